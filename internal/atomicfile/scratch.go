@@ -1,0 +1,78 @@
+package atomicfile
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+const lockName = ".burnish-lock"
+
+// Scratch is a private folder that lasts no longer than its process, or after a
+// kill, than the next NewScratch with the same parent and prefix.
+type Scratch struct {
+	Dir string
+
+	lock *os.File
+	once sync.Once
+}
+
+// NewScratch makes a folder in parent, or with "" in the system's temporary folder.
+func NewScratch(parent, prefix string) (*Scratch, error) {
+	if parent == "" {
+		parent = os.TempDir()
+	}
+	parent, err := filepath.EvalSymlinks(parent)
+	if err == nil {
+		parent, err = filepath.Abs(parent)
+	}
+	if err != nil {
+		return nil, err
+	}
+	sweep(parent, prefix)
+	dir, err := os.MkdirTemp(parent, prefix)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scratch{Dir: dir}
+	// Content in the lock file tells a sweep that the lock has been taken. Where
+	// the file system has no locks it stays empty, and the folder is never swept.
+	if s.lock, err = os.Create(filepath.Join(dir, lockName)); err == nil && hold(s.lock) {
+		_, err = s.lock.WriteString(strconv.Itoa(os.Getpid()))
+	}
+	if err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close removes the folder and all it holds.
+func (s *Scratch) Close() (err error) {
+	s.once.Do(func() {
+		_ = s.lock.Close()
+		err = os.RemoveAll(s.Dir)
+	})
+	return err
+}
+
+func sweep(parent, prefix string) {
+	entries, _ := os.ReadDir(parent)
+	for _, e := range entries {
+		if !e.IsDir() || !strings.HasPrefix(e.Name(), prefix) {
+			continue
+		}
+		dir := filepath.Join(parent, e.Name())
+		lock := filepath.Join(dir, lockName)
+		if info, err := os.Lstat(lock); err == nil {
+			if info.Mode().IsRegular() && info.Size() > 0 && abandoned(lock) {
+				_ = os.RemoveAll(dir)
+			}
+		} else if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
+			_ = os.Remove(dir) // succeeds only when its owner died before putting anything in it
+		}
+	}
+}
