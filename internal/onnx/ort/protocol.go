@@ -46,6 +46,7 @@ type model struct {
 	Level Level
 	// Scratch, when set, is the folder for a profile and the optimized graph.
 	Scratch string
+	Save    Save
 }
 
 type reply struct {

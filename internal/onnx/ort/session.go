@@ -89,12 +89,12 @@ func (s *Session) Close() {
 // passes go through the sessions forwards and backwards in turn.
 type Plan struct {
 	// Warmup is the number of passes before timing starts. Those after the
-	// second are left out when they would take more than half of Duration.
+	// second are left out once they have taken a quarter of Duration.
 	Warmup int
 	// MinSample is the time that one sample should last; short runs are repeated
 	// to fill it. It needs a warm-up pass.
 	MinSample time.Duration
-	// Passes stop after Duration, or at MaxPasses if that is positive, but
+	// Passes stop after Duration, which includes the warm-up, or at MaxPasses if that is positive, but
 	// not before MinPasses.
 	Duration             time.Duration
 	MinPasses, MaxPasses int
