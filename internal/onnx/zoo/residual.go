@@ -92,11 +92,11 @@ var mobileNetBlocks = []invertedResidual{
 
 func mobileNetV3(m module) {
 	f := m.in("features")
-	x := f.at(0).convNormAct(m.image("input", 224), "HardSwish", conv{out: 16, kernel: 3, stride: 2, gain: 2 * rectifiedGain})
+	x := f.at(0).convNormAct(m.image("input", 224), "HardSwish", conv{out: 16, kernel: 3, stride: 2, gain: 2 * hardSwishGain})
 	for i, b := range mobileNetBlocks {
 		x = b.write(f.at(i+1), x)
 	}
-	x = f.at(len(mobileNetBlocks)+1).convNormAct(x, "HardSwish", conv{out: 960, kernel: 1, gain: rectifiedGain})
+	x = f.at(len(mobileNetBlocks)+1).convNormAct(x, "HardSwish", conv{out: 960, kernel: 1, gain: hardSwishGain})
 	x = m.flatten(m.in("avgpool").globalPool(x))
 	head := m.in("classifier")
 	head.at(3).gemm(head.at(1).apply("HardSwish", head.at(0).gemm(x, 1280)), imageNetClasses)
@@ -109,11 +109,14 @@ func (b invertedResidual) write(m module, x features) features {
 		count++
 		return m.in("block").at(count - 1)
 	}
-	y := x
-	if b.expanded != x.channels {
-		y = next().convNormAct(y, b.activation, conv{out: b.expanded, kernel: 1, gain: rectifiedGain})
+	y, inner := x, rectifiedGain
+	if b.activation == "HardSwish" {
+		inner = hardSwishGain
 	}
-	y = next().convNormAct(y, b.activation, conv{out: b.expanded, kernel: b.kernel, stride: b.stride, groups: b.expanded, gain: rectifiedGain})
+	if b.expanded != x.channels {
+		y = next().convNormAct(y, b.activation, conv{out: b.expanded, kernel: 1, gain: inner})
+	}
+	y = next().convNormAct(y, b.activation, conv{out: b.expanded, kernel: b.kernel, stride: b.stride, groups: b.expanded, gain: inner})
 	gain := plainGain
 	if b.squeezed > 0 {
 		y = next().squeezeExcite(y, b.squeezed, "HardSigmoid", graph.Float("alpha", 1.0/6))

@@ -11,14 +11,14 @@ import (
 // near 1 through a whole network, as training with BatchNorm would.
 const (
 	plainGain     = 1.0
-	rectifiedGain = 1.5 // makes up for the half that a ReLU drops, and for the centring
-	residualGain  = 0.4 // the end of a branch that is added to its own input
+	rectifiedGain = 1.5  // makes up for the half that a ReLU drops, and for the centring
+	hardSwishGain = 1.58 // it also halves small values
+	residualGain  = 0.4  // the end of a branch that is added to its own input
 )
 
 // centring is the share of its mean that each filter loses. With none, the mean
 // that every ReLU adds drowns out the input after a few dozen layers. With all
-// of it, rounding errors grow by a fifth at each layer (Yang et al. 2019, "A
-// mean field theory of batch normalization").
+// of it, rounding errors grow by a fifth at each layer.
 const centring = 0.3
 
 // uniform draws a tensor whose elements lie within bound of middle.
