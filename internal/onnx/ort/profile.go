@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 )
 
 // Save says whether and how a profiled session saves the graph that it runs.
@@ -32,21 +35,22 @@ const (
 // Profiled is a session that records every kernel it runs.
 type Profiled struct {
 	*Session
+	scratch *atomicfile.Scratch
 }
 
 // Profile opens a fully optimized session that records its runs. A provider
 // that compiles parts of the graph refuses any Save but SaveNothing.
 func (r *Runtime) Profile(ctx context.Context, path string, save Save) (*Profiled, error) {
-	scratch, err := os.MkdirTemp("", "burnish-profile-")
+	scratch, err := atomicfile.NewScratch("", "burnish-profile-")
 	if err != nil {
+		return nil, fmt.Errorf("making a scratch folder: %w; set TMPDIR to a writable folder", err)
+	}
+	s, err := r.open(ctx, model{Path: path, Scratch: scratch.Dir, Save: save})
+	if err != nil {
+		_ = scratch.Close() // the failure to load matters more
 		return nil, err
 	}
-	s, err := r.open(ctx, model{Path: path, Scratch: scratch, Save: save})
-	if err != nil {
-		_ = os.RemoveAll(scratch) // the failure to load matters more
-		return nil, err
-	}
-	return &Profiled{s}, nil
+	return &Profiled{s, scratch}, nil
 }
 
 // GraphPath names the saved graph, an ONNX file that lasts until Close.
@@ -67,7 +71,7 @@ func (p *Profiled) End(ctx context.Context) ([]Execution, error) {
 // Close unloads the model and removes the session's files.
 func (p *Profiled) Close() {
 	p.Session.Close()
-	_ = os.RemoveAll(p.model.Scratch) // at worst it stays in the temporary folder
+	_ = p.scratch.Close() // what stays is removed by a later run
 }
 
 // Execution is one pass through a graph or a subgraph.

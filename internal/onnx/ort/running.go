@@ -57,7 +57,7 @@ const maxRepeats = 1000
 
 func (l *library) time(sessions []*loaded, in inputs, plan Plan) [][]float64 {
 	start, fastest := time.Now(), math.Inf(1)
-	for pass := 0; pass < plan.Warmup && (pass < 2 || time.Since(start) < plan.Duration/4); pass++ {
+	for pass := 0; pass < plan.Warmup && (pass == 0 || time.Since(start) < plan.Duration/4); pass++ {
 		for _, s := range sessions {
 			fastest = min(fastest, l.sample(s, in, 1))
 		}

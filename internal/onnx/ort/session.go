@@ -89,7 +89,7 @@ func (s *Session) Close() {
 // passes go through the sessions forwards and backwards in turn.
 type Plan struct {
 	// Warmup is the number of passes before timing starts. Those after the
-	// second are left out once they have taken a quarter of Duration.
+	// first are left out once they have taken a quarter of Duration.
 	Warmup int
 	// MinSample is the time that one sample should last; short runs are repeated
 	// to fill it. It needs a warm-up pass.
