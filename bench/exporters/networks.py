@@ -98,8 +98,8 @@ class EncoderLayer(nn.Module):
         )
         weights = torch.softmax(q @ k.transpose(2, 3) * self.HEAD**-0.5, dim=-1)
         x = self.norm1(x + self.out((weights @ v).transpose(1, 2).reshape(batch, length, width)))
-        x = self.norm2(x + self.mlp(x))
-        return x
+        encoded: Tensor = self.norm2(x + self.mlp(x))
+        return encoded
 
 
 class Transformer(nn.Module):
