@@ -45,7 +45,7 @@ func nonNegative(d graph.Dim) bool {
 }
 
 // neverOne reports whether a size differs from 1 for every input.
-func neverOne(d graph.Dim) bool { return !isUnknown(d) && d.N != 1 }
+func neverOne(d graph.Dim) bool { return !isUnknown(d) && d.N != 1 && d.N != -1 }
 
 // isWord reports whether a name from the file can stand in a symbol as it is.
 func isWord(s string) bool {

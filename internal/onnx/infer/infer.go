@@ -180,11 +180,3 @@ func walk(g *graph.Graph, opset int64, infos map[string]graph.Info, outer Scope,
 	}
 	return scope
 }
-
-// Fold computes the outputs of a node from constant inputs. It returns nil when
-// it cannot, or when the result would exceed maxBytes.
-func Fold(n *graph.Node, opset int64, scope Scope, maxBytes int64) []*tensor.Tensor { return nil }
-
-func (c *call) content() {}
-
-func discrete(t tensor.Type) bool { return t == tensor.Int64 || t == tensor.Int32 || t == tensor.Bool }

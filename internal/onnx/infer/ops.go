@@ -38,14 +38,11 @@ var elementwise = byName(map[string]shapeRule{
 	"Equal Less LessOrEqual Greater GreaterOrEqual And Or Xor IsNaN IsInf":          predicateShape,
 
 	"Pow":      powShape,
-	"PRelu":    preluShape,
+	"PRelu":    arithmeticShape, // ORT broadcasts both inputs, the standard only the slope
 	"Where":    whereShape,
 	"Cast":     castShape,
 	"Identity": identityShape,
 })
-
-// preluShape broadcasts both ways as ORT does, though the standard broadcasts only the slope.
-func preluShape(c *call) { arithmeticShape(c) }
 
 var standard = func() map[string]shapeRule {
 	table := byName(map[string]shapeRule{
@@ -139,7 +136,12 @@ func ruleFor(n *graph.Node, opset int64) shapeRule {
 	if n.Overload != "" || slices.ContainsFunc(n.Attrs, func(a graph.Attr) bool { return a.Ref != "" }) {
 		return nil
 	}
-	if !n.Standard() || opset < minOpset {
+	switch {
+	case n.Domain == "ai.onnx.ml":
+		return classical[n.Op]
+	case n.Domain == "com.microsoft":
+		return microsoft[n.Op]
+	case !n.Standard() || opset < minOpset:
 		return nil
 	}
 	// These rules come back here, so no table's initializer can name them.

@@ -108,10 +108,14 @@ func reshapeShape(c *call) {
 	}
 	if rest >= 0 {
 		out[rest] = div(total, Count(replace(out, rest, one)))
-	} else if open := slices.IndexFunc(out, func(d graph.Dim) bool { return !d.Known() }); open >= 0 && out[open] != target[open] || open >= 0 && isUnknown(out[open]) {
+	} else if open := slices.IndexFunc(out, func(d graph.Dim) bool { return !d.Known() }); open >= 0 {
 		// The number of elements decides the only size that is not fixed.
 		if others := Count(replace(out, open, one)); others.Known() && others.N > 0 {
-			out[open] = either(div(total, others), out[open])
+			if size, exact := Quotient(total, others); exact {
+				out[open] = size
+			} else if isUnknown(out[open]) {
+				out[open] = div(total, others)
+			}
 		}
 	}
 	if count := Count(out); !count.Known() || !total.Known() || count == total {
