@@ -64,8 +64,10 @@ const (
 	hangFactor, hangFloor = 20, 15 * time.Second
 
 	// The first model's kernels anchor all others, so they get longer.
-	firstWindow, window = 400 * time.Millisecond, 50 * time.Millisecond
+	firstWindow, window = 400 * time.Millisecond, 35 * time.Millisecond
 	minRuns, maxRuns    = 3, 40
+	// plainWindow is how long a whole model is timed without the profiler.
+	plainWindow = 100 * time.Millisecond
 	// coldRuns is how many runs allocate memory and touch it for the first time.
 	coldRuns = 2
 	// slowRun is the time in seconds above which one reading of each kernel has to do.
@@ -119,6 +121,9 @@ func (m *Meter) byKernels(ctx context.Context, path string, feed ort.Feed) (Cost
 	if p.timed {
 		m.ledger.enter(p.readings, p.contexts, p.tally.steady())
 	}
+	if p.plain > 0 {
+		*m.overhead = m.overhead.fit(p.tally, p.plain)
+	}
 	cost := Cost{ByOp: map[string]float64{}, Outputs: p.outputs}
 	var total time.Duration // whole nanoseconds add up the same in any order
 	for _, s := range p.tally.series {
@@ -141,6 +146,8 @@ type profiled struct {
 	readings map[store.Key]reading
 	contexts []store.Key
 	timed    bool // false when there was only a cold run
+	// plain is the seconds of a run without the profiler, where they are wanted for overhead.fit.
+	plain float64
 }
 
 // profile runs a model with the profiler on. A session can be profiled only
@@ -173,7 +180,10 @@ func (m *Meter) profile(ctx context.Context, path string, feed ort.Feed, mayGues
 	}
 	p.tally = newTally(graph, runs[max(0, min(coldRuns, len(runs)-1)):])
 	p.readings = p.tally.readings()
-	return p, nil
+	if m.slowest == 0 && m.overhead.matters(p.tally) {
+		p.plain, err = m.timePlainly(ctx, session.Session, feed)
+	}
+	return p, err
 }
 
 // open starts a profiled session and reads the graph that it runs, if that can be had.
@@ -242,10 +252,15 @@ func (m *Meter) whole(ctx context.Context, path string, feed ort.Feed) (Cost, er
 	if err != nil {
 		return Cost{}, err
 	}
-	plan := ort.Plan{Warmup: warmupPasses, MinSample: minSample, Duration: 2 * window, MinPasses: minRuns}
+	seconds, err := m.timePlainly(ctx, session, feed)
+	return Cost{Seconds: seconds, Whole: true, Outputs: outputs}, err
+}
+
+func (m *Meter) timePlainly(ctx context.Context, session *ort.Session, feed ort.Feed) (float64, error) {
+	plan := ort.Plan{Warmup: warmupPasses, MinSample: minSample, Duration: plainWindow, MinPasses: minRuns}
 	samples, err := m.runtime.Time(ctx, feed, plan, session)
 	if err != nil {
-		return Cost{}, err
+		return 0, err
 	}
-	return Cost{Seconds: low(samples[0]), Whole: true, Outputs: outputs}, nil
+	return low(samples[0]), nil
 }

@@ -193,7 +193,7 @@ func describeConstant(message []byte, isSetting bool) string {
 	return fmt.Sprintf("%x %x %x", typ, dims, values)
 }
 
-// all yields the steps of the graph and of its bodies.
+// all visits the steps of the graph and of its bodies.
 func (o *outline) all(visit func(*step)) {
 	for _, st := range o.steps {
 		visit(st)

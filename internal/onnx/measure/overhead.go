@@ -28,10 +28,33 @@ func (o overhead) net(seconds float64, tensors int) float64 {
 	return max(seconds-o.perKernel-o.perTensor*float64(tensors), o.floor)
 }
 
+// total is the net time of one run.
+func (o overhead) total(t *tally) (seconds float64) {
+	for _, s := range t.series {
+		seconds += o.net(low(s.readings), s.tensors()) * float64(s.calls)
+	}
+	return seconds
+}
+
+// matters reports whether the overhead is enough of a run to be told from noise.
+func (o overhead) matters(t *tally) bool { return o.total(t) < 0.85*overhead{}.total(t) }
+
+// fit raises the overhead until a model's kernels add up to its time without the
+// profiler. Among real kernels, which evict its code and data from the caches,
+// the profiler takes up to about twice as long as in a probe.
+func (o overhead) fit(t *tally, plain float64) overhead {
+	fitted := o
+	for factor := 1.0; factor <= 2.5 && fitted.total(t) > plain; factor += 0.05 {
+		fitted.perKernel, fitted.perTensor = factor*o.perKernel, factor*o.perTensor
+	}
+	return fitted
+}
+
 const (
-	probeLength = 64
-	probePasses = 24
-	wideProbe   = 5 // inputs to each node
+	probeLength  = 64
+	probePasses  = 16
+	probeRepeats = 3
+	wideProbe    = 5 // inputs to each node
 )
 
 var probeFeed = ort.Feed{"0": tensor.Zeros(tensor.Float32, 1, 1, 1, 1)}
@@ -64,13 +87,21 @@ func withModel(m *graph.Model, use func(path string) error) error {
 
 // calibrate runs a narrow and a wide probe with the profiler and without.
 func calibrate(ctx context.Context, runtime *ort.Runtime) (overhead, error) {
-	narrow, floor, err := excess(ctx, runtime, 1)
-	if err != nil {
-		return overhead{}, err
+	var narrows, slopes, floors []float64
+	for range probeRepeats {
+		narrow, floor, err := excess(ctx, runtime, 1)
+		if err != nil {
+			return overhead{}, err
+		}
+		wide, _, err := excess(ctx, runtime, wideProbe)
+		if err != nil {
+			return overhead{}, err
+		}
+		narrows, slopes, floors = append(narrows, narrow), append(slopes, (wide-narrow)/(wideProbe-1)), append(floors, floor)
 	}
-	wide, _, err := excess(ctx, runtime, wideProbe)
-	perTensor := min(max(0, (wide-narrow)/(wideProbe-1)), narrow/2)
-	return overhead{perKernel: narrow - 2*perTensor, perTensor: perTensor, floor: floor}, err
+	narrow := median(narrows) // with one input and one output
+	perTensor := min(max(0, median(slopes)), narrow/2)
+	return overhead{perKernel: narrow - 2*perTensor, perTensor: perTensor, floor: slices.Min(floors)}, nil
 }
 
 // excess returns how much longer a probe's kernel reads than it takes, and what it takes.

@@ -22,4 +22,4 @@ func memoryUse() Memory {
 	return Memory{Peak: usage.Maxrss << 10}
 }
 
-func cpuModel() string { return cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH) }
+func cpuName() string { return cmp.Or(cpuid.CPU.BrandName, runtime.GOARCH) }

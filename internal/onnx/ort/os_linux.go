@@ -29,7 +29,7 @@ func memoryUse() Memory {
 	return Memory{Resident: size("VmRSS"), Peak: size("VmHWM")}
 }
 
-func cpuModel() string {
+func cpuName() string {
 	const info = "/proc/cpuinfo"
 	name := cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), procField(info, "model name"))
 	if part := procField(info, "CPU part"); name == "" && part != "" {

@@ -58,6 +58,6 @@ func memoryUse() Memory {
 	return Memory{Resident: int64(counters.workingSet), Peak: int64(counters.peak)}
 }
 
-func cpuModel() string {
+func cpuName() string {
 	return cmp.Or(cpuid.CPU.BrandName, os.Getenv("PROCESSOR_IDENTIFIER"), runtime.GOARCH)
 }

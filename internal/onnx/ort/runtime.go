@@ -9,9 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/klauspost/cpuid/v2"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/proc"
@@ -127,6 +130,15 @@ func (r *Runtime) configure(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// cpuModel adds the generation to the name, because a virtual machine may call
+// processors with different vector units by one name, such as "AMD EPYC".
+func cpuModel() string {
+	if cpuid.CPU.Family == 0 || runtime.GOARCH != "amd64" {
+		return cpuName()
+	}
+	return fmt.Sprintf("%s (family %d, model %d)", cpuName(), cpuid.CPU.Family, cpuid.CPU.Model)
 }
 
 // blame attributes err to a setting, unless the call was merely interrupted.
