@@ -2,9 +2,11 @@
 // tensors from the meaning of ONNX's operators. It changes no graph, and takes
 // no shape from the file but those of the main graph's inputs.
 //
-// A claim holds for every input on which the model runs, provided that
-// dimensions of the same name are equal and that sizes fit in 32 bits. Where
-// ONNX Runtime and the standard disagree, it claims nothing.
+// A claim holds for every input on which the model runs, empty ones included,
+// provided that dimensions of the same name are equal, that sizes fit in 32
+// bits, and that no Reshape has a -1 beside a size of 0, which leaves it
+// undetermined. Where ONNX Runtime and the standard are known to disagree, it
+// claims nothing.
 package infer
 
 import (
