@@ -1,7 +1,6 @@
 package infer
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
@@ -87,10 +86,10 @@ var kernels = func() map[string]kernel {
 		"ReduceSum ReduceMean ReduceProd ReduceMin ReduceMax": {1, foldReduce},
 		"ReduceL1 ReduceL2 ReduceSumSquare":                   {1, foldReduce},
 	})
-	for op := range maps.Keys(unaries) {
+	for op := range unaries {
 		table[op] = kernel{1, foldUnary}
 	}
-	for op := range maps.Keys(binaries) {
+	for op := range binaries {
 		table[op] = kernel{1, foldBinary}
 	}
 	return table

@@ -3,8 +3,8 @@
 // no shape from the file but those of the main graph's inputs.
 //
 // A claim holds for every input on which the model runs, empty ones included,
-// provided that dimensions of the same name are equal, that sizes fit in 32
-// bits, and that no Reshape has a -1 beside a size of 0, which leaves it
+// provided that dimensions of the same name are equal, that symbolic sizes stay
+// below 10⁹, and that no Reshape has a -1 beside a size of 0, which leaves it
 // undetermined. Where ONNX Runtime and the standard are known to disagree, it
 // claims nothing.
 package infer
@@ -23,6 +23,9 @@ const (
 	maxRank  = 64 // of a shape that is tracked
 	maxElems = 64 // of a tensor whose content is tracked
 	maxDepth = 64 // of subgraphs that are looked into
+
+	// beyond exceeds every symbolic size. Converters from TensorFlow write it for "to the end".
+	beyond = 1e9
 )
 
 // Scope tells what is known of a name. For a name it lacks, that is nothing.

@@ -177,7 +177,7 @@ type Range struct {
 // Whole reports whether the range keeps all of an axis of this size, in order.
 func (r Range) Whole(size graph.Dim) bool {
 	if !size.Known() {
-		return r.Step == 1 && (r.Start == 0 || r.Start <= -math.MaxInt32) && r.End >= math.MaxInt32
+		return r.Step == 1 && (r.Start == 0 || r.Start <= -beyond) && r.End >= beyond
 	}
 	_, count := r.Clamp(size.N)
 	return count == size.N && (r.Step == 1 || count <= 1)
@@ -337,65 +337,6 @@ func SplitSizes(n *graph.Node, scope Scope) (axis int, sizes []int64, ok bool) {
 	}
 	size := scope.input(n, 0).Shape[axis]
 	return axis, sizes, total == size || !size.Known()
-}
-
-// Window is how a convolution or a pool moves over the spatial axes.
-type Window struct {
-	Kernel, Strides, Dilations []int64
-	Pads                       []int64 // before each axis, then after each, with auto_pad worked out
-	Group                      int64
-	Ceil                       bool // ceil_mode
-}
-
-// Extent is the number of positions from the kernel's first to its last along an axis.
-func (w Window) Extent(axis int) int64 { return (w.Kernel[axis]-1)*w.Dilations[axis] + 1 }
-
-// Attrs spells the window's kernel_shape, strides and pads, and its dilations,
-// group and ceil_mode where they are not the default.
-func (w Window) Attrs() []graph.Attr {
-	attrs := []graph.Attr{graph.Ints("kernel_shape", w.Kernel...), graph.Ints("strides", w.Strides...), graph.Ints("pads", w.Pads...)}
-	if slices.Max(w.Dilations) > 1 {
-		attrs = append(attrs, graph.Ints("dilations", w.Dilations...))
-	}
-	if w.Group > 1 {
-		attrs = append(attrs, graph.Int("group", w.Group))
-	}
-	if w.Ceil {
-		attrs = append(attrs, graph.Int("ceil_mode", 1))
-	}
-	return attrs
-}
-
-// WindowOf reads the window of a convolution or a pool. It reports false when
-// the padding depends on a size that is not known, and for a ConvTranspose that
-// leaves its padding to output_shape or auto_pad.
-func WindowOf(n *graph.Node, scope Scope) (Window, bool) {
-	w, ok := declaredWindow(n, scope.input(n, weightInput(n)))
-	if !ok || n.Attr("output_shape") != nil {
-		return Window{}, false
-	}
-	if !padsSame(n) {
-		return w, true
-	}
-	x := scope.input(n, 0)
-	for i, stride := range w.Strides {
-		total := w.Extent(i) - 1
-		if size := x.Dim(2 + i); size.Known() && size.N > 0 {
-			total -= (size.N - 1) % stride
-		} else if stride > 1 {
-			return Window{}, false
-		}
-		// ORT crops where the standard pads by nothing, and ignores dilations.
-		if total < -1 || total < 0 && !n.Is("Conv") || w.Dilations[i] > 1 || n.Op == "ConvTranspose" {
-			return Window{}, false
-		}
-		total = max(total, 0)
-		if w.Pads[i] = total / 2; n.Str("auto_pad", "") == "SAME_LOWER" {
-			w.Pads[i] = total - total/2
-		}
-		w.Pads[len(w.Kernel)+i] = total - w.Pads[i]
-	}
-	return w, true
 }
 
 // IsRandom reports whether two runs of the node, or of a node in its subgraphs,

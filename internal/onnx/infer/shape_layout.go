@@ -234,7 +234,7 @@ func sliceShape(c *call) {
 func (c cut) length(size graph.Dim) graph.Dim {
 	r, constant := c.constant()
 	prefix := c.start.Is(0) && c.step.Is(1) && nonNegative(c.end)
-	reversed := r.Step == -1 && (r.Start == -1 || r.Start >= math.MaxInt32) && r.End <= -math.MaxInt32
+	reversed := r.Step == -1 && (r.Start == -1 || r.Start >= beyond) && r.End <= -beyond
 	switch {
 	case constant && size.Known():
 		_, count := r.Clamp(size.N)

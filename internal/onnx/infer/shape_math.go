@@ -76,7 +76,7 @@ func (c *call) reduced(axes []int64, ok bool) graph.Shape {
 		if keep {
 			return filled(x.Rank(), unknown)
 		}
-		if c.Op[0] == 'R' && c.Input(1) == "" && c.Attr("axes") == nil && c.Int("noop_with_empty_axes", 0) == 0 {
+		if strings.HasPrefix(c.Op, "Reduce") && c.Input(1) == "" && c.Attr("axes") == nil && c.Int("noop_with_empty_axes", 0) == 0 {
 			return graph.Shape{}
 		}
 		return nil
@@ -147,7 +147,14 @@ func gemmShape(c *call) {
 	if c.Int("transB", 0) != 0 {
 		columns = c.in(1).Dim(0)
 	}
-	c.set(0, c.sharedType(0), graph.Shape{rows, columns})
+	switch a := c.in(0); {
+	case a.Rank() == 2 || a.Shape == nil && c.opset < 29:
+		c.set(0, c.sharedType(0), graph.Shape{rows, columns})
+	case a.Rank() > 0 && c.opset >= 29 && c.Int("transA", 0) == 0:
+		c.set(0, c.sharedType(0), replace(a.Shape, a.Rank()-1, columns))
+	default:
+		c.set(0, c.sharedType(0), nil)
+	}
 }
 
 func detShape(c *call) {

@@ -2,58 +2,12 @@ package infer
 
 import (
 	"math"
-	"slices"
 
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
 // The operators here slide a window over spatial axes, or resample them.
-
-// maxWindow bounds the numbers in a window, so that no sum or product of two overflows.
-const maxWindow = 1 << 30
-
-func weightInput(n *graph.Node) int {
-	if n.Op == "QLinearConv" {
-		return 3
-	}
-	return 1
-}
-
-func padsSame(n *graph.Node) bool {
-	mode := n.Str("auto_pad", "")
-	return mode == "SAME_UPPER" || mode == "SAME_LOWER"
-}
-
-// bounded reads an attribute of count integers from least up. An absent one is all least.
-func bounded(n *graph.Node, name string, count int, least int64) ([]int64, bool) {
-	values := n.Ints(name)
-	if values == nil {
-		return slices.Repeat([]int64{least}, count), true
-	}
-	return values, len(values) == count && slices.Min(values) >= least && slices.Max(values) <= maxWindow
-}
-
-// declaredWindow reads a window as the attributes give it, with no pads under auto_pad.
-func declaredWindow(n *graph.Node, weight graph.Info) (Window, bool) {
-	w := Window{Kernel: n.Ints("kernel_shape"), Group: n.Int("group", 1), Ceil: n.Int("ceil_mode", 0) != 0}
-	if w.Kernel == nil && weight.Rank() > 2 {
-		w.Kernel, _ = weight.Shape[2:].Sizes()
-	}
-	rank := len(w.Kernel)
-	if rank == 0 || rank > maxRank || slices.Min(w.Kernel) < 1 || slices.Max(w.Kernel) > maxWindow || w.Group < 1 {
-		return w, false
-	}
-	var stridesOK, dilationsOK, padsOK bool
-	w.Strides, stridesOK = bounded(n, "strides", rank, 1)
-	w.Dilations, dilationsOK = bounded(n, "dilations", rank, 1)
-	w.Pads, padsOK = bounded(n, "pads", 2*rank, 0)
-	if mode := n.Str("auto_pad", ""); mode != "" && mode != "NOTSET" {
-		// Given both, ORT follows auto_pad and ONNX's shape inference follows pads.
-		padsOK = padsOK && slices.Max(w.Pads) == 0 && (mode == "VALID" || padsSame(n))
-	}
-	return w, stridesOK && dilationsOK && padsOK
-}
 
 // positions counts the places of the window along an axis of this size.
 func (w Window) positions(axis int, size graph.Dim, same bool) graph.Dim {

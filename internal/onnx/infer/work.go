@@ -99,7 +99,7 @@ func (c *call) multiplyAdds() float64 {
 	case "MatMul", "MatMulInteger", "QLinearMatMul", "DynamicQuantizeMatMul", "MatMulIntegerToFloat", "MatMulNBits":
 		return out * volume(x.Dim(-1))
 	case "Gemm", "FusedGemm":
-		return elements(x) * volume(c.out[0].Dim(1))
+		return elements(x) * volume(c.out[0].Dim(-1))
 	case "LSTM", "GRU", "RNN":
 		return volume(x.Dim(0), x.Dim(1)) * (elements(c.in(1)) + elements(c.in(2)))
 	case "Einsum":
