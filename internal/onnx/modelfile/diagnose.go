@@ -71,11 +71,11 @@ func diagnose(data []byte) error {
 	if whole && find(data, modelGraph) != nil {
 		return nil
 	}
+	if what := foreignFormat(data); what != "" {
+		return errors.New("this is not an ONNX model but " + what)
+	}
 	// Every known writer starts with the IR version.
 	if first, ok := next(data); !ok || first.tag != modelIR || first.n == 0 || first.n > 100 {
-		if what := foreignFormat(data); what != "" {
-			return errors.New("this is not an ONNX model but " + what)
-		}
 		return errors.New("this is not an ONNX model; export the model to ONNX, or check the path")
 	}
 	const advice = "; it was cut short, so copy or download it again"
