@@ -50,6 +50,8 @@ type Case struct {
 	Need  Need
 	// Wide is set for values that may be far outside what the model was made for.
 	Wide bool
+	// Steers is set for the first case of another setting of the model's switches.
+	Steers bool
 	// Feed returns the values, the same each time. It may build them anew.
 	Feed func() Feed
 }
@@ -222,7 +224,9 @@ func (s *search) checks(points []point) (cases []Case) {
 	}
 	steered := s.steeredPoints(first)
 	for _, at := range steered {
-		cases = append(cases, s.newCase(at, 0, Extra), s.newCase(at, 1, Extra))
+		c := s.newCase(at, 0, Extra)
+		c.Steers = true
+		cases = append(cases, c, s.newCase(at, 1, Extra))
 	}
 	for _, at := range append([]point{first}, steered...) {
 		cases = append(cases, s.probes(at)...)
@@ -233,6 +237,9 @@ func (s *search) checks(points []point) (cases []Case) {
 // newCase has no Feed when the inputs would take too much memory.
 func (p *Planner) newCase(at point, style int, need Need) Case {
 	c := Case{Label: styles[style].name, Sizes: p.describe(at.sizes), Need: need, Wide: styles[style].wide}
+	if !slices.ContainsFunc(p.inputs, func(in *input) bool { return in.Type.IsFloat() && in.kind == data }) {
+		c.Label, c.Wide = fmt.Sprintf("random input %d", style+1), false
+	}
 	for _, in := range p.inputs {
 		if v, ok := at.fixed[in.Name]; ok {
 			c.Label += fmt.Sprintf(", %s=%v", plain(in.Name), v)

@@ -121,7 +121,7 @@ func (p *Planner) source(in *input, at point, styleIndex int, rng *rand.Rand) fu
 	}
 	unit := noise(rng, dims, s.block)
 	if in.Type.IsFloat() {
-		if short && s.wide {
+		if short && s.wide || in.kind != data {
 			s = styles[1] // a parameter may set how much is computed
 		}
 		return func(i int) float64 { return s.low + (s.high-s.low)*unit(i) }

@@ -2,6 +2,7 @@ package modelfile
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
@@ -45,7 +46,22 @@ type scope struct {
 
 func (s *scope) has(name string) bool { return s != nil && (s.names[name] || s.outer.has(name)) }
 
+// dropSuperseded keeps the last of the constants that share a name, as ONNX
+// Runtime does. It reads Constant nodes after initializers.
+func dropSuperseded(g *graph.Graph) {
+	named := func(n *graph.Node) bool { return n.Is("Constant") && len(n.Outputs) == 1 }
+	last := map[string]*graph.Node{}
+	for _, n := range g.Nodes {
+		if named(n) {
+			last[n.Outputs[0]] = n
+		}
+	}
+	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *graph.Node) bool { return named(n) && last[n.Outputs[0]] != n })
+	g.Initializers = slices.DeleteFunc(g.Initializers, func(w graph.Initializer) bool { return last[w.Name] != nil })
+}
+
 func sortGraph(g *graph.Graph, outer *scope) (err error) {
+	dropSuperseded(g)
 	s := &scope{names: make(map[string]bool, len(g.Nodes)+len(g.Initializers)), outer: outer}
 	for _, p := range g.Inputs {
 		if s.names[p.Name] {

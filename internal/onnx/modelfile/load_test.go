@@ -133,6 +133,17 @@ func TestIR3ListsInitializersAsInputs(t *testing.T) {
 	}
 }
 
+func TestLastConstantOfANameCounts(t *testing.T) {
+	m := sample(ramp(0, 1))
+	for _, v := range []float64{1, 2} {
+		m.Graph.Nodes = append(m.Graph.Nodes, node("conv1.weight = Constant", graph.Tensor("value", ramp(v, 1))))
+	}
+	got, err := Decode(encode(t, m))
+	if must(t, err); len(got.Graph.Initializers) != 0 || len(got.Graph.Nodes) != 2 || got.Graph.Nodes[0].Tensor("value").Float(0) != 2 {
+		t.Errorf("got %+v", got.Graph)
+	}
+}
+
 func TestNegativeDimensionIsUnknown(t *testing.T) {
 	m := sample(ramp(0, 1))
 	m.Graph.Inputs[0].Shape = graph.FixedShape(-1, 3)

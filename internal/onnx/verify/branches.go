@@ -11,6 +11,9 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 )
 
+// minCoverTime is spent on reaching branches however short the allowance is.
+const minCoverTime = time.Second
+
 // Branch is one side of an If in the original.
 type Branch struct {
 	If   string `json:"if"`   // the node's name, or else its first output's
@@ -66,8 +69,8 @@ func (v *Verifier) cover(ctx context.Context, trials []*trial, limit time.Durati
 		start := time.Now()
 		err := v.with(ctx, watched.model, ort.OptimizeNone, func(s *ort.Session) error {
 			for _, t := range trials {
-				if len(taken) == len(taps) || t.Need != feed.Essential && time.Since(start) > limit {
-					break
+				if t.Need != feed.Essential && (len(taken) == len(taps) || !t.Steers && time.Since(start) > max(limit, minCoverTime)) {
+					continue
 				}
 				outputs, err := s.Run(ctx, t.Feed())
 				if err != nil || t.Wide && !allFinite(outputs) {

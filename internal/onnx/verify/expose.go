@@ -86,7 +86,7 @@ func (e *exposer) graph(g *graph.Graph, at site) (*graph.Graph, []export) {
 			for _, x := range list {
 				bodies[side].Outputs = append(bodies[side].Outputs, graph.Port{Name: x.name, Type: tensor.Float32})
 				empty := e.constant(bodies[1-side], tensor.Zeros(tensor.Float32, 0))
-				bodies[1-side].Outputs = append(bodies[1-side].Outputs, graph.Port{Name: e.add(bodies[1-side], "Identity", nil, empty), Type: tensor.Float32})
+				bodies[1-side].Outputs = append(bodies[1-side].Outputs, graph.Port{Name: e.flatten(bodies[1-side], empty), Type: tensor.Float32})
 				x.name = e.fresh()
 				n.Outputs, exports = append(n.Outputs, x.name), append(exports, x)
 			}
@@ -99,12 +99,22 @@ func (e *exposer) graph(g *graph.Graph, at site) (*graph.Graph, []export) {
 			name = e.constant(&out, tensor.Zeros(tensor.Float32, 1))
 		}
 		if at != "" {
-			name = e.add(&out, "Cast", []graph.Attr{graph.Int("to", int64(tensor.Float32))}, name)
-			name = e.add(&out, "Reshape", nil, name, e.constant(&out, tensor.Vector(-1)))
+			name = e.flatten(&out, e.cast(&out, name, tensor.Float32))
 		}
 		exports = append(exports, export{t, name})
 	}
 	return &out, exports
+}
+
+// flatten computes its target shape, which hides the length from shape
+// inference: before opset 11, both branches must give the same.
+func (e *exposer) flatten(g *graph.Graph, name string) string {
+	shape := e.constant(g, tensor.FromFloats(tensor.Float32, []float64{-1}, 1))
+	return e.add(g, "Reshape", nil, name, e.cast(g, shape, tensor.Int64))
+}
+
+func (e *exposer) cast(g *graph.Graph, name string, to tensor.Type) string {
+	return e.add(g, "Cast", []graph.Attr{graph.Int("to", int64(to))}, name)
 }
 
 func (e *exposer) fresh() string {

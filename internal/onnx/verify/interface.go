@@ -37,9 +37,9 @@ func Interface(original, candidate *graph.Model, mayFreeze bool) error {
 			return mismatch("output %q was declared %q and is declared %q", p.Name, p.Shape, after[i].Shape)
 		}
 	}
-	kept := overridable(candidate.Graph)
+	offered, kept := overridable(original.Graph), overridable(candidate.Graph)
 	for _, w := range original.Graph.Initializers {
-		if !mayFreeze && kept[w.Name] == nil && isInput(original.Graph, w.Name) {
+		if !mayFreeze && offered[w.Name] != nil && kept[w.Name] == nil {
 			return mismatch("input %q can no longer be overridden", w.Name)
 		}
 	}
