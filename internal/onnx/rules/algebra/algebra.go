@@ -1,9 +1,23 @@
+// Package algebra holds the searched rules that rest on an identity of
+// arithmetic: other spellings of activations, reductions, lookups and integer
+// convolutions, and the merges and splits of TASO (Jia et al. 2019). It does not
+// know which spelling is faster: the search measures that.
 package algebra
 
 import "github.com/burnish-rl/burnish/internal/onnx/rewrite"
 
-// Rules lists the rules of the package.
-var Rules = []rewrite.Rule{}
+type (
+	rule    = rewrite.Rule
+	match   = rewrite.Match
+	builder = rewrite.Builder
+	value   = rewrite.Value
+)
+
+// Rules lists the other spellings, with those that most often pay first.
+var Rules = []rewrite.Rule{
+	recognizeHardSwish,
+	recognizeHardSigmoid,
+}
 
 // Merges lists the merges and splits of TASO.
 var Merges = []rewrite.Rule{}

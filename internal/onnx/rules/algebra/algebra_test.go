@@ -1,0 +1,15 @@
+package algebra_test
+
+import (
+	"testing"
+
+	"github.com/burnish-rl/burnish/internal/onnx/ort/orttest"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/algebra"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/ruletest"
+)
+
+func TestMain(m *testing.M) { orttest.Main(m) }
+
+func TestRules(t *testing.T) { ruletest.Run(t, algebra.Rules) }
+
+func TestMerges(t *testing.T) { ruletest.Run(t, algebra.Merges) }
