@@ -38,6 +38,7 @@ func NewScratch(parent, prefix string) (*Scratch, error) {
 		return nil, err
 	}
 	s := &Scratch{Dir: dir}
+	live.Store(s, nil)
 	// Content in the lock file tells a sweep that the lock has been taken. Where
 	// the file system has no locks it stays empty, and the folder is never swept.
 	if s.lock, err = os.Create(filepath.Join(dir, lockName)); err == nil && hold(s.lock) {
@@ -55,8 +56,24 @@ func (s *Scratch) Close() (err error) {
 	s.once.Do(func() {
 		_ = s.lock.Close()
 		err = os.RemoveAll(s.Dir)
+		live.Delete(s)
 	})
 	return err
+}
+
+// live holds each *Scratch that has not been closed.
+var live sync.Map
+
+// Abandon removes every scratch folder of this process, staged files included,
+// although they are in use. The process must exit next.
+func Abandon() {
+	for key := range live.Range {
+		// A file that is created during the removal makes it fail.
+		dir := key.(*Scratch).Dir
+		if os.RemoveAll(dir) != nil {
+			_ = os.RemoveAll(dir)
+		}
+	}
 }
 
 func sweep(parent, prefix string) {

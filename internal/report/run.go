@@ -47,6 +47,8 @@ type Run struct {
 	// optimize keeps the original, they are those of the best candidate that it
 	// turned down, if there was one.
 	Timings []Timing `json:"timings"`
+	// Sizes is the first size, which a run with no candidate to time has too.
+	Sizes string `json:"sizes,omitempty"`
 	// SizesChosen is set when burnish, not the user or the model, chose the first size.
 	SizesChosen bool `json:"sizes_chosen"`
 	// Verification is nil when nothing was run to compare the two.

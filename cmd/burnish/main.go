@@ -1,0 +1,14 @@
+// Burnish makes ONNX models faster than ONNX Runtime makes them, and shows the evidence.
+package main
+
+import (
+	"os"
+
+	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/internal/cli"
+)
+
+func main() {
+	burnish.WorkerMain()
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -1,0 +1,196 @@
+// Package cli is burnish's command line: flags, progress, signals and exit
+// codes. It decides nothing about models; the packages that it calls do.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/lipgloss"
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/report"
+)
+
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// app is what the commands share.
+type app struct {
+	stdout  *output
+	console *console
+	styles  *lipgloss.Renderer
+	width   int // of the terminal on standard output, or 0
+	json    bool
+}
+
+// Main runs one command line and returns the exit status.
+func Main(args []string) int {
+	a := &app{stdout: &output{w: os.Stdout}, console: newConsole(os.Stderr), styles: lipgloss.NewRenderer(os.Stdout)}
+	a.width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+	ctx, stop := watchSignals(a.console)
+	defer stop()
+	return a.run(ctx, a.root(), args)
+}
+
+func (a *app) run(ctx context.Context, root *cobra.Command, args []string) int {
+	root.SetArgs(args)
+	err := guarded(func() error { return root.ExecuteContext(ctx) })
+	a.console.endBar()
+	if err == nil && a.stdout.err != nil {
+		err = fmt.Errorf("printing the result: %w", a.stdout.err)
+	}
+	if err == nil {
+		return exitDone
+	}
+	status, message := exitFailed, err.Error()
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		message = "interrupted; nothing was written"
+	} else if errors.Is(err, fault.ErrInput) {
+		status = exitBadInput
+	}
+	if a.json && !a.stdout.used {
+		a.printJSON(map[string]string{"error": message})
+	}
+	a.console.say(message)
+	return status
+}
+
+// debugging reports whether a developer has asked for Go's stack traces.
+func debugging() bool { return os.Getenv("GOTRACEBACK") != "" }
+
+// guarded turns a panic into an error.
+func guarded(run func() error) (err error) {
+	if debugging() {
+		return run()
+	}
+	// Reading a mapped model faults if another program has truncated the file.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			err = errors.New("a model file could no longer be read; do not overwrite it while burnish runs")
+		default:
+			err = fmt.Errorf("internal error: %v; please report it, with the output of a run under GOTRACEBACK=single", cause)
+		}
+	}()
+	return run()
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "burnish",
+		Short: "Make ONNX models faster than ONNX Runtime makes them, with the evidence",
+		Example: `  burnish setup
+  burnish optimize model.onnx --report report.html
+  burnish compare model.onnx model.opt.onnx`,
+		Version:       report.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Args:          unknownCommand,
+		RunE:          func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+
+		SuggestionsMinimumDistance: 2,
+	}
+	root.SetOut(a.stdout)
+	root.SetVersionTemplate("burnish {{.Version}}\n")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fault.Inputf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")
+	cobra.EnableCommandSorting = false
+	root.AddCommand(a.optimize(), a.compare(), a.rules(), a.zoo(), a.setup(), a.doctor(), a.version())
+	return root
+}
+
+func unknownCommand(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fault.Inputf("there is no command %q; did you mean `burnish %s`?", args[0], near[0])
+	}
+	return fault.Inputf("there is no command %q; see `burnish --help`", args[0])
+}
+
+// arguments accepts from least to most arguments, none of them empty.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		usage := strings.TrimSuffix(cmd.UseLine(), " [flags]")
+		if len(args) > most {
+			return fault.Inputf("unexpected argument %q; the form is `%s`", args[most], usage)
+		}
+		if len(args) < least || slices.Contains(args, "") {
+			return fault.Inputf("an argument is missing; the form is `%s`", usage)
+		}
+		return nil
+	}
+}
+
+// output remembers whether anything was printed and the first failure, so that
+// commands print without checking.
+type output struct {
+	w    io.Writer
+	used bool
+	err  error
+}
+
+func (o *output) Write(p []byte) (n int, err error) {
+	if o.used = true; o.err == nil {
+		n, o.err = o.w.Write(p)
+	}
+	return n, o.err
+}
+
+func (a *app) printf(format string, args ...any) { _, _ = fmt.Fprintf(a.stdout, format, args...) }
+
+func (a *app) printJSON(value any) {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		a.stdout.err = err
+	}
+}
+
+func (a *app) bold(text string) string { return a.styles.NewStyle().Bold(true).Render(text) }
+
+// printTable aligns all columns but the last, which wraps on a terminal. The first row is the heading.
+func (a *app) printTable(rows [][]string) {
+	const gap, narrowest = 2, 30
+	last := len(rows[0]) - 1
+	widths := make([]int, last)
+	for _, row := range rows {
+		for i := range widths {
+			widths[i] = max(widths[i], lipgloss.Width(report.Plain(row[i]))+gap)
+		}
+	}
+	for n, row := range rows {
+		line := ""
+		for i, width := range widths {
+			line += a.styles.NewStyle().Width(width).Render(report.Plain(row[i]))
+		}
+		text, indent := report.Plain(row[last]), lipgloss.Width(line)
+		if a.width-indent >= narrowest {
+			text = strings.ReplaceAll(ansi.Wrap(text, a.width-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
+		}
+		if line += text; n == 0 {
+			line = a.bold(line)
+		}
+		a.printf("%s\n", line)
+	}
+}

@@ -1,0 +1,66 @@
+package report
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"math"
+)
+
+// WriteJSON writes the run as one JSON object.
+func (r *Run) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r.finite())
+}
+
+// finite returns a copy that JSON can hold and a plot can draw: NaN becomes 0,
+// an infinity the largest float32, and a missing list an empty one.
+func (r *Run) finite() *Run {
+	c := *r
+	bound(&c.Speedup, &c.Seconds)
+	for _, m := range []*Model{&c.Before, &c.After} {
+		bound(&m.LoadSeconds, &m.MultiplyAdds, &m.TrafficBytes)
+		m.OperatorSeconds = maps.Clone(m.OperatorSeconds)
+		for op, seconds := range m.OperatorSeconds {
+			bound(&seconds)
+			m.OperatorSeconds[op] = seconds
+		}
+	}
+	c.Timings = each(r.Timings, func(t *Timing) {
+		bound(&t.Before, &t.After, &t.Speedup, &t.Low, &t.High)
+		t.BeforeSamples = each(t.BeforeSamples, func(v *float64) { bound(v) })
+		t.AfterSamples = each(t.AfterSamples, func(v *float64) { bound(v) })
+	})
+	c.Rules = each(r.Rules, func(rule *Rule) { bound(&rule.Saved) })
+	if r.Verification != nil {
+		c.Verification = new(*r.Verification)
+		v := c.Verification
+		bound(&v.Tolerance, &v.Largest.Relative, &v.LargestInner.Relative)
+		v.Shapes = append([]string{}, v.Shapes...)
+	}
+	if r.Search != nil {
+		c.Search = new(*r.Search)
+		bound(&c.Search.Seconds)
+		c.Search.Curve = each(r.Search.Curve, func(p *Point) { bound(&p.Seconds, &p.Cost) })
+	}
+	return &c
+}
+
+func bound(values ...*float64) {
+	for _, v := range values {
+		if math.IsNaN(*v) {
+			*v = 0
+		}
+		*v = max(-math.MaxFloat32, min(*v, math.MaxFloat32))
+	}
+}
+
+// each returns a copy of items, never nil, with every one edited.
+func each[T any](items []T, edit func(*T)) []T {
+	edited := append([]T{}, items...)
+	for i := range edited {
+		edit(&edited[i])
+	}
+	return edited
+}

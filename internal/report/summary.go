@@ -1,0 +1,270 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// WriteSummary writes a few lines for a terminal: the verdict, then its evidence.
+func (r *Run) WriteSummary(w io.Writer) error {
+	headline := r.Before.Path + " → " + r.After.Path + "   " + r.verdict()
+	if r.decisive() {
+		headline += " (" + r.Timings[0].figures() + ")"
+	}
+	lines := []string{r.explanation(), r.measured()}
+	for i, t := range r.Timings {
+		if i > 0 || !r.decisive() {
+			lines = append(lines, r.timingLine(t))
+		}
+	}
+	lines = append(lines, r.Verification.sentence(), r.Verification.branches(), r.frozen())
+	lines = append(lines, r.fired(), r.footprint(), r.Recipe.sentence(), r.Search.sentence())
+	lines = append(lines, r.notes()...)
+
+	text := Plain(headline) + "\n"
+	for _, line := range lines {
+		if line != "" {
+			text += "  " + Plain(line) + "\n"
+		}
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+// keptOriginal reports whether the timings, if any, are of a candidate that was not written.
+func (r *Run) keptOriginal() bool { return r.Command != "compare" && r.Outcome == NoGain }
+
+// decisive reports whether the first timing is the one that the verdict rests on.
+func (r *Run) decisive() bool {
+	if len(r.Timings) == 0 || r.keptOriginal() {
+		return false
+	}
+	return r.Outcome == Faster || r.Outcome == NoGain || r.Outcome == Slower && r.slowest() == r.Timings[0].Speedup
+}
+
+func (r *Run) slowest() float64 {
+	return slices.MinFunc(r.Timings, func(a, b Timing) int { return cmp.Compare(a.Speedup, b.Speedup) }).Speedup
+}
+
+func (r *Run) verdict() string {
+	switch {
+	case r.Outcome == Faster:
+		return fmt.Sprintf("%.2f× faster", r.Speedup)
+	case r.Outcome == Slower && len(r.Timings) > 0:
+		return fmt.Sprintf("slower, %.2f× the speed", r.slowest())
+	case r.Outcome == Different:
+		return "the models differ"
+	case r.Outcome == Untimed:
+		return "nothing was timed"
+	case r.keptOriginal():
+		return "no gain, so the original is kept"
+	case r.Outcome == NoGain:
+		return "no difference in speed beyond noise"
+	}
+	return string(r.Outcome)
+}
+
+func (r *Run) explanation() string {
+	if r.Outcome != Untimed || r.Command == "compare" {
+		return r.Reason
+	}
+	applied := "only exact clean-ups were applied, and outputs were not compared"
+	if len(r.Rules) == 0 {
+		applied = "no exact clean-up applies, so the graph is unchanged"
+	}
+	if r.Reason == "" {
+		return applied
+	}
+	return strings.TrimSuffix(r.Reason, ".") + "; " + applied
+}
+
+func (t Timing) figures() string {
+	return fmt.Sprintf("%s → %s, 95%% interval %.2f–%.2f", duration(t.Before), duration(t.After), t.Low, t.High)
+}
+
+func (r *Run) timingLine(t Timing) string {
+	line := fmt.Sprintf("%.2f× (%s)", t.Speedup, t.figures())
+	if t.Sizes != "" {
+		line = "at " + shortSizes(t.Sizes) + ": " + line
+	}
+	if r.keptOriginal() {
+		line = "best candidate " + line
+	}
+	return line
+}
+
+// shortSizes keeps a model with dozens of cache inputs to one line.
+func shortSizes(sizes string) string {
+	parts := strings.Fields(sizes)
+	if len(parts) <= 5 {
+		return sizes
+	}
+	return fmt.Sprintf("%s and %d more", strings.TrimSuffix(strings.Join(parts[:3], " "), ","), len(parts)-3)
+}
+
+var commitID = regexp.MustCompile(`git-commit-id=([0-9a-f]{4,10})`)
+
+func (m Machine) runtime() string {
+	name := "ONNX Runtime " + m.Runtime
+	if id := commitID.FindStringSubmatch(m.Build); id != nil {
+		name += " (build " + id[1] + ")"
+	}
+	return name
+}
+
+func (r *Run) measured() string {
+	m := r.Machine
+	if m.Runtime == "" {
+		return ""
+	}
+	if r.Outcome == Untimed || r.Outcome == Different {
+		return "tried on " + m.runtime()
+	}
+	parts := []string{"measured on " + m.runtime()}
+	if m.Provider != "" && m.Provider != "cpu" {
+		parts = append(parts, m.Provider+" provider")
+	}
+	parts = append(parts, m.CPU, count(m.Threads, "thread"))
+	if sizes := r.firstSizes(); sizes != "" {
+		if sizes = shortSizes(sizes); r.SizesChosen {
+			sizes += " (a guess; set it with --shape)"
+		}
+		parts = append(parts, sizes)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (r *Run) firstSizes() string {
+	if len(r.Timings) > 0 {
+		return r.Timings[0].Sizes
+	}
+	return r.Sizes
+}
+
+func (v *Verification) sentence() string {
+	if v == nil {
+		return ""
+	}
+	s := "outputs match on " + count(v.Inputs, "input")
+	if len(v.Shapes) > 1 {
+		s += " and " + count(len(v.Shapes), "shape")
+	}
+	if v.Largest.Relative == 0 {
+		s += " (no measurable difference)"
+	} else {
+		s += " (largest difference " + share(v.Largest.Relative) + " of the output's range)"
+	}
+	if v.Tensors > 0 {
+		s += "; " + count(v.Tensors, "rewritten tensor") + " checked too"
+	}
+	return s
+}
+
+func (v *Verification) branches() string {
+	if v == nil || len(v.Branches) == 0 {
+		return ""
+	}
+	var missed []string
+	for _, b := range v.Branches {
+		if !b.Exercised {
+			missed = append(missed, b.Side+" of "+quoted(b.If))
+		}
+	}
+	if missed == nil {
+		return fmt.Sprintf("all %d If branches were exercised", len(v.Branches))
+	}
+	return fmt.Sprintf("%d of %d If branches not exercised: %s", len(missed), len(v.Branches), firstFew(missed, 1))
+}
+
+func (r *Run) frozen() string {
+	if len(r.FrozenInputs) == 0 {
+		return ""
+	}
+	return "froze " + count(len(r.FrozenInputs), "weight") + " that the model listed as inputs (--keep-inputs leaves them overridable)"
+}
+
+// fired lists the rules that saved most first.
+func (r *Run) fired() string {
+	var items []string
+	for _, rule := range r.rulesBySaving() {
+		items = append(items, fmt.Sprintf("%d × %s", rule.Count, rule.Name))
+	}
+	return firstFew(items, 5)
+}
+
+func (r *Run) rulesBySaving() []Rule {
+	return slices.SortedStableFunc(slices.Values(r.Rules), func(a, b Rule) int {
+		return cmp.Or(cmp.Compare(b.Saved, a.Saved), cmp.Compare(b.Count, a.Count))
+	})
+}
+
+func (r *Run) footprint() string {
+	var parts []string
+	for _, f := range r.weights() {
+		if f.After == "" || r.keptOriginal() {
+			parts = append(parts, f.Short+" "+f.Before)
+		} else {
+			parts = append(parts, f.Short+" "+f.Before+" → "+f.After)
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// figure is one quantity of both models, in words.
+type figure struct {
+	Name, Short           string
+	Before, After, Change string
+}
+
+type figures []figure
+
+// add appends a quantity, unless it was not measured.
+func (list *figures) add(name, short string, before, after float64, format func(float64) string) {
+	if before <= 0 {
+		return
+	}
+	f := figure{Name: name, Short: short, Before: format(before)}
+	if after > 0 {
+		f.After, f.Change = format(after), percent(after/before-1)
+	}
+	*list = append(*list, f)
+}
+
+func byteSize(v float64) string { return ByteSize(int64(v)) }
+
+// weights lists what the models cost to ship and to load.
+func (r *Run) weights() (list figures) {
+	list.add("File size", "file", float64(r.Before.Bytes), float64(r.After.Bytes), byteSize)
+	list.add("Load time", "load", r.Before.LoadSeconds, r.After.LoadSeconds, duration)
+	list.add("Memory", "memory", float64(r.Before.MemoryBytes), float64(r.After.MemoryBytes), byteSize)
+	return list
+}
+
+func (recipe *Recipe) sentence() string {
+	if recipe == nil {
+		return ""
+	}
+	return fmt.Sprintf("recipe %s: %s applied, %d skipped", recipe.Path, count(recipe.Applied, "move"), recipe.Skipped)
+}
+
+func (s *Search) sentence() string {
+	if s == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, count(s.Evals, "candidate"), duration(s.Seconds), s.Stopped)
+}
+
+func (r *Run) notes() []string {
+	var notes []string
+	if r.Interrupted {
+		notes = append(notes, "interrupted: this is the best checked result so far")
+	}
+	if r.Verification != nil {
+		notes = append(notes, r.Verification.Notes...)
+	}
+	return append(notes, r.Notes...)
+}
