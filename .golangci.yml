@@ -1,0 +1,86 @@
+version: "2"
+
+run:
+  relative-path-mode: cfg
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt]
+
+linters:
+  default: standard
+  enable: [depguard, errorlint, revive]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      # Imports point down this list only. A layer's rule names the files that
+      # may not import it: those of the layers below.
+      rules:
+        cli:
+          files: [$all, "!${base-path}/{cmd,internal/cli}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/cli, desc: imports point down only}]
+        burnish:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/cli/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish$, desc: imports point down only}]
+        server:
+          files: ["${base-path}/{internal/{report,cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/server, desc: imports point down only}]
+        report:
+          files: ["${base-path}/{internal/{cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/report, desc: imports point down only}]
+        cluster:
+          files: ["${base-path}/{internal/{search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/cluster, desc: imports point down only}]
+        search:
+          files: ["${base-path}/{internal/{learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/search, desc: imports point down only}]
+        learn:
+          files: ["${base-path}/{internal/{onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/learn, desc: imports point down only}]
+        onnx:
+          files: ["${base-path}/{internal/{llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/onnx, desc: imports point down only}]
+        llvm:
+          files: ["${base-path}/{internal/{design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/llvm, desc: imports point down only}]
+        design:
+          files: ["${base-path}/{internal/{tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/design, desc: imports point down only}]
+        tasks:
+          files: ["${base-path}/{internal/{gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/tasks, desc: imports point down only}]
+        gym:
+          files: ["${base-path}/{internal/{store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/gym, desc: imports point down only}]
+        store:
+          files: ["${base-path}/{internal/{proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/store, desc: imports point down only}]
+        proc:
+          files: ["${base-path}/{internal/nn,target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/proc, desc: imports point down only}]
+        nn:
+          files: ["${base-path}/{target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/nn, desc: imports point down only}]
+        target:
+          files: ["${base-path}/{episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/target, desc: imports point down only}]
+        episode:
+          files: ["${base-path}/env/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/episode, desc: imports point down only}]
+        # These lie below every layer.
+        leaves:
+          files: ["${base-path}/internal/{atomicfile,fault,home}/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/burnish-rl/burnish, desc: imports point down only}]
+          allow: [github.com/burnish-rl/burnish/internal/fault, github.com/burnish-rl/burnish/internal/atomicfile, github.com/burnish-rl/burnish/internal/home]
+        # The order above already forbids the reverse.
+        any-target:
+          files: ["${base-path}/internal/{report,search,learn}/**"]
+          deny:
+            - {pkg: github.com/burnish-rl/burnish/internal/onnx, desc: the root package carries things across}
+            - {pkg: github.com/burnish-rl/burnish/internal/llvm, desc: the root package carries things across}
+            - {pkg: github.com/burnish-rl/burnish/internal/design, desc: the root package carries things across}

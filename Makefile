@@ -1,0 +1,56 @@
+# Every target does its own set-up. Go is all that build, demo and test need.
+
+export CGO_ENABLED := 0
+
+PYTHON ?= python3
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+.PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
+
+build:
+	go build -o bin/burnish ./cmd/burnish
+
+# Downloads ONNX Runtime unless one is found.
+runtime: build
+	@bin/burnish doctor >/dev/null 2>&1 || bin/burnish setup
+
+demo: runtime
+	@mkdir -p build
+	bin/burnish optimize zoo:shufflenetv2 --budget 20s -o build/shufflenetv2.opt.onnx --report build/shufflenetv2.html
+	@echo "The report is build/shufflenetv2.html"
+
+test: runtime
+	go test $(ARGS) ./...
+
+lint: lint-go lint-python
+
+lint-go: $(LINT)
+	go vet ./...
+	$(LINT) run
+
+# Without torch its types are unknown here; test-exporters checks against them.
+lint-python: .venv/installed
+	.venv/bin/ruff check bench
+	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
+	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
+
+bench-onnx: build .venv/installed
+	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
+
+test-exporters: build .tools/exporters/installed
+	.tools/exporters/bin/mypy --config-file bench/pyproject.toml bench/exporters
+	BURNISH="$(CURDIR)/bin/burnish" .tools/exporters/bin/pytest -p no:cacheprovider bench/exporters $(ARGS)
+
+clean:
+	rm -rf bin build .venv .tools
+
+$(LINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+.venv/installed: bench/requirements.txt
+.tools/exporters/installed: bench/exporters/requirements.txt
+.venv/installed .tools/exporters/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
