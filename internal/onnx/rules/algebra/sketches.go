@@ -33,3 +33,10 @@ func either(s *build.Sketch, op string, a, b value) value {
 	}
 	return s.Op(op, a, b)
 }
+
+func square(s *build.Sketch, x value) value {
+	if s.Coin() {
+		return s.Op("Mul", x, x)
+	}
+	return s.Op("Pow", x, number(s, 2))
+}

@@ -1,0 +1,224 @@
+package algebra
+
+import (
+	"math"
+	"slices"
+
+	"github.com/burnish-rl/burnish/internal/onnx/build"
+	"github.com/burnish-rl/burnish/internal/onnx/graph"
+	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/tensor"
+)
+
+// maxPower bounds the rounding that repeated squaring gathers.
+const maxPower = 8
+
+var powAsProducts = rule{
+	Name:    "pow-as-products",
+	Doc:     "Pow by a small multiple of 1/2 => Mul, Sqrt and Reciprocal",
+	Class:   rewrite.Hardware,
+	Pattern: rewrite.MustParse("(Pow ?x ?p:scalar)"),
+	When: func(m match) bool {
+		p := m.Scalar("p")
+		return isFloat32(m.Value("x")) && p != 0 && p != 1 && math.Abs(p) <= maxPower && 2*p == math.Trunc(2*p)
+	},
+	Promising: func(m match) bool {
+		// ORT has fast paths for squares and cubes, and looks for them in normalizations and GELU.
+		next := m.Only(m.Result())
+		_, k, _ := withScalar(m, next)
+		switch m.Scalar("p") {
+		case 2:
+			return largeResult(m) && !next.Is("ReduceMean")
+		case 3:
+			return largeResult(m) && !near(k, geluCubic, tensor.Float32)
+		}
+		return atLeast(m.Result(), worthAPass/16)
+	},
+	Build: func(m match, g *builder) value {
+		x, p := m.Value("x"), m.Scalar("p")
+		var factors []value
+		whole, half := math.Modf(math.Abs(p))
+		if half != 0 {
+			factors = append(factors, g.Op("Sqrt", x))
+		}
+		for bits := int(whole); bits > 0; bits, x = bits/2, g.Op("Mul", x, x) {
+			if bits%2 == 1 {
+				factors = append(factors, x)
+			}
+		}
+		power := chain(g, "Mul", factors)
+		if p < 0 {
+			return g.Op("Reciprocal", power)
+		}
+		return power
+	},
+	Example: func(s *build.Sketch) {
+		x, p := anyInput(s), build.Pick(s, -2, -1, -0.5, 0.5, 1.5, 2, 3, 4, 7)
+		if p < 2 {
+			x = s.Op("Exp", x)
+		}
+		s.Output(s.Op("Pow", x, number(s, p)))
+	},
+}
+
+// chain combines one or more values with a binary operator.
+func chain(g *builder, op string, values []value) value {
+	total := values[0]
+	for _, v := range values[1:] {
+		total = g.Op(op, total, v)
+	}
+	return total
+}
+
+var divAsMul = rule{
+	Name:    "div-as-mul",
+	Doc:     "x/c => x·(1/c)",
+	Class:   rewrite.Hardware,
+	Pattern: rewrite.MustParse("(Div ?x ?c:const)"),
+	When: func(m match) bool {
+		// Outside this range the reciprocal would overflow or lose digits.
+		return isFloat32(m.Result()) && m.Const("c").All(func(c float64) bool { return math.Abs(c) > 1e-30 && math.Abs(c) < 1e30 })
+	},
+	Promising: func(m match) bool {
+		// ORT fuses the first two as they are, and rounding magnifies a change in the last bit.
+		_, isHardSwish := hardSwishOf(m)
+		return largeResult(m) && !isHardSwish && !m.Producer(m.Value("x")).Is("MatMul") &&
+			!m.Only(m.Result()).Is("Erf", "Floor", "Ceil", "Round", "Cast")
+	},
+	Build: func(m match, g *builder) value {
+		return g.Op("Mul", m.Value("x"), g.Const(m.Const("c").Map(func(c float64) float64 { return 1 / c })))
+	},
+	Example: func(s *build.Sketch) {
+		x := anyInput(s)
+		s.Output(s.Op("Div", x, s.Const(s.Uniform(tensor.Float32, 0.1, 9, build.Pick(s, 1, x.Dim(-1).N)))))
+	},
+}
+
+// nonNegative reports whether no element of v can be below 0.
+func nonNegative(m match, v value, depth int) bool {
+	if v.Const != nil {
+		return v.Const.All(func(c float64) bool { return c >= 0 })
+	}
+	n := m.Producer(v)
+	_, isSquare := squareOf(m, n)
+	switch {
+	case isSquare || n.Is("Relu", "Abs", "Exp", "Sqrt", "ReduceSumSquare", "ReduceL1", "ReduceL2"):
+		return true
+	case depth > maxFormulaDepth:
+		return false
+	case n.Is("ReduceSum", "ReduceMean", "Transpose", "Reshape", "Squeeze", "Unsqueeze", "Slice"):
+		return nonNegative(m, m.Input(n, 0), depth+1)
+	}
+	return n.Is("Add", "Mul") && nonNegative(m, m.Input(n, 0), depth+1) && nonNegative(m, m.Input(n, 1), depth+1)
+}
+
+// squareOf returns the value that n squares.
+func squareOf(m match, n *graph.Node) (value, bool) {
+	if n.Is("Mul") {
+		return m.Input(n, 0), n.Input(0) == n.Input(1)
+	}
+	x, p, ok := withScalar(m, n)
+	return x, ok && p == 2 && n.Is("Pow")
+}
+
+// squaredRoot finds what stands under the Sqrt, and a Transpose between that and the square.
+func squaredRoot(m match) (x value, transpose *graph.Node, ok bool) {
+	v, ok := squareOf(m, m.Root())
+	n := private(m, v)
+	if n.Is("Transpose") {
+		transpose, n = n, private(m, m.Input(n, 0))
+	}
+	if !ok || !n.Is("Sqrt") {
+		return x, nil, false
+	}
+	return m.Input(n, 0), transpose, nonNegative(m, m.Input(n, 0), 0)
+}
+
+var cancelSquaredRoot = rule{
+	Name:      "cancel-squared-root",
+	Doc:       "Sqrt(x)² => x, where x cannot be negative",
+	Class:     rewrite.Portable,
+	Pattern:   rewrite.MustParse("(Mul|Pow _ _)"),
+	When:      func(m match) bool { _, _, ok := squaredRoot(m); return ok },
+	Promising: largeResult,
+	Build: func(m match, g *builder) value {
+		x, transpose, _ := squaredRoot(m)
+		if transpose != nil {
+			return g.Like(transpose, x)
+		}
+		return x
+	},
+	Example: func(s *build.Sketch) {
+		x := s.Input(anyDims(s, 4)...)
+		root := s.Op("Sqrt", s.Reduce("ReduceSum", square(s, x), false, 3))
+		if s.Coin() {
+			root = s.Transpose(root, 0, 2, 1)
+		}
+		s.Output(square(s, root))
+	},
+}
+
+// narrowAxis is the length up to which ORT spends more on starting each row of a broadcast than on its elements.
+const narrowAxis = 16
+
+// widened returns dimensions for the constant c under which its rows are as long as x's last two axes.
+func widened(c, x value) ([]int64, bool) {
+	if x.Const != nil || x.Rank() < 2 || !c.Const.Movable() || !keepsShape(c, x) {
+		return nil, false
+	}
+	if c.Const.Len() == 1 {
+		return nil, c.Rank() > 0 && x.Dim(-1).Is(1)
+	}
+	rows, ok := x.Shape[x.Rank()-2:].Sizes()
+	if !ok || rows[1] > narrowAxis || rows[0] <= narrowAxis {
+		return nil, false
+	}
+	dims := append(slices.Clone(c.Const.Dims[:max(c.Rank()-2, 0)]), rows...)
+	sameRun := !c.Dim(-1).Is(rows[1]) && c.Dim(-2).Is(1)
+	return dims, !sameRun && tensor.Count(dims) > int64(c.Const.Len()) && tensor.Count(dims) <= maxWidened
+}
+
+// maxWidened bounds the elements that one widened constant adds to the file.
+const maxWidened = 1 << 16
+
+func narrowOperands(m match) (constant int, dims []int64, ok bool) {
+	for i, c := range m.Inputs(m.Root()) {
+		if c.Const != nil {
+			dims, ok = widened(c, m.Input(m.Root(), 1-i))
+			return i, dims, ok
+		}
+	}
+	return 0, nil, false
+}
+
+var widenBroadcast = rule{
+	Name:      "widen-broadcast",
+	Doc:       "a constant that broadcasts over a very short last axis => the same, repeated to fill longer rows",
+	Class:     rewrite.Hardware,
+	Pattern:   rewrite.MustParse("(Add|Sub|Mul|Div ?a ?b)"),
+	When:      func(m match) bool { _, _, ok := narrowOperands(m); return ok },
+	Promising: largeResult,
+	Build: func(m match, g *builder) value {
+		i, dims, _ := narrowOperands(m)
+		inputs := m.Inputs(m.Root())
+		if c := inputs[i].Const; dims == nil {
+			inputs[i] = g.Const(c.Reshape())
+		} else {
+			inputs[i] = g.Const(c.Expand(dims...))
+		}
+		return g.Like(m.Root(), inputs...)
+	},
+	Example: func(s *build.Sketch) {
+		rows, width := s.Int(17, 40), s.Int(1, 4)
+		dims := build.Pick(s, []int64{rows, 1}, []int64{width}, []int64{3, 1, width})
+		if width == 1 {
+			dims = []int64{1, 1}
+		}
+		x, c := s.Input(-1, 3, rows, width), s.Const(s.Uniform(tensor.Float32, 1, 2, dims...))
+		if s.Coin() {
+			s.Output(s.Op("Sub", c, x))
+			return
+		}
+		s.Output(s.Op(build.Pick(s, "Add", "Sub", "Mul", "Div"), x, c))
+	},
+}
