@@ -1,0 +1,193 @@
+package report
+
+import (
+	"bytes"
+	"fmt"
+	"html/template"
+	"image/color"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/font"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// The colours match page.css, and read on its light and its dark background.
+var (
+	beforeColor = color.NRGBA{0x8b, 0x95, 0xa5, 0xff}
+	afterColor  = color.NRGBA{0xd9, 0x77, 0x2b, 0xff}
+	axisColor   = color.NRGBA{0x7a, 0x82, 0x8f, 0xff}
+)
+
+const plotWidth = 640 // points
+
+func faded(c color.NRGBA, alpha uint8) color.NRGBA {
+	c.A = alpha
+	return c
+}
+
+func newPlot() *plot.Plot {
+	p := plot.New()
+	p.BackgroundColor = nil
+	face := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 9.5}
+	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
+		axis.Width, axis.Tick.Width, axis.Tick.Length = 0, 0, 0
+		axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = face, axisColor
+		axis.Tick.Label.Font, axis.Tick.Label.Color = face, axisColor
+		axis.Label.Padding, axis.Padding = 6, 5
+	}
+	return p
+}
+
+func grid(vertical, horizontal bool) *plotter.Grid {
+	g := &plotter.Grid{}
+	line := draw.LineStyle{Color: faded(axisColor, 0x40), Width: 0.6}
+	if vertical {
+		g.Vertical = line
+	}
+	if horizontal {
+		g.Horizontal = line
+	}
+	return g
+}
+
+// ticks marks up to eight round values, at least minStep apart.
+func ticks(minStep float64, label func(float64) string) plot.Ticker {
+	return plot.TickerFunc(func(low, high float64) (marks []plot.Tick) {
+		least := max((high-low)/7, minStep)
+		step := math.Pow(10, math.Floor(math.Log10(least)))
+		for _, factor := range []float64{1, 2, 5, 10} {
+			if step*factor >= least {
+				step *= factor
+				break
+			}
+		}
+		for i := range 8 {
+			if v := (math.Ceil(low/step) + float64(i)) * step; v <= high {
+				marks = append(marks, plot.Tick{Value: v, Label: label(v)})
+			}
+		}
+		return marks
+	})
+}
+
+func dots(points plotter.XYs, c color.NRGBA) *plotter.Scatter {
+	return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: c, Radius: 2, Shape: draw.CircleGlyph{}}}
+}
+
+func line(points plotter.XYs, c color.NRGBA, width vg.Length) *plotter.Line {
+	return &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: c, Width: width}}
+}
+
+// thinned keeps an even sample of at most limit items, so that the page stays small.
+func thinned[T any](items []T, limit int) []T {
+	if len(items) <= limit {
+		return items
+	}
+	kept := make([]T, limit)
+	for i := range kept {
+		kept[i] = items[i*len(items)/limit]
+	}
+	return kept
+}
+
+// samplesPlot draws each model's samples as a strip of dots, with a bar at the median.
+func samplesPlot(t Timing, beforeName, afterName string) (template.HTML, error) {
+	all := slices.Sorted(slices.Values(slices.Concat(t.BeforeSamples, t.AfterSamples)))
+	if len(all) == 0 || all[0] <= 0 {
+		return "", nil
+	}
+	// A few runs that the system interrupted would squeeze the rest into a corner.
+	slower := max(t.Before, t.After)
+	limit := 1.08 * max(slower, min(all[(len(all)-1)*98/100], 2*slower))
+
+	p := newPlot()
+	p.Add(grid(true, false))
+	strip := func(y float64, samples []float64, median float64, c color.NRGBA) {
+		var points plotter.XYs
+		for i, seconds := range thinned(samples, 250) {
+			_, spread := math.Modf(float64(i) * math.Phi)
+			if seconds <= limit {
+				points = append(points, plotter.XY{X: seconds, Y: y + 0.56*(spread-0.5)})
+			}
+		}
+		p.Add(dots(points, faded(c, 0x66)), line(plotter.XYs{{X: median, Y: y - 0.42}, {X: median, Y: y + 0.42}}, c, 2.2))
+	}
+	strip(1, t.BeforeSamples, t.Before, beforeColor)
+	strip(0, t.AfterSamples, t.After, afterColor)
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, limit, -0.5, 1.5
+	p.X.Tick.Marker = ticks(0, roundDuration)
+	p.Y.Tick.Marker = plot.ConstantTicks{{Value: 1, Label: beforeName}, {Value: 0, Label: afterName}}
+	return inline(p, 92, "Each timed run of both models")
+}
+
+// roundDuration is duration without trailing zeros.
+func roundDuration(seconds float64) string {
+	number, unit, _ := strings.Cut(duration(seconds), " ")
+	if strings.Contains(number, ".") {
+		number = strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
+	}
+	if number == "0" {
+		return number
+	}
+	return number + " " + unit
+}
+
+// curvePlot draws every candidate's estimate, and a line through the best so far.
+func curvePlot(s *Search) (template.HTML, error) {
+	if s == nil || len(s.Curve) < 2 {
+		return "", nil
+	}
+	best := plotter.XYs{{X: 0, Y: 100}}
+	var tried plotter.XYs
+	last, top := float64(max(s.Evals, 1)), 100.0
+	for _, point := range s.Curve {
+		at := plotter.XY{X: float64(point.Eval), Y: 100 * point.Cost}
+		if at.Y <= 0 {
+			continue
+		}
+		if at.Y < best[len(best)-1].Y {
+			best = append(best, at)
+		}
+		// Far worse candidates would flatten the line.
+		if at.Y <= 125 {
+			tried, top = append(tried, at), max(top, at.Y)
+		}
+		last = max(last, at.X)
+	}
+	lowest := best[len(best)-1].Y
+	steps := line(append(best, plotter.XY{X: last, Y: lowest}), afterColor, 1.8)
+	steps.StepStyle = plotter.PostStep
+
+	p := newPlot()
+	p.Add(grid(false, true), dots(thinned(tried, 600), faded(beforeColor, 0xb0)), steps)
+	margin := max(0.08*(top-lowest), 2)
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, last, lowest-margin, top+margin
+	p.X.Label.Text = "candidates evaluated"
+	p.X.Tick.Marker = ticks(1, whole)
+	p.Y.Tick.Marker = ticks(1, func(v float64) string { return whole(v) + "%" })
+	return inline(p, 200, "Estimated time of each candidate, and the best so far")
+}
+
+var longDecimal = regexp.MustCompile(`(\.\d\d)\d+`)
+
+// inline returns a plot as an svg element that scales with the page.
+func inline(p *plot.Plot, height vg.Length, description string) (template.HTML, error) {
+	canvas := vgsvg.New(plotWidth, height)
+	p.Draw(draw.Crop(draw.New(canvas), 2, -8, 4, -2)) // room for a wider font than the one measured
+	var document bytes.Buffer
+	if _, err := canvas.WriteTo(&document); err != nil {
+		return "", fmt.Errorf("drawing a plot: %w", err)
+	}
+	_, body, _ := strings.Cut(document.String(), "<svg")
+	_, body, _ = strings.Cut(body, ">")
+	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %d %.0f" role="img" aria-label=%s>%s`,
+		plotWidth, height, strconv.Quote(description), longDecimal.ReplaceAllString(body, "$1"))), nil
+}
