@@ -56,7 +56,7 @@ func (e *editor) commit(root *slot, g *Builder) bool {
 		}
 		from, to := e.values[old], e.entry(with)
 		switch {
-		case fresh[with] && (to.weight == nil || !from.output), from.pins > 0 && renamable(to):
+		case fresh[with] && to.pins == 0 && (to.weight == nil || !from.output), from.pins > 0 && renamable(to):
 			loose = append(loose, e.rebind(old, with, fresh[with]), old)
 			moved[with] = old
 		case from.pins == 0:

@@ -79,6 +79,9 @@ const maxPasses = 64
 func (e *Engine) Tidy(ctx context.Context, m *graph.Model, upTo Class) (*graph.Model, Counts, error) {
 	rules := e.selected(func(r *Rule) bool { return r.Class <= upTo })
 	total := Counts{}
+	if inlined, calls := e.inlineFunctions(m); calls > 0 {
+		m, total[InlineFunctions] = inlined, calls
+	}
 	for round := 1; ; round++ {
 		p := e.newPass(ctx, m, rules)
 		p.tidying, p.visit = true, func(*Rule, Match) bool { return true }

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,7 +107,7 @@ func (m Match) Used(v Value) bool {
 // computed whatever becomes of them.
 func (m Match) Escapes(v Value) bool {
 	entry := m.u.values[v.Name]
-	return entry == nil || entry.pins > 0
+	return entry == nil || entry.pins > 0 || entry.outer
 }
 
 // Only returns the one node that needs v, or nil.
@@ -144,6 +145,22 @@ func (m Match) Twin() *graph.Node {
 		return nil
 	}
 	return twin.node
+}
+
+// Alike returns an earlier value that holds the same sizes as the root's result,
+// however it is computed, or the zero Value.
+func (m Match) Alike() Value {
+	root, v := m.u.bound[0].slot, m.Result()
+	if v.Elems == nil || !graph.Shape(v.Elems).Same(v.Elems) {
+		return Value{}
+	}
+	key := fmt.Sprintf("%d %s %q", v.Type, v.Shape, v.Elems)
+	first := m.u.twins[key]
+	if first == nil || first == root || first.dead {
+		m.u.twins[key] = root
+		return Value{}
+	}
+	return m.Output(first.node, 0)
 }
 
 // Canonical returns the first constant seen in this graph that equals v, or v itself.
