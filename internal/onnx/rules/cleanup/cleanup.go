@@ -25,8 +25,15 @@ var Rules = slices.Concat(
 	[]rule{liftConstant, dropIdentity, foldConstants, foldConstantMath},
 	sparingQuantized(
 		dropDropout, dropIdleCast, dropIdleLayout, dropIdlePool, dropSingleOperand, dropNeutralOperand, dropAddedZero,
-		mergeTwins,
+		inlineIf, flipIf, decideWhere, flipWhere, cancelInvolution, dropUnusedOutputs,
+		mergeTwins, reuseSizes,
+		mergeReshapes, fixReshape, gatherToSqueeze,
+		cancelTransposes, mergeTransposes, cancelDistantTransposes, transposeToReshape,
+		mergeSlices, sliceOfConcat, gatherOfConcat, flattenConcat, dropEmptyParts, joinSlices, joinSplit,
+		dropExpand, fixCastLike, mergeCasts, mergeClips,
 		foldScale, foldShift, foldBatchNorm, foldNegation, foldSubtractionFrom,
+		mergeScales, mergeShifts, scaleThroughShift,
+		matMulToGemm, transposeIntoGemm, padIntoConv, padIntoPool,
 		mergeConstants,
 	),
 )

@@ -37,7 +37,7 @@ var foldConstants = rule{
 		rows, columns := s.Int(2, 90), s.Int(2, 90)
 		w := s.Weight(2*rows, columns)
 		swapped := s.Concat(0, s.Slice(w, 0, rows, build.End), s.Slice(w, 0, 0, rows))
-		s.Output(s.Op("MatMul", s.Input(batch(s), columns), s.Transpose(swapped, 1, 0)))
+		s.Output(s.Op("Add", s.Input(columns, 1), s.Transpose(swapped, 1, 0)))
 	},
 }
 

@@ -32,6 +32,19 @@ var mergeTwins = rule{
 	},
 }
 
+var reuseSizes = rule{
+	Name:    "reuse-sizes",
+	Doc:     "sizes read from a shape => the same sizes that the graph has already read",
+	Pattern: rewrite.MustParse("(* ...)"),
+	When:    func(m match) bool { return m.Result().Elems != nil && understood(m) },
+	Build:   func(m match, _ *builder) value { return m.Alike() },
+	Example: func(s *sketch) {
+		x := s.Input(-1, -1, s.Int(1, 4))
+		size := func(v value, axis float64) value { return s.Gather(s.Op("Shape", v), 0, s.Scalar(tensor.Int64, axis)) }
+		s.Output(s.Op("Add", size(x, 1), size(s.Transpose(x, 2, 0, 1), 2)))
+	},
+}
+
 var mergeConstants = rule{
 	Name:    "merge-equal-constants",
 	Doc:     "f(c), g(a copy of c) => f(c), g(c)",
