@@ -68,6 +68,8 @@ type Point struct {
 	Elapsed time.Duration
 	Evals   int
 	Best    float64
+	// Move is the last move to a new best, and zero at any other point.
+	Move target.Move
 }
 
 // Failure is a move whose Apply or Cost failed.
@@ -157,7 +159,9 @@ type run struct {
 	busy time.Duration
 }
 
-func (r *run) point() Point { return Point{time.Since(r.began), r.result.Evals, r.best.cost.Objective} }
+func (r *run) point() Point {
+	return Point{Elapsed: time.Since(r.began), Evals: r.result.Evals, Best: r.best.cost.Objective}
+}
 
 func (r *run) report() {
 	if r.Progress != nil {
@@ -200,7 +204,9 @@ func (r *run) consider(n node) {
 		r.result.Earlier = append(r.result.Earlier, r.best.path)
 	}
 	r.best = n
-	r.result.Curve = append(r.result.Curve, r.point())
+	p := r.point()
+	p.Move = n.path[len(n.path)-1].Move
+	r.result.Curve = append(r.result.Curve, p)
 	r.report()
 }
 

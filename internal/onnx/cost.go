@@ -1,0 +1,155 @@
+package onnx
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/burnish-rl/burnish/internal/onnx/feed"
+	"github.com/burnish-rl/burnish/internal/onnx/infer"
+	"github.com/burnish-rl/burnish/internal/onnx/measure"
+	"github.com/burnish-rl/burnish/internal/onnx/modelfile"
+	"github.com/burnish-rl/burnish/internal/onnx/verify"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// The metrics of a Cost, for one run. Time, in seconds, is the objective.
+const (
+	Time          = "time"
+	MultiplyAdds  = "multiply-adds"
+	MemoryTraffic = "memory-traffic" // in bytes
+	Kernels       = "kernels"
+)
+
+// ErrTooLarge is matched by the error of a state whose file would be past the cap on growth.
+var ErrTooLarge = errors.New("the file would grow past --max-growth")
+
+// defaultSlack is the growth in bytes that any model is allowed by default.
+const defaultSlack = 8 << 20
+
+type estimateKey struct {
+	hash target.Digest
+	size int // in the plan's timing cases
+}
+
+// estimate is all that is remembered of a state.
+type estimate struct {
+	measured measure.Cost
+	work     infer.Load
+	err      error
+}
+
+// Cost implements target.State. It fails for a model that has grown past the cap,
+// or whose outputs on the timing input are beyond the tolerance.
+func (s *State) Cost(ctx context.Context) (target.Cost, error) { return s.CostAt(ctx, 0) }
+
+// CostAt is Cost at one of the plan's timed sizes.
+func (s *State) CostAt(ctx context.Context, size int) (target.Cost, error) {
+	e := s.estimate(ctx, size)
+	if e.err != nil {
+		return target.Cost{}, e.err
+	}
+	return target.Cost{Objective: e.seconds(), Metrics: map[string]float64{
+		Time: e.seconds(), MultiplyAdds: e.work.MultiplyAdds, MemoryTraffic: e.work.Bytes, Kernels: float64(len(e.measured.Kernels)),
+	}}, nil
+}
+
+// seconds is positive even for a model that runs no kernel.
+func (e *estimate) seconds() float64 { return max(e.measured.Seconds, 1e-9) }
+
+// Savings returns the estimated share of the baseline's time that each step of
+// History saved. It measures nothing: the saving of a step that was never costed
+// is counted with the next one that was.
+func (s *State) Savings() []float64 {
+	t := s.target
+	savings := make([]float64, len(s.history))
+	base := t.known(t.baseline.Hash())
+	if base == nil {
+		return savings
+	}
+	last := base
+	for i, step := range s.history {
+		if e := t.known(step.hash); e != nil {
+			savings[i], last = (last.seconds()-e.seconds())/base.seconds(), e
+		}
+	}
+	return savings
+}
+
+func (t *Target) known(hash target.Digest) *estimate {
+	t.costMu.Lock()
+	defer t.costMu.Unlock()
+	if e := t.estimates[estimateKey{hash, 0}]; e != nil && e.err == nil {
+		return e
+	}
+	return nil
+}
+
+func (s *State) estimate(ctx context.Context, size int) *estimate {
+	t := s.target
+	if t.plan == nil {
+		return &estimate{err: t.notRunning()}
+	}
+	// The baseline comes first: it gives the reference outputs, and the meter its hang limit.
+	if s != t.baseline {
+		if base := t.baseline.estimate(ctx, size); base.err != nil {
+			return base
+		}
+	}
+	t.costMu.Lock()
+	defer t.costMu.Unlock()
+	key := estimateKey{s.Hash(), size}
+	e := t.estimates[key]
+	if e == nil {
+		e = &estimate{}
+		// An interruption says nothing of the model, and nothing can be costed without the baseline.
+		if e.err = s.measure(ctx, size, e); e.err == nil || ctx.Err() == nil && s != t.baseline {
+			t.estimates[key] = e
+		}
+	}
+	return e
+}
+
+func (s *State) measure(ctx context.Context, size int, e *estimate) error {
+	t := s.target
+	if err := s.checkGrowth(); err != nil {
+		return err
+	}
+	// The first runs of seeded models draw the same random numbers.
+	path, release, err := t.pool.Put(verify.Seeded(s.model, t.baseline.model))
+	if err != nil {
+		return err
+	}
+	defer release()
+	t.makeRoom()
+	input := t.plan.Timing[size].Feed()
+	cost, err := t.meter.Cost(ctx, path, input)
+	if err != nil {
+		return err
+	}
+	if s == t.baseline {
+		t.reference[size] = cost.Outputs
+	} else if _, err := verify.Outputs(t.reference[size], cost.Outputs, t.options.Tolerance); err != nil {
+		return err
+	}
+	cost.Outputs = nil
+	e.measured, e.work = cost, infer.Work(s.model, infer.Model(s.model, feed.Dims(input))).Total
+	return nil
+}
+
+func (s *State) checkGrowth() error {
+	t := s.target
+	if !s.tidy { // the baseline, or a model from elsewhere
+		return nil
+	}
+	// Both sides are counted as burnish writes them, which a file's own encoding may not match.
+	before := float64(modelfile.Size(t.baseline.model))
+	limit := max(2*before, before+defaultSlack)
+	if t.options.MaxGrowth > 0 {
+		limit = t.options.MaxGrowth * before
+	}
+	if after := float64(modelfile.Size(s.model)); after > limit {
+		return fmt.Errorf("%w: %.1f times the input's size", ErrTooLarge, after/before)
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+package onnx
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/burnish-rl/burnish/internal/onnx/feed"
+	"github.com/burnish-rl/burnish/internal/onnx/graph"
+	"github.com/burnish-rl/burnish/internal/onnx/infer"
+	"github.com/burnish-rl/burnish/internal/onnx/measure"
+	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/algebra"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// A site with at least hotShare of the time is tried as early as a move that acts
+// everywhere. One with less than coldShare is rewritten only by such a move.
+const (
+	hotShare  = 0.1
+	coldShare = 0.003
+)
+
+// Moves implements target.State. Those of the baseline are its clean-up and the
+// moves of the cleaned-up model.
+func (s *State) Moves(ctx context.Context) ([]target.Move, error) {
+	tidy, err := s.tidied(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var moves []target.Move
+	if !s.tidy && tidy.Changed() {
+		moves = append(moves, CleanUp)
+	}
+	t := s.target
+	if t.plan == nil {
+		return moves, nil
+	}
+	offers, err := t.engine.Offers(ctx, tidy.model)
+	if err != nil || len(offers) == 0 {
+		return moves, err
+	}
+	var measured measure.Cost
+	if e := t.known(tidy.Hash()); e != nil {
+		measured = e.measured
+	}
+	shares := timeShares(tidy.model, feed.Dims(t.plan.Timing[0].Feed()), measured)
+	return append(moves, rank(offers, t.rules, shares)...), nil
+}
+
+// rank turns offers into moves, the most promising first.
+func rank(offers []rewrite.Offer, table []rewrite.Rule, shares map[string]float64) []target.Move {
+	type ranked struct {
+		move    target.Move
+		tier    int
+		promise float64
+	}
+	var list []ranked
+	add := func(move target.Move, share float64, early bool) {
+		named := func(r rewrite.Rule) bool { return r.Name == move.Name }
+		// The last rule of the table counts half as much as the first.
+		r := ranked{move: move, promise: share * (1 - 0.5*float64(slices.IndexFunc(table, named))/float64(len(table)))}
+		if !early {
+			r.tier += 2
+		}
+		if slices.ContainsFunc(algebra.Merges, named) {
+			r.tier++
+		}
+		list = append(list, r)
+	}
+	var order []target.Move
+	sites := map[target.Move][]rewrite.Offer{}
+	for _, o := range offers {
+		everywhere := target.Move{Name: o.Move.Name, Arg: o.Move.Arg}
+		if sites[everywhere] == nil {
+			order = append(order, everywhere)
+		}
+		sites[everywhere] = append(sites[everywhere], o)
+	}
+	for _, everywhere := range order {
+		several := len(sites[everywhere]) > 1
+		if several {
+			add(everywhere, shareOf(shares, sites[everywhere]...), true)
+		}
+		for _, o := range sites[everywhere] {
+			if share := shareOf(shares, o); share >= coldShare || !several {
+				add(o.Move, share, share >= hotShare || !several)
+			}
+		}
+	}
+	slices.SortStableFunc(list, func(a, b ranked) int { return cmp.Or(a.tier-b.tier, cmp.Compare(b.promise, a.promise)) })
+	moves := make([]target.Move, len(list))
+	for i, r := range list {
+		moves[i] = r.move
+	}
+	return moves
+}
+
+func shareOf(shares map[string]float64, offers ...rewrite.Offer) (total float64) {
+	counted := map[string]bool{}
+	for _, o := range offers {
+		for _, name := range o.Values {
+			if !counted[name] {
+				counted[name] = true
+				total += shares[name]
+			}
+		}
+	}
+	return total
+}
+
+// Rough rates of one core, for nodes whose kernel is not known. Only their ratios matter.
+const (
+	multiplyAddsPerSecond = 40e9
+	bytesPerSecond        = 20e9
+	secondsPerNode        = 1e-6
+)
+
+// timeShares estimates each node's share of a run, by the name of its first output.
+func timeShares(m *graph.Model, sizes map[string][]int64, measured measure.Cost) map[string]float64 {
+	// ONNX Runtime names a kernel after its node, or after its output when it is
+	// in the blocked layout, and adds to the name when it fuses.
+	byKernel := map[string]float64{}
+	for _, k := range measured.Kernels {
+		name, _, _ := strings.Cut(strings.TrimPrefix(k.Node, "fused "), "_nchwc")
+		byKernel[name] += k.Seconds / measured.Seconds
+	}
+	delete(byKernel, "")
+
+	loads := infer.Work(m, infer.Model(m, sizes)).Nodes
+	guess := func(l infer.Load) float64 {
+		return l.MultiplyAdds/multiplyAddsPerSecond + l.Bytes/bytesPerSecond + secondsPerNode
+	}
+	var total float64
+	for _, l := range loads {
+		total += guess(l)
+	}
+	shares := map[string]float64{}
+	for i, owner := range m.Graph.Nodes {
+		within := &graph.Graph{Nodes: []*graph.Node{owner}}
+		each := guess(loads[i]) / total / float64(within.NodeCount())
+		for g := range within.Graphs() {
+			for _, n := range g.Nodes {
+				if len(n.Outputs) > 0 {
+					shares[n.Outputs[0]] = cmp.Or(byKernel[n.Name], byKernel[n.Outputs[0]], each)
+				}
+			}
+		}
+	}
+	return shares
+}
