@@ -148,6 +148,9 @@ func cacheUpdate(s *build.Sketch) {
 			indices = append(indices, i/width/history, start+i/width%history, i%width-width*s.Int(0, 1))
 		}
 		places := s.Const(tensor.FromInts(tensor.Int64, indices, channels, history, width, 3))
+		if s.Coin() {
+			places = s.Op("Expand", places, s.Ints(1, 1, 1, 3))
+		}
 		cache = s.Op("ScatterND", cache, places, s.Slice(window, 1, 1, build.End))
 	}
 	s.Output(x, cache)

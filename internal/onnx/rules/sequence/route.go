@@ -27,7 +27,7 @@ func copyTime(m match, n *graph.Node) float64 {
 	case n.Is("Slice", "Split"):
 		return sliceTime + size*elementTime
 	case n.Is("ScatterND"):
-		return sliceTime + size*elementTime + blockTime*float64(m.Input(n, 1).Const.Len())
+		return sliceTime + size*elementTime + blockTime*float64(tensor.Count(dimsOf(m.Input(n, 1))))
 	case n.Is("Gather"):
 		axis := (n.Int("axis", 0) + int64(x.Rank())) % int64(x.Rank())
 		return nodeTime + size*elementTime + blockTime*size/float64(tensor.Count(dimsOf(x)[axis+1:]))

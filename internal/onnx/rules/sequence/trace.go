@@ -44,11 +44,26 @@ func copied(m match, n *graph.Node) []value {
 		data, settings = inputs[:1], inputs[1:]
 	}
 	if slices.ContainsFunc(data, func(v value) bool { return !traceable(v) }) ||
-		slices.ContainsFunc(settings, func(v value) bool { return v.Present() && v.Const == nil }) ||
+		slices.ContainsFunc(settings, func(v value) bool { return v.Present() && !fixed(m, v) }) ||
 		slices.ContainsFunc(n.Outputs, func(name string) bool { return !traceable(m.Named(name)) }) {
 		return nil
 	}
 	return data
+}
+
+// maxSettingNodes bounds the nodes that compute a fixed value.
+const maxSettingNodes = 32
+
+// fixed reports whether v derives from constants alone. The clean-ups leave
+// large tables of indices unfolded, to keep the file small.
+func fixed(m match, v value) bool {
+	if v.Const != nil {
+		return true
+	}
+	nodes, complete := ancestors(m, maxSettingNodes, v.Name)
+	varies := func(v value) bool { return v.Present() && v.Const == nil && m.Producer(v) == nil }
+	return complete && len(nodes) > 0 && infer.Count(v.Shape).Known() &&
+		!slices.ContainsFunc(nodes, func(n *graph.Node) bool { return slices.ContainsFunc(m.Inputs(n), varies) })
 }
 
 // tracer finds where each element of a tensor was copied from. It numbers the
@@ -101,19 +116,36 @@ func (t *tracer) trace(v value) *tensor.Tensor {
 }
 
 func (t *tracer) run(n *graph.Node) []*tensor.Tensor {
-	numbered := map[string]*tensor.Tensor{}
-	for _, v := range copied(t.m, n) {
-		numbered[v.Name] = t.trace(v)
-	}
-	if n.Is("ScatterND") {
-		return scatter(numbered[n.Input(0)], t.m.Input(n, 1).Const, numbered[n.Input(2)])
-	}
-	return infer.Fold(n, t.m.Opset(), func(name string) graph.Info {
-		if numbers := numbered[name]; numbers != nil {
-			return graph.ConstInfo(numbers)
+	const maxBytes = 64 * maxTraced // eight int64 indices for each element
+	known := map[string]*tensor.Tensor{}
+	scope := func(name string) graph.Info {
+		if content := known[name]; content != nil {
+			return graph.ConstInfo(content)
 		}
 		return t.m.Info(name)
-	}, 8*maxTraced)
+	}
+	data := copied(t.m, n)
+	for _, v := range t.m.Inputs(n) {
+		if !v.Type.IsInt() {
+			continue
+		}
+		nodes, _ := ancestors(t.m, maxSettingNodes, v.Name)
+		for _, step := range nodes {
+			for i, out := range infer.Fold(step, t.m.Opset(), scope, maxBytes) {
+				known[step.Outputs[i]] = out
+			}
+		}
+	}
+	for _, v := range data {
+		known[v.Name] = t.trace(v)
+	}
+	if !n.Is("ScatterND") {
+		return infer.Fold(n, t.m.Opset(), scope, maxBytes)
+	}
+	if indices := scope(n.Input(1)).Const; indices != nil {
+		return scatter(known[n.Input(0)], indices, known[n.Input(2)])
+	}
+	return nil
 }
 
 // scatter computes ScatterND. It returns nil when an index is out of range or
