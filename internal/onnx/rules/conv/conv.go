@@ -21,7 +21,7 @@ import (
 // Rules lists the rules of the package.
 var Rules = []rewrite.Rule{
 	padChannels, foldShuffle, widenGroups, pixelsAsChannels, liftTo2D, winograd,
-	scaleIntoNext, affineAsDepthwise, poolFirst, resizeLast, compose,
+	scaleIntoNext, affineAsDepthwise, upsampleGate, poolFirst, resizeLast, compose,
 }
 
 type (

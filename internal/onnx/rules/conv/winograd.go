@@ -31,11 +31,11 @@ var winograd = rewrite.Rule{
 		c := rootLayer(m)
 		t, _ := tilingOf(c, m.IntArg())
 		in, out := c.inputs(), c.outputs()
-		// In multiply-adds: packing a weight costs about 12, and each trip of an activation through memory about 16.
-		const pack, trip = 12, 16
+		// In multiply-adds: fetching a weight costs about 8, and each trip of an activation through memory about 16.
+		const fetch, trip = 8, 16
 		direct := tensor.Count(t.outputs) * int64(c.weight.Len())
 		perTile := t.points() * (in*out + (t.points()+3*trip)*in + (tensor.Count(t.tile)+2*trip)*out)
-		return float64(tensor.Count(t.tiles)*perTile+pack*t.points()*in*out) < 0.85*float64(direct)
+		return float64(tensor.Count(t.tiles)*perTile+fetch*t.points()*in*out) < 0.85*float64(direct)
 	},
 	Build: func(m match, g *builder) value {
 		c := rootLayer(m)
@@ -55,7 +55,7 @@ var winograd = rewrite.Rule{
 		}
 		x = g.Reshape(g.Gather(x, 1, g.Ints(reads...)), 0, t.points(), tiles*in)
 		x = g.Reshape(g.Op("MatMul", g.Const(bt.tensor()), x), 0, t.points(), tiles, in)
-		y := g.Reshape(g.Op("MatMul", x, g.Const(transformFilters(c.weight, filter))), 0, t.points(), tiles*out)
+		y := g.Reshape(products(g, x, transformFilters(c.weight, filter), tiles), 0, t.points(), tiles*out)
 		y = g.Reshape(g.Op("MatMul", g.Const(at.tensor()), y), 0, tensor.Count(t.tile)*tiles, out)
 		y = g.Reshape(g.Gather(y, 1, g.Ints(t.writes()...)), slices.Concat([]int64{0}, t.outputs, []int64{out})...)
 		if c.bias != nil {
@@ -68,13 +68,30 @@ var winograd = rewrite.Rule{
 		kernel := build.Pick(s, []int64{3, 3}, []int64{3, 3}, []int64{5, 1}, []int64{1, 7}, []int64{5, 5}, []int64{2, 3}, []int64{3})
 		dims, pads := []int64{build.Pick[int64](s, -1, 2), s.Int(1, 8)}, make([]int64, 2*len(kernel))
 		for axis := range kernel {
-			dims = append(dims, s.Int(7, 14))
+			dims = append(dims, build.Pick(s, s.Int(7, 14), 45))
 			pads[axis], pads[len(kernel)+axis] = s.Int(0, 2), s.Int(0, 2)
 		}
 		channels := s.Int(1, 8)
 		weight := s.Weight(slices.Concat([]int64{channels, dims[1]}, kernel)...)
 		s.Output(s.Conv(s.Input(dims...), weight, optionalBias(s, channels), graph.Ints("pads", pads...)))
 	},
+}
+
+// fewTiles is the number below which packing the weights in every run costs
+// more than taking the activations apart.
+const fewTiles = 100
+
+// products multiplies each point's tiles by its own matrix. The runtime packs
+// only 2-D weights ahead of time, so few tiles get a MatMul for each point.
+func products(g *builder, x value, filters *tensor.Tensor, tiles int64) value {
+	if tiles >= fewTiles {
+		return g.Op("MatMul", x, g.Const(filters))
+	}
+	parts := g.Split(x, 1, slices.Repeat([]int64{1}, int(filters.Dims[0]))...)
+	for i, part := range parts {
+		parts[i] = g.Op("MatMul", part, g.Const(filters.Slice(0, int64(i), int64(i+1)).Reshape(filters.Dims[1:]...)))
+	}
+	return g.Concat(1, parts...)
 }
 
 // tiling gives, for each spatial axis, the sizes of the input and the output,
