@@ -89,7 +89,16 @@ var foldUnfoldIntoConv = rewrite.Rule{
 			return s.Const(positions)
 		}
 		x := s.Input(batch, channels, height+kh-1, width+kw-1)
-		x = s.Gather(s.Gather(x, 2, windows(kh, height)), 4, windows(kw, width))
+		x = s.Gather(x, 2, windows(kh, height))
+		if s.Coin() {
+			x = s.Gather(x, 4, windows(kw, width))
+		} else {
+			var shifted []value
+			for k := range kw {
+				shifted = append(shifted, s.Slice(x, 4, k, k+width))
+			}
+			x = s.Reshape(s.Concat(4, shifted...), batch, channels, kh, height, kw, width)
+		}
 		x = s.Reshape(s.Transpose(x, 0, 1, 2, 4, 3, 5), batch, channels*kh*kw, height, width)
 		s.Output(s.Conv(x, s.Weight(5, channels*kh*kw, 1, 1), build.Pick(s, value{}, s.Weight(5))))
 	},
@@ -103,25 +112,48 @@ func unfolded(m match) (source value, kernel, taps []int64) {
 	if !ok || !traceable(x) || window.Group != 1 || slices.Max(window.Kernel) > 1 || slices.Max(window.Strides) > 1 || slices.Max(window.Pads) > 0 {
 		return value{}, nil, nil
 	}
-	const maxChain = 8
+	const maxChain = 32
 	var chain []*graph.Node
-	for source = x; len(chain) < maxChain && m.Only(source) != nil; {
-		n := m.Producer(source)
-		from := copied(m, n)
-		if len(from) != 1 {
+	for source = x; len(chain) < maxChain && !m.Escapes(source); {
+		nodes, from := copiedFromOne(m, source)
+		if nodes == nil {
 			break
 		}
-		if chain, source = append(chain, n), from[0]; source.Rank() != x.Rank() {
+		if chain, source = append(chain, nodes...), from; source.Rank() != x.Rank() {
 			continue
 		}
 		t := newTracer(m, chain)
 		if origins := t.trace(x); len(t.sources) == 1 && t.isSource(source) {
 			if kernel, taps = filterTaps(dimsOf(source), origins); taps != nil {
+				for _, n := range chain {
+					m.Claim(m.Output(n, 0))
+				}
 				return source, kernel, taps
 			}
 		}
 	}
 	return value{}, nil, nil
+}
+
+// copiedFromOne steps back from v over one copying node, or over a Concat of
+// copies of one value, and returns those nodes and that value.
+func copiedFromOne(m match, v value) (nodes []*graph.Node, from value) {
+	nodes = []*graph.Node{m.Producer(v)}
+	parts := copied(m, nodes[0])
+	if len(parts) == 1 {
+		return nodes, parts[0]
+	}
+	for _, part := range parts {
+		sources := copied(m, m.Producer(part))
+		if len(sources) != 1 || from.Present() && sources[0].Name != from.Name {
+			return nil, value{}
+		}
+		nodes, from = append(nodes, m.Producer(part)), sources[0]
+	}
+	if !from.Present() {
+		return nil, value{}
+	}
+	return nodes, from
 }
 
 // filterTaps checks that each channel of a tensor with these origins is one

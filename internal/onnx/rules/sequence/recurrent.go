@@ -21,6 +21,9 @@ const (
 	inPeepholes
 )
 
+// smallLayer is the number of units beyond which doubled arithmetic outweighs the overhead of a step.
+const smallLayer = 32
+
 var gateCount = map[string]int64{"RNN": 1, "GRU": 3, "LSTM": 4}
 
 var dropZeroState = rewrite.Rule{
@@ -47,7 +50,7 @@ var dropZeroState = rewrite.Rule{
 	},
 	Example: func(s *build.Sketch) {
 		s.Opset = max(s.Opset, 9)
-		x, kind := s.Input(s.Int(1, 4), -1, 3), drawRecurrence(s)
+		x, kind := s.Input(s.Int(1, 4), -1, 3), drawRecurrence(s, "forward", "reverse", "bidirectional")
 		s.Output(kind.add(s, x, func(directions, hidden int64) value {
 			batch := s.Gather(s.Op("Shape", x), 0, s.Ints(1))
 			zeros := s.Op("ConstantOfShape", s.Concat(0, s.Ints(2*directions), batch, s.Ints(hidden)))
@@ -80,17 +83,16 @@ var mergeRecurrences = rewrite.Rule{
 	Pattern: rewrite.MustParse("(LSTM|GRU|RNN ?x _ ?r:const ...)"),
 	When: func(m match) bool {
 		other := parallelRecurrence(m)
-		if other != nil {
+		if other != nil && other.Outputs[0] != "" {
 			m.Claim(m.Output(other, 0))
 		}
 		return other != nil
 	},
-	// Beyond this many units, the doubled arithmetic outweighs the overhead.
-	Promising: func(m match) bool { return m.Const("r").Dims[2] <= 32 },
+	Promising: func(m match) bool { return m.Const("r").Dims[2] <= smallLayer },
 	Build:     buildMergedRecurrence,
 	Example: func(s *build.Sketch) {
 		first, second, batch := s.Int(1, 4), s.Int(1, 4), s.Int(1, 3)
-		x, kind := s.Input(batch, -1, first+second), drawRecurrence(s)
+		x, kind := s.Input(batch, -1, first+second), drawRecurrence(s, "forward", "reverse", "bidirectional")
 		var state func(directions, hidden int64) value
 		if s.Coin() {
 			state = func(directions, hidden int64) value { return s.Input(directions, batch, hidden) }
@@ -147,24 +149,15 @@ func mergeable(m match, a, b *graph.Node) bool {
 
 func buildMergedRecurrence(m match, g *builder) value {
 	a, b := m.Root(), parallelRecurrence(m)
-	ra, rb := m.Input(a, inRecurrence).Const, m.Input(b, inRecurrence).Const
-	directions, ha, hb := ra.Dims[0], ra.Dims[2], rb.Dims[2]
-	// Each gate's rows of the first layer are followed by that gate's rows of the second.
-	interleave := func(u, v *tensor.Tensor) value {
-		gates := u.Dims[1] / ha
-		both := tensor.Concat(2, u.Reshape(directions, gates, ha, tensor.Count(u.Dims[2:])), v.Reshape(directions, gates, hb, tensor.Count(v.Dims[2:])))
-		return g.Const(both.Reshape(append([]int64{directions, gates * (ha + hb)}, u.Dims[2:]...)...))
-	}
+	ha, hb := m.Input(a, inRecurrence).Const.Dims[2], m.Input(b, inRecurrence).Const.Dims[2]
 	inputs := m.Inputs(a)
 	for i, u := range inputs {
 		switch v := m.Input(b, i); {
 		case !u.Present() || i == inLengths:
-		case i == inWeights || i == inRecurrence:
-			inputs[i] = interleave(u.Const.Pad(2, 0, v.Const.Dims[2]), v.Const.Pad(2, u.Const.Dims[2], 0))
-		case i == inBias || i == inPeepholes:
-			inputs[i] = interleave(u.Const, v.Const)
-		default:
+		case i == inSequence || i == inHidden || i == inCell:
 			inputs[i] = g.Concat(2, u, v)
+		default:
+			inputs[i] = g.Const(sideBySide(u.Const, v.Const, ha, hb))
 		}
 	}
 	for i, both := range g.Multi(a.With(graph.Int("hidden_size", ha+hb)), max(len(a.Outputs), len(b.Outputs)), inputs...) {
@@ -179,6 +172,17 @@ func buildMergedRecurrence(m match, g *builder) value {
 	return value{}
 }
 
+// sideBySide joins a weight or bias of two layers with hu and hv units. In each
+// gate, the rows of the first are followed by those of the second.
+func sideBySide(u, v *tensor.Tensor, hu, hv int64) *tensor.Tensor {
+	if u.Rank() == 3 {
+		u, v = u.Pad(2, 0, v.Dims[2]), v.Pad(2, u.Dims[2], 0)
+	}
+	directions, gates, columns := u.Dims[0], u.Dims[1]/hu, tensor.Count(u.Dims[2:])
+	both := tensor.Concat(2, u.Reshape(directions, gates, hu, columns), v.Reshape(directions, gates, hv, columns))
+	return both.Reshape(append([]int64{directions, gates * (hu + hv)}, u.Dims[2:]...)...)
+}
+
 // recurrence is a kind of layer for examples.
 type recurrence struct {
 	op              string
@@ -187,8 +191,8 @@ type recurrence struct {
 	bias, peepholes bool
 }
 
-func drawRecurrence(s *build.Sketch) recurrence {
-	direction := build.Pick(s, "forward", "reverse", "bidirectional")
+func drawRecurrence(s *build.Sketch, directions ...string) recurrence {
+	direction := build.Pick(s, directions...)
 	r := recurrence{op: build.Pick(s, "LSTM", "GRU", "RNN"), attrs: build.Attrs{graph.Str("direction", direction)}, directions: 1, bias: s.Coin()}
 	if direction == "bidirectional" {
 		r.directions = 2

@@ -21,7 +21,10 @@ var Rules = []rewrite.Rule{
 	foldUnfoldIntoConv,
 	dropZeroState,
 	mergeRecurrences,
+	bidirectionalAsForward,
+	stepAsGates,
 	shortenMovement,
+	gatherAsSlices,
 	guardAfterMatMul,
 	residualAsSum,
 }
