@@ -20,7 +20,7 @@ import (
 
 // Rules lists the rules of the package.
 var Rules = []rewrite.Rule{
-	padChannels, foldShuffle, widenGroups, pixelsAsChannels, liftTo2D, winograd,
+	padChannels, foldShuffle, widenGroups, pixelsAsChannels, liftTo2D, winograd, subPixel,
 	scaleIntoNext, affineAsDepthwise, upsampleGate, poolFirst, resizeLast, compose,
 }
 

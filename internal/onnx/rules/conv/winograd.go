@@ -21,60 +21,145 @@ var winograd = rewrite.Rule{
 	Args:    []string{"6", "8", "4"},
 	When: func(m match) bool {
 		c, ok := layerOf(m, m.Root())
-		if !ok || !c.dense() || c.weight.Type != tensor.Float32 || !all(c.Strides, 1) || !all(c.Dilations, 1) {
+		if !ok || !c.dense() || c.weight.Type != tensor.Float32 || !all(c.Strides, 1) || m.Result().Rank() != c.weight.Rank() {
 			return false
 		}
-		t, ok := tilingOf(c, m.IntArg())
-		return ok && t.points() > 1 && t.points() <= 36
+		_, fixed := m.Result().Shape[2:].Sizes()
+		t, ok := tilingOf(c, m)
+		return ok && t.points > 1 && t.points <= 36 && (fixed || m.Opset() >= 11)
 	},
 	Promising: func(m match) bool {
-		c := rootLayer(m)
-		t, _ := tilingOf(c, m.IntArg())
-		in, out := c.inputs(), c.outputs()
+		t, _ := tilingOf(rootLayer(m), m)
+		in, out := t.inputs(), t.outputs()
 		// In multiply-adds: fetching a weight costs about 8, and each trip of an activation through memory about 16.
 		const fetch, trip = 8, 16
-		direct := tensor.Count(t.outputs) * int64(c.weight.Len())
-		perTile := t.points() * (in*out + (t.points()+3*trip)*in + (tensor.Count(t.tile)+2*trip)*out)
-		return float64(tensor.Count(t.tiles)*perTile+fetch*t.points()*in*out) < 0.85*float64(direct)
+		perTile := t.points * (in*out + (t.points+3*trip)*in + (tensor.Count(t.tile)+2*trip)*out)
+		return float64(t.tiles*perTile+fetch*t.points*in*out) < 0.85*float64(t.pixels)*float64(t.weight.Len())
 	},
 	Build: func(m match, g *builder) value {
-		c := rootLayer(m)
-		if !c.weight.Finite() {
+		t, _ := tilingOf(rootLayer(m), m)
+		if !t.weight.Finite() {
 			return value{}
 		}
-		t, _ := tilingOf(c, m.IntArg())
-		in, out, tiles := c.inputs(), c.outputs(), tensor.Count(t.tiles)
-		at, filter, bt := t.transforms(c.Kernel)
-		spatial := tensor.Span(2, int64(c.weight.Rank()))
-
-		x := g.Transpose(c.x, slices.Concat([]int64{0}, spatial, []int64{1})...)
-		x = g.Reshape(x, 0, tensor.Count(t.inputs), in)
-		reads := t.reads(c.Pads)
-		if slices.Contains(reads, tensor.Count(t.inputs)) {
-			x = g.Pad(x, 0, 0, 0, 0, 1, 0)
+		at, filter, bt := transforms(t.tile, t.Kernel)
+		last := int64(t.weight.Rank() - 1)
+		x := g.Pad(g.Transpose(t.x, slices.Concat([]int64{0}, tensor.Span(2, last+1), []int64{1})...), t.margins(m.Result())...)
+		reads, writes, tiles := t.positions(g, x, m.Result())
+		x = g.Gather(g.Reshape(x, 0, -1, t.inputs()), 1, reads)
+		x = g.Op("MatMul", g.Const(bt.tensor()), g.Reshape(x, 0, t.points, -1))
+		y := t.products(g, g.Reshape(x, 0, t.points, -1, t.inputs()), transformFilters(t.weight, filter))
+		y = g.Op("MatMul", g.Const(at.tensor()), g.Reshape(y, 0, t.points, -1))
+		rows := g.Op("Mul", tiles, g.Ints(tensor.Count(t.tile)))
+		y = g.Gather(g.Op("Reshape", y, g.Concat(0, g.Ints(0), rows, g.Ints(t.outputs()))), 1, writes)
+		if t.bias != nil {
+			y = g.Op("Add", y, g.Const(t.bias))
 		}
-		x = g.Reshape(g.Gather(x, 1, g.Ints(reads...)), 0, t.points(), tiles*in)
-		x = g.Reshape(g.Op("MatMul", g.Const(bt.tensor()), x), 0, t.points(), tiles, in)
-		y := g.Reshape(products(g, x, transformFilters(c.weight, filter), tiles), 0, t.points(), tiles*out)
-		y = g.Reshape(g.Op("MatMul", g.Const(at.tensor()), y), 0, tensor.Count(t.tile)*tiles, out)
-		y = g.Reshape(g.Gather(y, 1, g.Ints(t.writes()...)), slices.Concat([]int64{0}, t.outputs, []int64{out})...)
-		if c.bias != nil {
-			y = g.Op("Add", y, g.Const(c.bias))
-		}
-		last := int64(c.weight.Rank() - 1)
 		return g.Transpose(y, slices.Concat([]int64{0, last}, tensor.Span(1, last))...)
 	},
 	Example: func(s *build.Sketch) {
 		kernel := build.Pick(s, []int64{3, 3}, []int64{3, 3}, []int64{5, 1}, []int64{1, 7}, []int64{5, 5}, []int64{2, 3}, []int64{3})
 		dims, pads := []int64{build.Pick[int64](s, -1, 2), s.Int(1, 8)}, make([]int64, 2*len(kernel))
+		var dilations []int64
 		for axis := range kernel {
-			dims = append(dims, build.Pick(s, s.Int(7, 14), 45))
-			pads[axis], pads[len(kernel)+axis] = s.Int(0, 2), s.Int(0, 2)
+			length := build.Pick(s, s.Int(13, 20), 45)
+			if s.Opset >= 11 && s.Coin() {
+				length = -1
+			}
+			dims, dilations = append(dims, length), append(dilations, s.Int(1, 2))
+			pads[axis], pads[len(kernel)+axis] = s.Int(0, 2), s.Int(1, 2)
 		}
 		channels := s.Int(1, 8)
 		weight := s.Weight(slices.Concat([]int64{channels, dims[1]}, kernel)...)
-		s.Output(s.Conv(s.Input(dims...), weight, optionalBias(s, channels), graph.Ints("pads", pads...)))
+		s.Output(s.Conv(s.Input(dims...), weight, optionalBias(s, channels), graph.Ints("pads", pads...), graph.Ints("dilations", dilations...)))
 	},
+}
+
+// tiling is a layer cut into tiles. With a dilation d, a tile takes every d-th
+// pixel, and d tiles interleave.
+type tiling struct {
+	layer
+	// tile and patch are the outputs and the inputs of one tile, along each axis.
+	tile, patch []int64
+	points      int64
+	// tiles and pixels count those of an image, at typicalSize where it is dynamic.
+	tiles, pixels int64
+}
+
+// typicalSize stands for a dynamic axis of an image in estimates, and its square for that of a line.
+const typicalSize = 48
+
+func tilingOf(c layer, m match) (tiling, bool) {
+	t := tiling{layer: c, tiles: 1, pixels: 1}
+	for axis, taps := range c.Kernel {
+		length := int64(typicalSize)
+		if d := m.Result().Dim(2 + axis); d.Known() {
+			length = d.N
+		} else if len(c.Kernel) == 1 {
+			length *= typicalSize
+		}
+		tile := m.IntArg() - taps + 1
+		if taps == 1 {
+			tile = 1
+		} else if tile < 2 {
+			return t, false
+		}
+		t.tile, t.patch = append(t.tile, tile), append(t.patch, tile+taps-1)
+		t.tiles *= ceilDiv(length, tile*c.Dilations[axis]) * c.Dilations[axis]
+		t.pixels *= length
+	}
+	t.points = tensor.Count(t.patch)
+	return t, t.pixels > 0 && t.pixels <= 1<<24
+}
+
+// margins is the padding, channels last, that gives the last tiles their inputs.
+func (t tiling) margins(out value) []int64 {
+	axes := len(t.Kernel)
+	after := slices.Clone(t.Pads[axes:])
+	for axis := range after {
+		span := t.tile[axis] * t.Dilations[axis]
+		if d := out.Dim(2 + axis); d.Known() {
+			after[axis] += roundUp(d.N, span) - d.N
+		} else {
+			after[axis] += span - 1
+		}
+	}
+	return slices.Concat([]int64{0}, t.Pads[:axes], []int64{0, 0}, after, []int64{0})
+}
+
+// positions computes, in the graph, the pixel of the padded image x for each
+// (point, tile), the row among (place in tile, tile) for each output pixel, and
+// the number of tiles. With fixed sizes all three are constants.
+func (t tiling) positions(g *builder, x, out value) (reads, writes, tiles value) {
+	axes := len(t.Kernel)
+	mul := func(v value, by int64) value { return g.Op("Mul", v, g.Ints(by)) }
+	div := func(v value, by int64) value { return g.Op("Div", v, g.Ints(by)) }
+	mod := func(v value, by int64) value { return g.Op("Sub", v, mul(div(v, by), by)) }
+	// upTo counts from zero along one of rank axes.
+	upTo := func(count value, axis, rank int) value {
+		dims := slices.Repeat([]int64{1}, rank)
+		dims[axis] = -1
+		if count.Const != nil {
+			return g.Reshape(g.Ints(tensor.Span(0, count.Const.Int(0))...), dims...)
+		}
+		return g.Reshape(g.Op("Range", g.Scalar(tensor.Int64, 0), g.Squeeze(count, 0), g.Scalar(tensor.Int64, 1)), dims...)
+	}
+	reads, tiles = g.Ints(0), g.Ints(1)
+	place, tile := g.Ints(0), g.Ints(0)
+	for axis, dilation := range t.Dilations {
+		span := t.tile[axis] * dilation
+		length := t.outputSize(g, out, axis)
+		count := mul(div(g.Op("Add", length, g.Ints(span-1)), span), dilation)
+		index := upTo(count, axes+axis, 2*axes)
+		start := g.Op("Add", mul(div(index, dilation), span), mod(index, dilation))
+		at := g.Op("Add", mul(upTo(g.Ints(t.patch[axis]), axis, 2*axes), dilation), start)
+		reads = g.Op("Add", g.Op("Mul", reads, size(g, x, 1+axis)), at)
+
+		pixel := upTo(length, axis, axes)
+		place = g.Op("Add", mul(place, t.tile[axis]), div(mod(pixel, span), dilation))
+		tile = g.Op("Add", g.Op("Mul", tile, count), g.Op("Add", mul(div(pixel, span), dilation), mod(pixel, dilation)))
+		tiles = g.Op("Mul", tiles, count)
+	}
+	return g.Reshape(reads, -1), g.Op("Add", g.Op("Mul", place, tiles), tile), tiles
 }
 
 // fewTiles is the number below which packing the weights in every run costs
@@ -83,182 +168,13 @@ const fewTiles = 100
 
 // products multiplies each point's tiles by its own matrix. The runtime packs
 // only 2-D weights ahead of time, so few tiles get a MatMul for each point.
-func products(g *builder, x value, filters *tensor.Tensor, tiles int64) value {
-	if tiles >= fewTiles {
+func (t tiling) products(g *builder, x value, filters *tensor.Tensor) value {
+	if t.tiles >= fewTiles {
 		return g.Op("MatMul", x, g.Const(filters))
 	}
-	parts := g.Split(x, 1, slices.Repeat([]int64{1}, int(filters.Dims[0]))...)
+	parts := g.Split(x, 1, slices.Repeat([]int64{1}, int(t.points))...)
 	for i, part := range parts {
 		parts[i] = g.Op("MatMul", part, g.Const(filters.Slice(0, int64(i), int64(i+1)).Reshape(filters.Dims[1:]...)))
 	}
 	return g.Concat(1, parts...)
-}
-
-// tiling gives, for each spatial axis, the sizes of the input and the output,
-// of a tile of each, and the number of tiles.
-type tiling struct{ inputs, outputs, patch, tile, tiles []int64 }
-
-func tilingOf(c layer, points int64) (t tiling, ok bool) {
-	if c.x.Rank() != c.weight.Rank() {
-		return t, false
-	}
-	// The tables of positions grow with the image.
-	const maxPixels = 1 << 18
-	if t.inputs, ok = c.x.Shape[2:].Sizes(); !ok || tensor.Count(t.inputs) > maxPixels {
-		return t, false
-	}
-	for axis, taps := range c.Kernel {
-		size := t.inputs[axis] + c.Pads[axis] + c.Pads[len(c.Kernel)+axis] - taps + 1
-		tile := points - taps + 1
-		if taps == 1 {
-			tile = 1
-		} else if tile < 2 {
-			return t, false
-		}
-		if size < 1 || size > maxPixels || t.inputs[axis] < 1 {
-			return t, false
-		}
-		t.outputs, t.patch = append(t.outputs, size), append(t.patch, tile+taps-1)
-		t.tile, t.tiles = append(t.tile, tile), append(t.tiles, ceilDiv(size, tile))
-	}
-	return t, true
-}
-
-func (t tiling) points() int64 { return tensor.Count(t.patch) }
-
-// coordinate is the position along one axis of a flat index.
-func coordinate(index int64, dims []int64, axis int) int64 {
-	return index / tensor.Count(dims[axis+1:]) % dims[axis]
-}
-
-// reads lists the input pixel for each point of a patch and each tile. The
-// pixel after the last stands for the padding.
-func (t tiling) reads(pads []int64) []int64 {
-	var pixels []int64
-	for point := range t.points() {
-		for tile := range tensor.Count(t.tiles) {
-			pixel := int64(0)
-			for axis, size := range t.inputs {
-				at := coordinate(tile, t.tiles, axis)*t.tile[axis] + coordinate(point, t.patch, axis) - pads[axis]
-				if at < 0 || at >= size {
-					pixel = tensor.Count(t.inputs)
-					break
-				}
-				pixel = pixel*size + at
-			}
-			pixels = append(pixels, pixel)
-		}
-	}
-	return pixels
-}
-
-// writes lists where each output pixel lies among (place in tile, tile).
-func (t tiling) writes() []int64 {
-	rows := make([]int64, tensor.Count(t.outputs))
-	for pixel := range rows {
-		var place, tile int64
-		for axis := range t.outputs {
-			at := coordinate(int64(pixel), t.outputs, axis)
-			place, tile = place*t.tile[axis]+at%t.tile[axis], tile*t.tiles[axis]+at/t.tile[axis]
-		}
-		rows[pixel] = place*tensor.Count(t.tiles) + tile
-	}
-	return rows
-}
-
-type matrix [][]float64
-
-func (a matrix) tensor() *tensor.Tensor {
-	return tensor.FromFloats(tensor.Float32, slices.Concat(a...), int64(len(a)), int64(len(a[0])))
-}
-
-func (a matrix) kronecker(b matrix) (product matrix) {
-	for _, outer := range a {
-		for _, inner := range b {
-			var row []float64
-			for _, u := range outer {
-				for _, v := range inner {
-					row = append(row, u*v)
-				}
-			}
-			product = append(product, row)
-		}
-	}
-	return product
-}
-
-func (t tiling) transforms(kernel []int64) (at, g, bt matrix) {
-	at, g, bt = matrix{{1}}, matrix{{1}}, matrix{{1}}
-	for axis, taps := range kernel {
-		a, f, b := toomCook(int(t.tile[axis]), int(taps))
-		at, g, bt = at.kronecker(a), g.kronecker(f), bt.kronecker(b)
-	}
-	return at, g, bt
-}
-
-// toomCook returns Aᵀ, G and Bᵀ for m outputs of r taps. They evaluate and
-// interpolate polynomials at small points and at infinity.
-func toomCook(m, r int) (at, g, bt matrix) {
-	points := []float64{0, 1, -1, 2, -0.5, 0.5, -2}[:m+r-2]
-	// roots returns the coefficients of the product of (x - p) over the points but one.
-	roots := func(skip int) []float64 {
-		poly := make([]float64, len(points)+1)
-		poly[0] = 1
-		for j, p := range points {
-			for k := len(points); k >= 0 && j != skip; k-- {
-				if poly[k] *= -p; k > 0 {
-					poly[k] += poly[k-1]
-				}
-			}
-		}
-		return poly
-	}
-	powers := func(p, scale float64, count int) []float64 {
-		row := make([]float64, count)
-		for k := range row {
-			row[k], scale = scale, scale*p
-		}
-		return row
-	}
-	at = make(matrix, m)
-	for i, p := range points {
-		denominator := 1.0
-		for j, q := range points {
-			if j != i {
-				denominator *= p - q
-			}
-		}
-		g, bt = append(g, powers(p, 1/denominator, r)), append(bt, roots(i))
-		for k, v := range powers(p, 1, m) {
-			at[k] = append(at[k], v)
-		}
-	}
-	g, bt = append(g, make([]float64, r)), append(bt, roots(-1))
-	for k := range at {
-		at[k] = append(at[k], 0)
-	}
-	g[len(points)][r-1], at[m-1][len(points)] = 1, 1
-	return at, g, bt
-}
-
-// transformFilters returns G·w for every filter, as (point, input channel, output channel).
-func transformFilters(weight *tensor.Tensor, g matrix) *tensor.Tensor {
-	out, in, taps := weight.Dims[0], weight.Dims[1], int64(len(g[0]))
-	byTap := weight.Reshape(out, in, taps).Transpose(2, 1, 0).Floats()
-	result := tensor.Zeros(tensor.Float32, int64(len(g)), in, out)
-	sums := make([]float64, in*out)
-	for point, row := range g {
-		clear(sums)
-		for tap, factor := range row {
-			if factor != 0 {
-				for i, w := range byTap[tap*len(sums):][:len(sums)] {
-					sums[i] += factor * w
-				}
-			}
-		}
-		for i, v := range sums {
-			result.SetFloat(point*len(sums)+i, v)
-		}
-	}
-	return result
 }
