@@ -39,6 +39,8 @@ var Rules = []rewrite.Rule{
 	reduceAsMatMul,
 	scaleAfterReduction,
 	cancelSquaredRoot,
+	unstackLastAxis,
+	dropUnitAxis,
 	widenBroadcast,
 	powAsProducts,
 	divAsMul,
@@ -47,4 +49,20 @@ var Rules = []rewrite.Rule{
 }
 
 // Merges lists the merges and splits of TASO.
-var Merges = []rewrite.Rule{}
+var Merges = []rewrite.Rule{
+	addConvWeights,
+	splitConv,
+	mergeParallelConvs,
+	concatOfConvs,
+	convOfConcat,
+	addOfConvs,
+	activationBeforeConcat,
+	activationAfterConcat,
+	activationBeforeSplit,
+	poolBeforeConcat,
+	associateMatMuls,
+	factorMatMuls,
+	mergeParallelMatMuls,
+	transposeMatMul,
+	sinkTranspose,
+}

@@ -2,7 +2,6 @@ package algebra
 
 import (
 	"math"
-	"slices"
 
 	"github.com/burnish-rl/burnish/internal/onnx/build"
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
@@ -155,70 +154,5 @@ var cancelSquaredRoot = rule{
 			root = s.Transpose(root, 0, 2, 1)
 		}
 		s.Output(square(s, root))
-	},
-}
-
-// narrowAxis is the length up to which ORT spends more on starting each row of a broadcast than on its elements.
-const narrowAxis = 16
-
-// widened returns dimensions for the constant c under which its rows are as long as x's last two axes.
-func widened(c, x value) ([]int64, bool) {
-	if x.Const != nil || x.Rank() < 2 || !c.Const.Movable() || !keepsShape(c, x) {
-		return nil, false
-	}
-	if c.Const.Len() == 1 {
-		return nil, c.Rank() > 0 && x.Dim(-1).Is(1)
-	}
-	rows, ok := x.Shape[x.Rank()-2:].Sizes()
-	if !ok || rows[1] > narrowAxis || rows[0] <= narrowAxis {
-		return nil, false
-	}
-	dims := append(slices.Clone(c.Const.Dims[:max(c.Rank()-2, 0)]), rows...)
-	sameRun := !c.Dim(-1).Is(rows[1]) && c.Dim(-2).Is(1)
-	return dims, !sameRun && tensor.Count(dims) > int64(c.Const.Len()) && tensor.Count(dims) <= maxWidened
-}
-
-// maxWidened bounds the elements that one widened constant adds to the file.
-const maxWidened = 1 << 16
-
-func narrowOperands(m match) (constant int, dims []int64, ok bool) {
-	for i, c := range m.Inputs(m.Root()) {
-		if c.Const != nil {
-			dims, ok = widened(c, m.Input(m.Root(), 1-i))
-			return i, dims, ok
-		}
-	}
-	return 0, nil, false
-}
-
-var widenBroadcast = rule{
-	Name:      "widen-broadcast",
-	Doc:       "a constant that broadcasts over a very short last axis => the same, repeated to fill longer rows",
-	Class:     rewrite.Hardware,
-	Pattern:   rewrite.MustParse("(Add|Sub|Mul|Div ?a ?b)"),
-	When:      func(m match) bool { _, _, ok := narrowOperands(m); return ok },
-	Promising: largeResult,
-	Build: func(m match, g *builder) value {
-		i, dims, _ := narrowOperands(m)
-		inputs := m.Inputs(m.Root())
-		if c := inputs[i].Const; dims == nil {
-			inputs[i] = g.Const(c.Reshape())
-		} else {
-			inputs[i] = g.Const(c.Expand(dims...))
-		}
-		return g.Like(m.Root(), inputs...)
-	},
-	Example: func(s *build.Sketch) {
-		rows, width := s.Int(17, 40), s.Int(1, 4)
-		dims := build.Pick(s, []int64{rows, 1}, []int64{width}, []int64{3, 1, width})
-		if width == 1 {
-			dims = []int64{1, 1}
-		}
-		x, c := s.Input(-1, 3, rows, width), s.Const(s.Uniform(tensor.Float32, 1, 2, dims...))
-		if s.Coin() {
-			s.Output(s.Op("Sub", c, x))
-			return
-		}
-		s.Output(s.Op(build.Pick(s, "Add", "Sub", "Mul", "Div"), x, c))
 	},
 }
