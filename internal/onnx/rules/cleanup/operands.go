@@ -30,6 +30,29 @@ var matMulToGemm = rule{
 	},
 }
 
+var reshapedMatMulToGemm = rule{
+	Name:    "reshaped-matmul-add-to-gemm",
+	Doc:     "Reshape(MatMul(Reshape(x), W) + b) => Reshape(Gemm(x as a matrix, W, b))",
+	Class:   rewrite.Fold,
+	Pattern: rewrite.MustParse("(" + reshaping + " (Add (MatMul:product (" + reshaping + " ?x _) ?w:const) ?b:const) _)"),
+	When: func(m match) bool {
+		w, b := m.Const("w"), m.Const("b")
+		return m.Opset() >= 7 && w.Type.IsFloat() && w.Rank() == 2 && w.Len() > 0 && slices.Equal(b.Dims, w.Dims[1:])
+	},
+	Build: func(m match, g *builder) value {
+		rows := m.Value("x")
+		if width := m.Const("w").Dims[0]; rows.Rank() != 2 || !rows.Dim(1).Is(width) {
+			rows = g.Reshape(rows, -1, width)
+		}
+		return reshaped(g, g.Op("Gemm", rows, m.Value("w"), m.Value("b")), m.Result().Shape, restAxis(m))
+	},
+	Example: func(s *sketch) {
+		x, width := someInput(s, int(s.Int(2, 3))), s.Int(2, 5)
+		product := s.Op("MatMul", s.Unsqueeze(x, 1), s.Weight(x.Dim(-1).N, width))
+		finish(s, s.Op("Flatten", s.Op("Add", product, s.Weight(width))))
+	},
+}
+
 var transposeIntoGemm = rule{
 	Name:    "fold-transpose-into-gemm",
 	Doc:     "Gemm(Transpose(a), b) => Gemm(a, b) with transA flipped, and likewise for b",

@@ -10,10 +10,12 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
+const reshaping = "Reshape|Flatten|Squeeze|Unsqueeze"
+
 var mergeReshapes = rule{
 	Name:    "merge-reshapes",
 	Doc:     "two of Reshape, Flatten, Squeeze and Unsqueeze => one or none",
-	Pattern: rewrite.MustParse("(Reshape|Flatten|Squeeze|Unsqueeze (Reshape|Flatten|Squeeze|Unsqueeze ?x _) ?target?)"),
+	Pattern: rewrite.MustParse("(" + reshaping + " (" + reshaping + " ?x _) ?target?)"),
 	Shared:  true,
 	Build: func(m match, g *builder) value {
 		x, target := m.Value("x"), m.Value("target")
@@ -37,6 +39,49 @@ var mergeReshapes = rule{
 			func() value { return s.Reshape(inner, 0, x.Dim(1).N, x.Dim(2).N) },
 			func() value { return s.Reshape(inner, -1, x.Dim(2).N) },
 		)())
+	},
+}
+
+var mergeDistantReshapes = rule{
+	Name:    "merge-reshapes-around-elementwise",
+	Doc:     "Reshape(f(Reshape(x))) => Reshape(f(x)), for elementwise f",
+	Pattern: rewrite.MustParse("(" + reshaping + " (*:f (" + reshaping + " ?x _) ?a:const? ?b:const?) _)"),
+	When: func(m match) bool {
+		scalar := func(c *tensor.Tensor) bool { return c == nil || c.Rank() == 0 }
+		return infer.IsElementwise(m.Node("f")) && scalar(m.Const("a")) && scalar(m.Const("b")) && !quantized(m, m.Node("f"))
+	},
+	Build: func(m match, g *builder) value {
+		return reshaped(g, g.Like(m.Node("f"), m.Value("x"), m.Value("a"), m.Value("b")), m.Result().Shape, restAxis(m))
+	},
+	Example: func(s *sketch) {
+		y := s.Unsqueeze(someInput(s, 2), s.Int(1, 2))
+		y = build.Pick(s, s.Op("Relu", y), s.Clip(y, -1, 1), s.Op("Mul", factors(s), y))
+		finish(s, s.Op("Flatten", y))
+	},
+}
+
+var unsqueezeIntoExpand = rule{
+	Name:    "fold-unsqueeze-into-expand",
+	Doc:     "Unsqueeze(Expand(a constant)) => Expand(the constant, unsqueezed)",
+	Pattern: rewrite.MustParse("(Unsqueeze (Expand ?c:const ?sizes:const) _)"),
+	Build: func(m match, g *builder) value {
+		c := m.Const("c")
+		axes, ok := infer.Axes(m.Root(), m.Info)
+		sizes, fixed := m.Result().Shape.Sizes()
+		if !ok || !fixed || !rewritable(m, m.Value("c")) {
+			return value{}
+		}
+		dims := append(slices.Repeat([]int64{1}, len(sizes)-len(axes)-c.Rank()), c.Dims...)
+		for _, axis := range axes {
+			dims = slices.Insert(dims, int(axis), 1)
+		}
+		return g.Op("Expand", g.Const(c.Reshape(dims...)), g.Ints(sizes...))
+	},
+	Example: func(s *sketch) {
+		s.Opset = max(s.Opset, 8)
+		dims := someDims(s, 3)
+		wide := s.Op("Expand", s.Weight(dims[1], 1), s.Ints(dims...))
+		s.Output(s.Op("Add", s.Input(1), s.Unsqueeze(wide, s.Int(0, 3))))
 	},
 }
 
