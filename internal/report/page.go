@@ -20,8 +20,9 @@ var (
 
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 		"plain": Plain, "duration": duration, "share": share, "percent": percent, "count": count,
-		"ratio": func(v float64) string { return fmt.Sprintf("%.2f", v) },
-		"style": func() template.CSS { return template.CSS(pageStyle) },
+		"ratio":      func(v float64) string { return fmt.Sprintf("%.2f", v) },
+		"hundredths": func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
+		"style":      func() template.CSS { return template.CSS(pageStyle) },
 	}).Parse(pageSource))
 )
 
@@ -37,6 +38,7 @@ type page struct {
 	Sections    []timingSection
 	Operators   []operatorRow
 	RuleRows    []ruleRow
+	Steps       []Point
 	Curve       template.HTML
 	Counts      figures
 	RuntimeName string
@@ -93,9 +95,12 @@ func (r *Run) WriteHTML(w io.Writer) error {
 		}
 		p.Sections = append(p.Sections, timingSection{t, plot})
 	}
-	var err error
-	if p.Curve, err = curvePlot(r.Search); err != nil {
-		return err
+	if r.Search != nil {
+		var err error
+		p.Steps = r.Search.improvements()
+		if p.Curve, err = curvePlot(p.Steps, r.Search.Evals); err != nil {
+			return err
+		}
 	}
 	return pageTemplate.Execute(w, p)
 }
@@ -151,6 +156,9 @@ func (r *Run) ruleRows() (rows []ruleRow) {
 	}
 	scale := 100 / (high - low)
 	for _, rule := range r.rulesBySaving() {
+		if rule.Name == allCleanUps {
+			rule.Name, rule.Count = "the first clean-ups, together", 0
+		}
 		rows = append(rows, ruleRow{rule, -rule.Saved, scale * (min(rule.Saved, 0) - low), scale * max(rule.Saved, -rule.Saved)})
 	}
 	return rows

@@ -58,10 +58,10 @@ func grid(vertical, horizontal bool) *plotter.Grid {
 	return g
 }
 
-// ticks marks up to eight round values, at least minStep apart.
+// ticks marks up to ten round values, at least minStep apart.
 func ticks(minStep float64, label func(float64) string) plot.Ticker {
 	return plot.TickerFunc(func(low, high float64) (marks []plot.Tick) {
-		least := max((high-low)/7, minStep)
+		least := max((high-low)/9, minStep)
 		step := math.Pow(10, math.Floor(math.Log10(least)))
 		for _, factor := range []float64{1, 2, 5, 10} {
 			if step*factor >= least {
@@ -69,7 +69,7 @@ func ticks(minStep float64, label func(float64) string) plot.Ticker {
 				break
 			}
 		}
-		for i := range 8 {
+		for i := range 10 {
 			if v := (math.Ceil(low/step) + float64(i)) * step; v <= high {
 				marks = append(marks, plot.Tick{Value: v, Label: label(v)})
 			}
@@ -78,8 +78,8 @@ func ticks(minStep float64, label func(float64) string) plot.Ticker {
 	})
 }
 
-func dots(points plotter.XYs, c color.NRGBA) *plotter.Scatter {
-	return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: c, Radius: 2, Shape: draw.CircleGlyph{}}}
+func dots(points plotter.XYs, c color.NRGBA, radius vg.Length) *plotter.Scatter {
+	return &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: c, Radius: radius, Shape: draw.CircleGlyph{}}}
 }
 
 func line(points plotter.XYs, c color.NRGBA, width vg.Length) *plotter.Line {
@@ -118,7 +118,7 @@ func samplesPlot(t Timing, beforeName, afterName string) (template.HTML, error) 
 				points = append(points, plotter.XY{X: seconds, Y: y + 0.56*(spread-0.5)})
 			}
 		}
-		p.Add(dots(points, faded(c, 0x66)), line(plotter.XYs{{X: median, Y: y - 0.42}, {X: median, Y: y + 0.42}}, c, 2.2))
+		p.Add(dots(points, faded(c, 0x66), 2), line(plotter.XYs{{X: median, Y: y - 0.42}, {X: median, Y: y + 0.42}}, c, 2.2))
 	}
 	strip(1, t.BeforeSamples, t.Before, beforeColor)
 	strip(0, t.AfterSamples, t.After, afterColor)
@@ -140,40 +140,39 @@ func roundDuration(seconds float64) string {
 	return number + " " + unit
 }
 
-// curvePlot draws every candidate's estimate, and a line through the best so far.
-func curvePlot(s *Search) (template.HTML, error) {
-	if s == nil || len(s.Curve) < 2 {
+// improvements returns the points at which a search found a new best.
+func (s *Search) improvements() (points []Point) {
+	best := 1.0
+	for _, p := range s.Curve {
+		if p.Cost > 0 && p.Cost < best {
+			points, best = append(points, p), p.Cost
+		}
+	}
+	return points
+}
+
+// curvePlot draws the best estimate so far against the number of candidates.
+func curvePlot(steps []Point, evals int) (template.HTML, error) {
+	if len(steps) == 0 {
 		return "", nil
 	}
 	best := plotter.XYs{{X: 0, Y: 100}}
-	var tried plotter.XYs
-	last, top := float64(max(s.Evals, 1)), 100.0
-	for _, point := range s.Curve {
-		at := plotter.XY{X: float64(point.Eval), Y: 100 * point.Cost}
-		if at.Y <= 0 {
-			continue
-		}
-		if at.Y < best[len(best)-1].Y {
-			best = append(best, at)
-		}
-		// Far worse candidates would flatten the line.
-		if at.Y <= 125 {
-			tried, top = append(tried, at), max(top, at.Y)
-		}
-		last = max(last, at.X)
+	for _, step := range steps {
+		best = append(best, plotter.XY{X: float64(step.Eval), Y: 100 * step.Cost})
 	}
-	lowest := best[len(best)-1].Y
-	steps := line(append(best, plotter.XY{X: last, Y: lowest}), afterColor, 1.8)
-	steps.StepStyle = plotter.PostStep
+	end := best[len(best)-1]
+	end.X = max(end.X, float64(evals), 1)
+	curve := line(append(best, end), afterColor, 1.8)
+	curve.StepStyle = plotter.PostStep
 
 	p := newPlot()
-	p.Add(grid(false, true), dots(thinned(tried, 600), faded(beforeColor, 0xb0)), steps)
-	margin := max(0.08*(top-lowest), 2)
-	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, last, lowest-margin, top+margin
+	p.Add(grid(false, true), curve, dots(best[1:], afterColor, 3))
+	margin := max(0.08*(100-end.Y), 2)
+	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, end.X, max(end.Y-margin, 0), 100+margin
 	p.X.Label.Text = "candidates evaluated"
 	p.X.Tick.Marker = ticks(1, whole)
 	p.Y.Tick.Marker = ticks(1, func(v float64) string { return whole(v) + "%" })
-	return inline(p, 200, "Estimated time of each candidate, and the best so far")
+	return inline(p, 180, "The best estimated time so far, by the number of candidates")
 }
 
 var longDecimal = regexp.MustCompile(`(\.\d\d)\d+`)

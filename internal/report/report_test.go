@@ -40,9 +40,9 @@ func sample(name string) *Run {
 			Branches: []Branch{{If: name, Side: "then", Exercised: true}, {If: name, Side: "else"}},
 		},
 		FrozenInputs: []string{name, "w"},
-		Rules:        []Rule{{"fold-scale", 41, 0.05}, {"recognize-hard-swish", 24, 0.25}, {"pad-channels", 1, -0.01}},
+		Rules:        []Rule{{"fold-scale", 41, 0.05}, {"recognize-hard-swish", 24, 0.25}, {"pad-channels", 1, -0.01}, {"clean-up", 1, 0.02}},
 		Search: &Search{Name: "greedy", Evals: 3, Seconds: 30, Stopped: "no move is left", Curve: []Point{
-			{Eval: 1, Cost: 0.9}, {Eval: 2, Cost: 1.1}, {Eval: 3, Cost: 0.71, Move: name},
+			{Eval: 1, Cost: 0.9}, {Eval: 3, Cost: 0.71, Move: name},
 		}},
 	}
 }

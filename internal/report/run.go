@@ -140,6 +140,10 @@ type Branch struct {
 	Exercised bool   `json:"exercised"`
 }
 
+// allCleanUps names the Rule that holds the joint saving of the clean-ups of the
+// input. Each of them has a Rule too, with its count and no saving.
+const allCleanUps = "clean-up"
+
 // Rule is one rule's part in the result.
 type Rule struct {
 	Name  string `json:"name"`
@@ -156,11 +160,11 @@ type Search struct {
 	Seconds float64 `json:"seconds"`
 	// Stopped completes "stopped because": "the budget was spent".
 	Stopped string `json:"stopped"`
-	// Curve has the candidates that were costed, or at least each new best, in order.
+	// Curve has a point for the start, each new best and the end.
 	Curve []Point `json:"curve,omitempty"`
 }
 
-// Point is one candidate of a search.
+// Point is the best candidate at one moment of a search.
 type Point struct {
 	Eval    int     `json:"eval"`
 	Seconds float64 `json:"seconds"` // since the search began

@@ -191,7 +191,9 @@ func (r *Run) frozen() string {
 func (r *Run) fired() string {
 	var items []string
 	for _, rule := range r.rulesBySaving() {
-		items = append(items, fmt.Sprintf("%d × %s", rule.Count, rule.Name))
+		if rule.Name != allCleanUps {
+			items = append(items, fmt.Sprintf("%d × %s", rule.Count, rule.Name))
+		}
 	}
 	return firstFew(items, 5)
 }

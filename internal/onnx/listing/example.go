@@ -34,7 +34,9 @@ func Of(ctx context.Context, rule rewrite.Rule) (*Example, error) {
 		rule.Example(sketch)
 		before := sketch.Model()
 		after, arg, err := apply(ctx, rule, before)
-		if err != nil {
+		if errors.Is(err, target.ErrNotApplicable) {
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("the example of %s: %w", rule.Name, err)
 		}
 		p := newPrinter()
@@ -42,6 +44,9 @@ func Of(ctx context.Context, rule rewrite.Rule) (*Example, error) {
 		if best == nil || len(e.Before)+len(e.After) < len(best.Before)+len(best.After) {
 			best = e
 		}
+	}
+	if best == nil {
+		return nil, fmt.Errorf("%s does not apply to its own example", rule.Name)
 	}
 	return best, nil
 }
