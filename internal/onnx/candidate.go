@@ -100,7 +100,12 @@ const (
 	hangFloor  = 30 * time.Second
 )
 
-func (t *Target) guard(ctx context.Context, allowed time.Duration) (context.Context, context.CancelFunc) {
+// guard readies the process for a check, and limits the check's time.
+func (c *Candidate) guard(ctx context.Context, allowed time.Duration) (context.Context, context.CancelFunc) {
+	t := c.State.target
+	if c.file != nil {
+		c.file.Evict()
+	}
 	t.makeRoom()
 	limit := allowed + hangFloor + hangFactor*(4*t.pace.Load+8*t.pace.Pass())
 	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("ONNX Runtime: %w within %v", ort.ErrHung, limit.Round(time.Second)))
@@ -122,7 +127,7 @@ func (c *Candidate) Verify(ctx context.Context, allowance time.Duration) (*verif
 	if c.verifier == nil {
 		c.verifier = c.rivalVerifier()
 	}
-	ctx, cancel := t.guard(ctx, allowance)
+	ctx, cancel := c.guard(ctx, allowance)
 	defer cancel()
 	result, err := c.verifier.VerifyFile(ctx, c.model, c.path, allowance)
 	if err != nil && ctx.Err() != nil {
@@ -149,7 +154,7 @@ func (ts Timings) Doubtful() bool {
 // Time compares the file with the original's, afresh, for about the duration.
 func (c *Candidate) Time(ctx context.Context, duration time.Duration) (Timings, error) {
 	t := c.State.target
-	ctx, cancel := t.guard(ctx, duration)
+	ctx, cancel := c.guard(ctx, duration)
 	defer cancel()
 	return measure.Compare(ctx, t.runtime, t.file.Path, c.path, t.plan.TimingFeeds(), duration)
 }
@@ -174,7 +179,7 @@ func (c *Candidate) Describe(ctx context.Context, footprint bool) Description {
 		d.Kernels, d.ByOp, d.MultiplyAdds, d.TrafficBytes = len(e.measured.Kernels), e.measured.ByOp, e.work.MultiplyAdds, e.work.Bytes
 	}
 	if footprint {
-		ctx, cancel := t.guard(ctx, 0)
+		ctx, cancel := c.guard(ctx, 0)
 		defer cancel()
 		d.Footprint, _ = measure.Load(ctx, t.runtime, c.path, t.plan.Timing[0].Feed()) // a result stands without it
 	}

@@ -100,12 +100,13 @@ func fingerprint(g *graph.Graph) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// largeModel is the size in bytes from which garbage is worth returning to the
-// system before the worker loads a model.
+// largeModel is the size in bytes from which garbage and mapped weights are worth
+// returning to the system before the worker loads a model.
 const largeModel = 64 << 20
 
 func (t *Target) makeRoom() {
 	if t.file.Size >= largeModel {
+		t.file.Evict()
 		debug.FreeOSMemory()
 	}
 }
