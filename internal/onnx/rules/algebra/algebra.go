@@ -26,6 +26,7 @@ var Rules = []rewrite.Rule{
 	equalMatMulAsGather,
 	oneHotMatMulAsGather,
 	foldIntoTable,
+	maxBeforeGelu,
 	recognizeGelu,
 	mishBySigmoid,
 	softplusByExp,

@@ -230,22 +230,27 @@ var splitConv = rule{
 		sum, _ := activated(m, m.Value("whole"))
 		l, isLayer := layerOf(m, m.Producer(sum))
 		axis, sizes, ok := infer.SplitSizes(m.Root(), m.Info)
-		return isLayer && ok && axis == 1 && slices.Min(sizes) > 0 && l.window.Group == 1 && m.Only(m.Value("whole")) != nil
+		return isLayer && ok && axis == 1 && slices.Min(sizes) > 0 && l.window.Group == 1
 	},
 	Promising: func(m match) bool {
 		_, sizes, _ := infer.SplitSizes(m.Root(), m.Info)
-		return m.Result().Rank() == 4 && largeResult(m) && !slices.ContainsFunc(sizes, func(n int64) bool { return n%narrowestBlock != 0 })
+		// Any other reader of the whole needs the parts joined again, which only a Concat does for free.
+		rejoined := slices.ContainsFunc(m.Users(m.Value("whole")), func(n *graph.Node) bool { return !n.Is("Split", "Concat", "Shape") })
+		unaligned := slices.ContainsFunc(sizes, func(n int64) bool { return n%narrowestBlock != 0 })
+		return m.Result().Rank() == 4 && largeResult(m) && !rejoined && !unaligned
 	},
 	Build: func(m match, g *builder) value {
 		sum, act := activated(m, m.Value("whole"))
 		whole, _ := layerOf(m, m.Producer(sum))
 		_, sizes, _ := infer.SplitSizes(m.Root(), m.Info)
-		start := int64(0)
+		start, parts := int64(0), make([]value, len(sizes))
 		for i, size := range sizes {
 			part := layer{whole.x, whole.weight.Slice(0, start, start+size), whole.bias.Slice(0, start, start+size), whole.window}
-			g.Replace(m.Output(m.Root(), i), act.apply(g, part.write(g)))
+			parts[i] = act.apply(g, part.write(g))
+			g.Replace(m.Output(m.Root(), i), parts[i])
 			start += size
 		}
+		g.Replace(m.Value("whole"), g.Concat(1, parts...))
 		return value{}
 	},
 	Example: func(s *build.Sketch) {
@@ -253,6 +258,10 @@ var splitConv = rule{
 		y := anyConv(s, anyImage(s, s.Int(1, 5)), a+b, anyKernel(s), s.Int(1, 2), 1)
 		y = build.Pick(s, func() value { return y }, func() value { return anyActivation(s)(y) },
 			func() value { return either(s, "Mul", y, s.Op("Sigmoid", y)) })()
-		s.Output(s.Split(y, 1, a, b)...)
+		parts := s.Split(y, 1, a, b)
+		if s.Coin() {
+			parts = []value{s.Concat(1, y, s.Op("Neg", parts[1]))}
+		}
+		s.Output(parts...)
 	},
 }

@@ -117,10 +117,9 @@ func productOf(m match, n *graph.Node, depth int) (product, bool) {
 	return p, true
 }
 
-// rescaled reports whether the match's result is only multiplied by a scalar, so
-// that a larger match follows.
-func rescaled(m match) bool {
-	next := m.Only(m.Result())
+// rescaled reports whether v is only multiplied by a scalar, so that a larger match follows.
+func rescaled(m match, v value) bool {
+	next := m.Only(v)
 	_, ok := affineStep(m, next)
 	return ok && next.Is("Mul", "Div")
 }
@@ -131,10 +130,10 @@ type gated struct {
 	gate affine
 }
 
-// gatedReadings lists the ways to read the match's root as a gated value.
-func gatedReadings(m match) []gated {
-	p, ok := productOf(m, m.Root(), 0)
-	if !ok || len(p.factors) != 2 || !isReal(m.Result()) || rescaled(m) {
+// gatedReadings lists the ways to read the result of n as a gated value.
+func gatedReadings(m match, n *graph.Node) []gated {
+	p, ok := productOf(m, n, 0)
+	if !ok || len(p.factors) != 2 || !isReal(m.Output(n, 0)) || rescaled(m, m.Output(n, 0)) {
 		return nil
 	}
 	var readings []gated

@@ -7,6 +7,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/build"
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
 // The constants of GELU's tanh form (Hendrycks and Gimpel 2016).
@@ -22,8 +23,9 @@ type gelu struct {
 	height float64
 }
 
-func geluOf(m match) (gelu, bool) {
-	for _, r := range gatedReadings(m) {
+// geluOf reads the product that n computes as a GELU.
+func geluOf(m match, n *graph.Node) (gelu, bool) {
+	for _, r := range gatedReadings(m, n) {
 		curve := private(m, r.gate.of)
 		if !curve.Is("Erf", "Tanh") || !near(r.gate.shift, r.gate.scale, r.x.Type) {
 			continue
@@ -76,10 +78,10 @@ var recognizeGelu = rule{
 	Doc:       "x·(1 + Erf(x/√2))/2 or its Tanh form, in any grouping => Gelu, or before opset 20 the spelling that ORT fuses",
 	Class:     rewrite.Portable,
 	Pattern:   rewrite.MustParse("(Mul|Div _ _)"),
-	When:      func(m match) bool { _, ok := geluOf(m); return ok },
-	Promising: func(m match) bool { f, _ := geluOf(m); return !f.fusedAsWritten(m) },
+	When:      func(m match) bool { _, ok := geluOf(m, m.Root()); return ok },
+	Promising: func(m match) bool { f, _ := geluOf(m, m.Root()); return !f.fusedAsWritten(m) },
 	Build: func(m match, g *builder) value {
-		f, _ := geluOf(m)
+		f, _ := geluOf(m, m.Root())
 		return scaled(g, f.write(g), f.height)
 	},
 	Example: func(s *build.Sketch) {
@@ -103,4 +105,57 @@ var recognizeGelu = rule{
 		}
 		s.Output(times(either(s, "Mul", x, either(s, "Add", curve, number(s, 1))), build.Pick(s, 0.5, 0.5, 2)))
 	},
+}
+
+// pooledGelu reads the input of the root as a GELU of x, and returns what writes it for another value.
+func pooledGelu(m match) (x value, write func(*builder, value) value, ok bool) {
+	n := private(m, m.Input(m.Root(), 0))
+	if n.Is("Gelu") {
+		return m.Input(n, 0), func(g *builder, v value) value { return g.Like(n, v) }, true
+	}
+	f, ok := geluOf(m, n)
+	return f.x, func(g *builder, v value) value {
+		f.x = v
+		return scaled(g, f.write(g), f.height)
+	}, ok && f.height > 0
+}
+
+// maxBeforeGelu holds because GELU first falls and then rises, so that it is largest at one end of any range.
+var maxBeforeGelu = rule{
+	Name:    "max-before-gelu",
+	Doc:     "max Gelu(x) => Max(Gelu(max x), Gelu(min x))",
+	Class:   rewrite.Portable,
+	Pattern: rewrite.MustParse("(GlobalMaxPool|ReduceMax ?y ...)"),
+	When: func(m match) bool {
+		_, _, isGelu := pooledGelu(m)
+		_, _, ok := maxAxes(m)
+		return isGelu && ok && isFloat32(m.Result())
+	},
+	Promising: func(m match) bool { return atLeast(m.Value("y"), worthAPass) },
+	Build: func(m match, g *builder) value {
+		x, write, _ := pooledGelu(m)
+		axes, keep, _ := maxAxes(m)
+		return g.Op("Max", write(g, g.Reduce("ReduceMax", x, keep, axes...)), write(g, g.Reduce("ReduceMin", x, keep, axes...)))
+	},
+	Example: func(s *build.Sketch) {
+		s.Opset = max(s.Opset, 9)
+		// The shift puts the largest result at the low end in some draws.
+		x := s.Op("Sub", s.Input(anyDims(s, 3)...), number(s, build.Pick(s, 0.0, 3)))
+		y := gelu{x: x, curve: &graph.Node{Op: build.Pick(s, "Erf", "Tanh")}}.write(&builder{Builder: s.Builder})
+		if s.Coin() {
+			s.Output(s.Op("GlobalMaxPool", y))
+			return
+		}
+		s.Output(s.Reduce("ReduceMax", y, s.Coin(), s.Int(1, 2)))
+	},
+}
+
+// maxAxes gives the axes over which the root takes its maximum, and whether it keeps them.
+func maxAxes(m match) (axes []int64, keep, ok bool) {
+	if m.Root().Is("GlobalMaxPool") {
+		axes = tensor.Span(2, int64(m.Value("y").Rank()))
+		return axes, true, len(axes) > 0
+	}
+	axes, ok = axesOf(m, m.Root())
+	return axes, keepsDims(m.Root()), ok
 }

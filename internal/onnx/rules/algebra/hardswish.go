@@ -55,7 +55,7 @@ func rampOf(m match, outer affine) (ramp, bool) {
 }
 
 func hardSwishOf(m match) (ramp, bool) {
-	for _, reading := range gatedReadings(m) {
+	for _, reading := range gatedReadings(m, m.Root()) {
 		if r, ok := rampOf(m, reading.gate); ok && r.x.Name == reading.x.Name {
 			return r, true
 		}
