@@ -157,7 +157,7 @@ func TestWhatIsLeft(t *testing.T) {
 			x := s.Input(-1, 2, 3)
 			s.Output(s.Op("Reshape", x, s.Concat(0, sizeOf(s, x, 0), s.Ints(-1))))
 		}},
-		{"an inlined branch whose result a nested one reads", "If Neg", func(s *build.Sketch) {
+		{"an inlined branch whose result a nested one reads", "Identity If Neg", func(s *build.Sketch) {
 			x, flag := s.Input(3), s.TypedInput(tensor.Bool)
 			choose := func(s *build.Sketch, count int, condition build.Value, body func(*build.Sketch) []build.Value) []build.Value {
 				attrs := build.Attrs{graph.Body("then_branch", s.Branch(body)), graph.Body("else_branch", s.Branch(body))}
@@ -174,8 +174,7 @@ func TestWhatIsLeft(t *testing.T) {
 			s := build.NewSketch(17, 1)
 			c.draw(s)
 			after := tidy(t, s.Model(), rewrite.Fold)
-			// A value that a branch reads and the caller gets needs both its names.
-			if got := strings.Replace(operators(after), "Identity If", "If", 1); got != c.want {
+			if got := operators(after); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
 			}
 			ruletest.Equivalent(t, s.Model(), after)
