@@ -75,7 +75,7 @@ func (c *console) startBar(current func() frame) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	const steps, barWidth, labelWidth = 1000, 24, 12
+	const steps, barWidth, labelWidth = 1000, 24, 16
 	style := mpb.BarStyle().Lbound("").Rbound("").Filler("━").Tip("━").Padding("·").Build()
 	fill := mpb.BarFillerFunc(func(w io.Writer, s decor.Statistics) error {
 		s.Total, s.Current = steps, int64(steps*min(current().done, 1))
@@ -143,10 +143,7 @@ func runFrame(p burnish.Progress, maxEvals int) frame {
 		f.done = max(f.done, float64(p.Evals)/float64(maxEvals))
 	}
 	if p.Evals > 0 {
-		f.detail += fmt.Sprintf(", %d tried", p.Evals)
-	}
-	if p.Estimate > 0 {
-		f.detail += fmt.Sprintf(", about %.2f×", p.Estimate)
+		f.detail += fmt.Sprintf(", %d tried, about %.2f×", p.Evals, p.Estimate)
 	}
 	return f
 }

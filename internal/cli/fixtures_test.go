@@ -29,17 +29,20 @@ func dense(s *build.Sketch, name string) *graph.Model {
 	return s.Model()
 }
 
+// firstRow computes every row of x and returns one.
+func firstRow(s *build.Sketch, x build.Value) *graph.Model {
+	hidden := s.Op("Tanh", s.Op("MatMul", x, s.Weight(32, 256)))
+	s.Output(s.Slice(s.Op("MatMul", hidden, s.Weight(256, 128)), 1, 0, 1))
+	return s.Model()
+}
+
 var models = map[string]func(*build.Sketch) *graph.Model{
 	// No rule applies.
 	"dense":   func(s *build.Sketch) *graph.Model { return dense(s, "x") },
 	"hostile": func(s *build.Sketch) *graph.Model { return dense(s, "<script>\x1b[2J") },
-	// It computes 512 rows and returns one.
-	"wasteful": func(s *build.Sketch) *graph.Model {
-		x := named(s, "x", 512, 32)
-		hidden := s.Op("Tanh", s.Op("MatMul", x, s.Weight(32, 256)))
-		s.Output(s.Slice(s.Op("MatMul", hidden, s.Weight(256, 128)), 1, 0, 1))
-		return s.Model()
-	},
+
+	"wasteful":       func(s *build.Sketch) *graph.Model { return firstRow(s, named(s, "x", 512, 32)) },
+	"wasteful-fixed": func(s *build.Sketch) *graph.Model { return firstRow(s, s.Input(1, 512, 32)) },
 	"unknown-operator": func(s *build.Sketch) *graph.Model {
 		x := s.Op("Relu", s.Op("Identity", named(s, "x", 8)))
 		s.Add(&graph.Node{Op: "Mystery", Domain: "com.example", Inputs: []string{x.Name}, Outputs: []string{"y"}})

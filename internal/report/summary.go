@@ -184,6 +184,9 @@ func (r *Run) frozen() string {
 	if len(r.FrozenInputs) == 0 {
 		return ""
 	}
+	if r.Command == "compare" {
+		return "the second model has frozen " + count(len(r.FrozenInputs), "weight") + " that the first lists as inputs"
+	}
 	return "froze " + count(len(r.FrozenInputs), "weight") + " that the model listed as inputs (--keep-inputs leaves them overridable)"
 }
 
