@@ -26,7 +26,7 @@ func (o Options) selectRules() ([]rewrite.Rule, error) {
 	if all == nil {
 		all = rules.All()
 	}
-	var names []string
+	names := []string{rewrite.InlineFunctions}
 	for _, r := range all {
 		names = append(names, r.Name)
 	}

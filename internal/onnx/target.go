@@ -106,6 +106,7 @@ func Open(ctx context.Context, name string, options Options) (_ *Target, err err
 	}
 	t.engine = rewrite.NewEngine(t.baseline.model, t.rules)
 	t.engine.Keep = options.Keep
+	t.engine.KeepFunctions = slices.Contains(options.SkipRules, rewrite.InlineFunctions)
 	return t, nil
 }
 

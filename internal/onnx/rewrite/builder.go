@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/burnish-rl/burnish/internal/onnx/build"
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 )
@@ -10,6 +12,7 @@ import (
 type Builder struct {
 	*build.Builder
 
+	keep     []string
 	replaced [][2]Value
 }
 
@@ -22,10 +25,14 @@ func (g *Builder) Replace(old, with Value) {
 }
 
 // Inline copies in the nodes of a subgraph that has no inputs and no sparse
-// initializers, under new names, and returns its outputs.
+// initializers, under new names, and returns its outputs. They are zero Values,
+// with which the rule declines, when the user wants one of its names kept.
 func (g *Builder) Inline(body *graph.Graph) []Value {
 	names := map[string]string{}
 	for name := range body.Defined() {
+		if slices.Contains(g.keep, name) {
+			return make([]Value, len(body.Outputs))
+		}
 		names[name] = g.Fresh("inlined")
 	}
 	body = body.Rename(func(name string) string {

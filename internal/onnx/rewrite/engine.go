@@ -23,6 +23,8 @@ type Counts map[string]int
 type Engine struct {
 	// Keep names tensors that stay in the graph under their names.
 	Keep []string
+	// KeepFunctions leaves the calls of model-local functions as they are.
+	KeepFunctions bool
 	// Strict checks the graph after every rewrite, and lets a rule's panic through.
 	Strict bool
 

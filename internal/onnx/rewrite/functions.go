@@ -40,7 +40,7 @@ func (e *Engine) inlineFunctions(m *graph.Model) (*graph.Model, int) {
 			opsets, in.functions[functionKey{f.Domain, f.Name, f.Overload}] = merged, f
 		}
 	}
-	if len(in.functions) == 0 || in.size(m.Graph.Nodes, map[functionKey]int{}, 0) > maxInlinedNodes {
+	if e.KeepFunctions || len(in.functions) == 0 || in.size(m.Graph.Nodes, map[functionKey]int{}, 0) > maxInlinedNodes {
 		return m, 0
 	}
 	in.fresh = e.newPass(context.Background(), m, nil).fresh

@@ -159,7 +159,7 @@ func (e *editor) propose(rule *Rule, arg string, s *slot) (proposal *Builder) {
 	if !found || !e.visit(rule, m) {
 		return nil
 	}
-	g := &Builder{Builder: build.New(e.opset, e.info)}
+	g := &Builder{Builder: build.New(e.opset, e.info), keep: e.Keep}
 	g.Fresh = e.fresh
 	g.Replace(m.Result(), rule.Build(m, g))
 	return g

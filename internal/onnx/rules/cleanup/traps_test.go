@@ -232,3 +232,30 @@ func randomStep(s *build.Sketch, y build.Value) build.Value {
 		return s.Op(build.Pick(s, "Add", "Sub", "Mul", "Div"), y, s.Scalar(y.Type, build.Pick(s, 1, 0.5, -3)))
 	}
 }
+
+func TestKeptNameInsideAKnownBranchSurvives(t *testing.T) {
+	s := build.NewSketch(17, 0)
+	x := s.Input(3)
+	var inner build.Value
+	then := s.Branch(func(b *build.Sketch) []build.Value {
+		inner = b.Op("Exp", x)
+		return []build.Value{b.Op("Tanh", inner)}
+	})
+	otherwise := s.Branch(func(b *build.Sketch) []build.Value { return []build.Value{b.Op("Abs", x)} })
+	s.Output(s.OpWith("If", build.Attrs{graph.Body("then_branch", then), graph.Body("else_branch", otherwise)}, s.Scalar(tensor.Bool, 1)))
+	if got := operators(tidy(t, s.Model(), rewrite.Exact)); got != "Exp Tanh" {
+		t.Fatalf("with nothing kept, the graph has %s", got)
+	}
+	engine := rewrite.NewEngine(s.Model(), cleanup.Rules)
+	engine.Keep = []string{inner.Name}
+	out, _, err := engine.Tidy(t.Context(), s.Model(), rewrite.Exact)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for g := range out.Graph.Graphs() {
+		if slices.Contains(slices.Collect(g.Defined()), inner.Name) {
+			return
+		}
+	}
+	t.Errorf("%s is gone", inner.Name)
+}
