@@ -18,7 +18,7 @@ type schedule struct {
 }
 
 const (
-	// overrun is the share of the budget that repairing a rejected result may add.
+	// overrun is the share of the budget that repairs, or a slow model's shortest checks, may add.
 	// The promise is a quarter; the rest absorbs wrong estimates.
 	overrun = 0.15
 	// timePerSize gives a quick model an interval of about ±2%.
@@ -62,7 +62,7 @@ func (s *schedule) searchEnd() time.Time {
 	verifying := min(s.wantedVerify(), s.leastVerify()+2*time.Duration(s.pace.Checks)*s.pace.Pass()+time.Second/2)
 	wanted := s.staging() + verifying + s.wantedTiming() + s.footprints()
 	least := s.staging() + s.leastVerify() + s.leastTiming()
-	return s.began.Add(s.budget - max(min(wanted, s.budget/2), least))
+	return s.began.Add(s.budget - max(min(wanted, s.budget/2), least-time.Duration(overrun*float64(s.budget))))
 }
 
 // left is the time until all checks and repairs must have ended.

@@ -22,7 +22,7 @@ type trial struct {
 	saved  float64
 	wins   bool
 	failed bool
-	// at is the number of moves that had been taken.
+	// at is the number of times that the best state had changed.
 	at int
 }
 
@@ -45,10 +45,16 @@ type lazy struct {
 // only the move that then looks best is evaluated anew.
 func greedy(r *run) {
 	g := &lazy{run: r, trials: map[target.Move]trial{}}
+	narrowed := map[target.Move]bool{}
+	for g.descend(); r.result.Stop == "" && r.narrow(narrowed); g.descend() {
+		g.taken++
+	}
+}
+
+func (g *lazy) descend() {
 	g.list()
 	for {
-		next := g.next()
-		if next != nil && !r.stopped() {
+		if next := g.next(); next != nil && !g.stopped() {
 			g.try(next)
 		} else if !g.take() {
 			return
@@ -116,6 +122,9 @@ func (g *lazy) next() []target.Move {
 		return g.batch(losers)
 	case g.leader == nil:
 		return g.batch(untried)
+	// A target may imply its first move in all others, which would then all seem to gain.
+	case g.ledSince == 1:
+		return nil
 	// Each winner needs one more evaluation before it can be taken.
 	case g.result.Evals-g.ledSince < lookahead && untried != nil && g.affords(2*(winners+len(untried[0]))):
 		return g.batch(untried)

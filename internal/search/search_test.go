@@ -14,7 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
-// option is a move of a toy world. Taking one uses up its name and site.
+// option is a move of a toy world. Taking one uses up its name at its site.
 type option struct {
 	move   target.Move
 	change float64
@@ -49,7 +49,10 @@ func (s toy) has(name string) bool {
 }
 
 func (s toy) legal(o option) bool {
-	used := slices.ContainsFunc(s.taken, func(i int) bool { return choiceOf(s.options[i].move) == choiceOf(o.move) })
+	used := slices.ContainsFunc(s.taken, func(i int) bool {
+		m := s.options[i].move
+		return m.Name == o.move.Name && (m.Site == o.move.Site || m.Site == "" || o.move.Site == "")
+	})
 	return !used && (o.after == "" || s.has(o.after)) && !s.has(o.until)
 }
 
@@ -205,6 +208,16 @@ func TestGreedyRetriesLosersLastAndOnlyAfterAChange(t *testing.T) {
 	}
 	if r := find(t, start(opt("loss", 1), opt("tiny", -0.2)), Options{}); r.Evals != 2 || len(r.Path) != 0 || len(r.Best.(toy).taken) != 0 {
 		t.Errorf("took %q in %d evaluations", spell(r.Path), r.Evals)
+	}
+}
+
+func TestGreedyNarrowsAMoveToTheSitesThatGain(t *testing.T) {
+	at := func(site string, change float64) option {
+		return option{move: target.Move{Name: "pad", Site: site}, change: change}
+	}
+	s := start(opt("pad", -5), opt("other", -2), at("a", -4), at("b", 3), at("c", -4))
+	if r := find(t, s, Options{}); spell(r.Path) != "pad at a, pad at c, other" || r.last() != 90 || r.Stop != Exhausted {
+		t.Errorf("took %s to reach %v, and stopped as %s", spell(r.Path), r.last(), r.Stop)
 	}
 }
 
