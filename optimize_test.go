@@ -16,8 +16,10 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/modelfile"
 	toy "github.com/burnish-rl/burnish/internal/onnx/onnxtest"
+	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/search"
 )
 
 func TestMain(m *testing.M) { toy.Main(m) }
@@ -173,6 +175,38 @@ func TestAnInterruptionWritesTheBestSoFar(t *testing.T) {
 				t.Error(summary(r))
 			}
 		})
+	}
+}
+
+func TestTheSearchOutlivesItsWorker(t *testing.T) {
+	t.Parallel()
+	var model *onnx.Target
+	killed := 0
+	// Its site holds most of the time, so it is tried first.
+	fatal := rewrite.Rule{Name: "fatal", Class: rewrite.Portable, Pattern: rewrite.MustParse("(MatMul ?x ?w)"),
+		Build: func(m rewrite.Match, g *rewrite.Builder) rewrite.Value {
+			if killed == 0 {
+				killed = model.WorkerPID()
+				worker, err := os.FindProcess(killed)
+				must(t, err)
+				must(t, worker.Kill())
+			}
+			return g.Op("Neg", g.Op("Neg", g.Like(m.Root(), m.Value("x"), m.Value("w"))))
+		}}
+	model, err := onnx.Open(t.Context(), toy.Save(t, toy.Model(1, toy.Waste)), onnx.Options{Rules: []rewrite.Rule{fatal, toy.DropWaste}})
+	must(t, err)
+	defer func() { must(t, model.Close()) }()
+	baseline, err := model.Load(t.Context())
+	must(t, err)
+	found, err := search.Run(t.Context(), baseline, search.Options{Evals: 4})
+	must(t, err)
+	if killed == 0 || model.WorkerPID() == killed || len(found.Path) == 0 || found.Path[len(found.Path)-1].Cost.Metrics[onnx.MultiplyAdds] != 0 {
+		t.Errorf("killed %d, took %v, failures %v", killed, found.Path, found.Failures)
+	}
+	for _, f := range found.Failures {
+		if f.Move.Name != "fatal" || !errors.Is(f.Err, ort.ErrCrashed) {
+			t.Errorf("%s: %v", f.Move, f.Err)
+		}
 	}
 }
 

@@ -206,6 +206,9 @@ func (t *Target) Machine() ort.Info {
 	return t.runtime.Info()
 }
 
+// WorkerPID is the id of the runtime's process after Load, or 0 while there is none.
+func (t *Target) WorkerPID() int { return t.runtime.PID() }
+
 // Files lists the model's file and its data files.
 func (t *Target) Files() []string { return t.file.Paths() }
 

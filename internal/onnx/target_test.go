@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,7 +18,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 	"github.com/burnish-rl/burnish/internal/onnx/verify"
-	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -194,34 +192,6 @@ func TestAMissingRuntimePointsAtSetup(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	must(t, model.Close())
-}
-
-func TestTheSearchOutlivesItsWorker(t *testing.T) {
-	t.Parallel()
-	var model *Target
-	killed := 0
-	// Its site holds most of the time, so it is tried first.
-	fatal := rewrite.Rule{Name: "fatal", Class: rewrite.Portable, Pattern: rewrite.MustParse("(MatMul ?x ?w)"),
-		Build: func(m rewrite.Match, g *rewrite.Builder) rewrite.Value {
-			if killed == 0 {
-				killed = model.runtime.PID()
-				worker, err := os.FindProcess(killed)
-				must(t, err)
-				must(t, worker.Kill())
-			}
-			return g.Op("Neg", g.Op("Neg", g.Like(m.Root(), m.Value("x"), m.Value("w"))))
-		}}
-	model = loadToy(t, toy.Model(1, toy.Waste), fatal, toy.DropWaste)
-	found, err := search.Run(t.Context(), model.Baseline(), search.Options{Evals: 4})
-	must(t, err)
-	if killed == 0 || model.runtime.PID() == killed || len(found.Best.(*State).model.Graph.Nodes) != 1 {
-		t.Errorf("killed %d, took %v, failures %v", killed, found.Path, found.Failures)
-	}
-	for _, f := range found.Failures {
-		if f.Move.Name != "fatal" || !errors.Is(f.Err, ort.ErrCrashed) {
-			t.Errorf("%s: %v", f.Move, f.Err)
-		}
-	}
 }
 
 func TestRandomOutputsDoNotRuleOutACandidate(t *testing.T) {

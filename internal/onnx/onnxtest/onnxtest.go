@@ -33,8 +33,11 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
-// Rows and Width are the last two dimensions of the input, whose first is dynamic.
-const Rows, Width = 64, 128
+// The last two dimensions of the input, whose first is dynamic.
+const (
+	Rows  = 64
+	Width = 128
+)
 
 // Layer adds to x and returns a value of its shape.
 type Layer func(s *build.Sketch, x build.Value) build.Value
