@@ -20,8 +20,8 @@ import (
 
 // Rules lists the rules of the package.
 var Rules = []rewrite.Rule{
-	padChannels, foldShuffle, widenGroups, pixelsAsChannels, liftTo2D, winograd, subPixel,
-	scaleIntoNext, affineAsDepthwise, upsampleGate, poolFirst, resizeLast, compose,
+	padChannels, foldShuffle, widenGroups, pixelsAsChannels, liftTo2D, winograd, subPixel, foldUpsample,
+	scaleIntoNext, affineAsDepthwise, upsampleGate, residualGate, poolFirst, resizeLast, compose,
 }
 
 type (

@@ -41,3 +41,21 @@ var upsampleGate = rewrite.Rule{
 		s.Output(pointwiseConv(s, s.Op("Mul", gate, x), s.Int(1, 8)))
 	},
 }
+
+var residualGate = rewrite.Rule{
+	Name:    "fold-residual-into-gate",
+	Doc:     "x + x·g => x·(1 + g), where the gate g is the smaller tensor",
+	Class:   rewrite.Portable,
+	Pattern: rewrite.MustParse("(Add ?x (Mul ?x ?gate))"),
+	When: func(m match) bool {
+		x, gate := m.Value("x"), m.Value("gate")
+		return x.Type == tensor.Float32 && gate.Dim(-1).Is(1) && !x.Dim(-1).Is(1)
+	},
+	Build: func(m match, g *builder) value {
+		return g.Op("Mul", m.Value("x"), g.Op("Add", m.Value("gate"), g.Scalar(tensor.Float32, 1)))
+	},
+	Example: func(s *build.Sketch) {
+		x := image(s, s.Int(1, 16))
+		s.Output(s.Op("Add", s.Op("Mul", x, s.Op("Sigmoid", s.Op("GlobalAveragePool", x))), x))
+	},
+}

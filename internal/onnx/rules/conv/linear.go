@@ -8,6 +8,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/flow"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
@@ -83,7 +84,7 @@ var scaleIntoNext = rewrite.Rule{
 	When: func(m match) bool {
 		c, isConv := layerOf(m, m.Root())
 		a, isAffine := affineOf(m, m.Node("before"))
-		return isConv && isAffine && !(a.shifts() && c.padded())
+		return isConv && isAffine && (!a.shifts() || !c.padded()) && !m.Producer(a.x).Is("DequantizeLinear")
 	},
 	Build: func(m match, g *builder) value {
 		c := rootLayer(m)
@@ -97,6 +98,9 @@ var scaleIntoNext = rewrite.Rule{
 			bias[out] += w * a.shift[in]
 		}
 		c.weight, c.bias = tensor.FromFloats(tensor.Float32, weights, c.weight.Dims...), tensor.FromFloats(tensor.Float32, bias, c.outputs())
+		if !c.weight.Finite() || !c.bias.Finite() {
+			return value{}
+		}
 		return c.emit(g, a.x)
 	},
 	Example: func(s *build.Sketch) {
@@ -116,7 +120,10 @@ var affineAsDepthwise = rewrite.Rule{
 	Pattern: rewrite.MustParse("(Mul|Div|Add|Sub|BatchNormalization ...)"),
 	When: func(m match) bool {
 		a, ok := affineOf(m, m.Root())
-		return ok && a.x.Rank() == 4 && len(a.scale) > 1 && !(m.Producer(a.x).Is("Conv") && m.Only(a.x) != nil)
+		source := m.Producer(a.x)
+		// The runtime quantizes the float weights of a Conv between a DequantizeLinear and a QuantizeLinear.
+		return ok && a.x.Rank() == 4 && len(a.scale) > 1 && (!source.Is("Conv") || m.Only(a.x) == nil) &&
+			!source.Is("DequantizeLinear") && !flow.Rounded(m, m.Result())
 	},
 	Promising: func(m match) bool { return m.Result().Dim(1).N%4 == 0 && nearConv(m, m.Result(), 4) },
 	Build: func(m match, g *builder) value {

@@ -142,19 +142,27 @@ func crop(g *builder, x value, axis int64, count value) value {
 	}
 }
 
+// reshape keeps the batch of x and gives it these other sizes, none of which is 0.
+func reshape(g *builder, x value, dims ...value) value {
+	// The runtime turns one computed size into -1, which it cannot work out in an
+	// empty batch. It leaves the target alone when the batch is the -1.
+	batch := g.Ints(0)
+	if !x.Dim(0).Known() && slices.ContainsFunc(dims, func(d value) bool { return d.Const == nil }) {
+		batch = g.Ints(-1)
+	}
+	return g.Op("Reshape", x, g.Concat(0, append([]value{batch}, dims...)...))
+}
+
 // spread moves tiles of pixels from the channels back into the image. It moves
 // one axis at a time, for which the runtime has a fast Transpose.
 func spread(g *builder, y value, channels int64, tile [2]int64) value {
 	rows, columns := size(g, y, 2), size(g, y, 3)
 	width := g.Op("Mul", columns, g.Ints(tile[1]))
-	reshape := func(x value, dims ...value) value {
-		return g.Op("Reshape", x, g.Concat(0, append([]value{g.Ints(0)}, dims...)...))
-	}
 	if tile[1] > 1 {
-		y = g.Transpose(reshape(y, g.Ints(channels*tile[0], tile[1]), g.Op("Mul", rows, columns)), 0, 1, 3, 2)
+		y = g.Transpose(reshape(g, y, g.Ints(channels*tile[0], tile[1]), g.Op("Mul", rows, columns)), 0, 1, 3, 2)
 	}
 	if tile[0] > 1 {
-		y = g.Transpose(reshape(y, g.Ints(channels, tile[0]), rows, width), 0, 1, 3, 2, 4)
+		y = g.Transpose(reshape(g, y, g.Ints(channels, tile[0]), rows, width), 0, 1, 3, 2, 4)
 	}
-	return reshape(y, g.Ints(channels), g.Op("Mul", rows, g.Ints(tile[0])), width)
+	return reshape(g, y, g.Ints(channels), g.Op("Mul", rows, g.Ints(tile[0])), width)
 }

@@ -45,12 +45,16 @@ var winograd = rewrite.Rule{
 		last := int64(t.weight.Rank() - 1)
 		x := g.Pad(g.Transpose(t.x, slices.Concat([]int64{0}, tensor.Span(2, last+1), []int64{1})...), t.margins(m.Result())...)
 		reads, writes, tiles := t.positions(g, x, m.Result())
-		x = g.Gather(g.Reshape(x, 0, -1, t.inputs()), 1, reads)
-		x = g.Op("MatMul", g.Const(bt.tensor()), g.Reshape(x, 0, t.points, -1))
-		y := t.products(g, g.Reshape(x, 0, t.points, -1, t.inputs()), transformFilters(t.weight, filter))
-		y = g.Op("MatMul", g.Const(at.tensor()), g.Reshape(y, 0, t.points, -1))
-		rows := g.Op("Mul", tiles, g.Ints(tensor.Count(t.tile)))
-		y = g.Gather(g.Op("Reshape", y, g.Concat(0, g.Ints(0), rows, g.Ints(t.outputs()))), 1, writes)
+		times := func(v value, by int64) value { return g.Op("Mul", v, g.Ints(by)) }
+		pixels, points := g.Ints(1), g.Ints(t.points)
+		for axis := range t.Kernel {
+			pixels = g.Op("Mul", pixels, size(g, x, 1+axis))
+		}
+		x = g.Gather(reshape(g, x, pixels, g.Ints(t.inputs())), 1, reads)
+		x = g.Op("MatMul", g.Const(bt.tensor()), reshape(g, x, points, times(tiles, t.inputs())))
+		y := t.products(g, reshape(g, x, points, tiles, g.Ints(t.inputs())), transformFilters(t.weight, filter))
+		y = g.Op("MatMul", g.Const(at.tensor()), reshape(g, y, points, times(tiles, t.outputs())))
+		y = g.Gather(reshape(g, y, times(tiles, tensor.Count(t.tile)), g.Ints(t.outputs())), 1, writes)
 		if t.bias != nil {
 			y = g.Op("Add", y, g.Const(t.bias))
 		}
