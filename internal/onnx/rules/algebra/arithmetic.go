@@ -6,6 +6,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/build"
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/flow"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
@@ -19,7 +20,8 @@ var powAsProducts = rule{
 	Pattern: rewrite.MustParse("(Pow ?x ?p:scalar)"),
 	When: func(m match) bool {
 		p := m.Scalar("p")
-		return isFloat32(m.Value("x")) && p != 0 && p != 1 && math.Abs(p) <= maxPower && 2*p == math.Trunc(2*p)
+		return isFloat32(m.Value("x")) && p != 0 && p != 1 && math.Abs(p) <= maxPower && 2*p == math.Trunc(2*p) &&
+			!flow.Rounded(m, m.Result())
 	},
 	Promising: func(m match) bool {
 		// ORT has fast paths for squares and cubes, and looks for them in normalizations and GELU.
@@ -76,13 +78,13 @@ var divAsMul = rule{
 	Pattern: rewrite.MustParse("(Div ?x ?c:const)"),
 	When: func(m match) bool {
 		// Outside this range the reciprocal would overflow or lose digits.
-		return isFloat32(m.Result()) && m.Const("c").All(func(c float64) bool { return math.Abs(c) > 1e-30 && math.Abs(c) < 1e30 })
+		return isFloat32(m.Result()) && !flow.Rounded(m, m.Result()) &&
+			m.Const("c").All(func(c float64) bool { return math.Abs(c) > 1e-30 && math.Abs(c) < 1e30 })
 	},
 	Promising: func(m match) bool {
-		// ORT fuses the first two as they are, and rounding magnifies a change in the last bit.
+		// ORT fuses these as they are.
 		_, isHardSwish := hardSwishOf(m)
-		return largeResult(m) && !isHardSwish && !m.Producer(m.Value("x")).Is("MatMul") &&
-			!m.Only(m.Result()).Is("Erf", "Floor", "Ceil", "Round", "Cast")
+		return largeResult(m) && !isHardSwish && !m.Producer(m.Value("x")).Is("MatMul") && !m.Only(m.Result()).Is("Erf")
 	},
 	Build: func(m match, g *builder) value {
 		return g.Op("Mul", m.Value("x"), g.Const(m.Const("c").Map(func(c float64) float64 { return 1 / c })))

@@ -107,12 +107,17 @@ var integerConvAsMatMul = rule{
 	Promising: largeResult,
 	Build: func(m match, g *builder) value {
 		x, w := m.Value("x"), m.Const("w")
-		sums := g.Op("MatMulInteger", g.Const(w.Reshape(w.Dims[:2]...)), g.Reshape(x, 0, 0, -1), m.Value("wZero"), m.Value("xZero"))
-		y := g.Op("Mul", g.Cast(sums, tensor.Float32), m.Value("scale"))
-		if size, ok := x.Shape[2:].Sizes(); ok {
-			return g.Reshape(y, append([]int64{0, 0}, size...)...)
+		product := func(flat value) value {
+			sums := g.Op("MatMulInteger", g.Const(w.Reshape(w.Dims[:2]...)), flat, m.Value("wZero"), m.Value("xZero"))
+			return g.Op("Mul", g.Cast(sums, tensor.Float32), m.Value("scale"))
 		}
-		return g.Op("Reshape", y, g.Concat(0, g.Ints(0, 0), g.Slice(g.Op("Shape", x), 0, 2, build.End)))
+		if size, ok := x.Shape[2:].Sizes(); ok {
+			return g.Reshape(product(g.Reshape(x, 0, 0, tensor.Count(size))), append([]int64{0, 0}, size...)...)
+		}
+		// In an empty batch, only the batch itself can be the -1.
+		size := g.Slice(g.Op("Shape", x), 0, 2, build.End)
+		flat := g.Op("Reshape", x, g.Concat(0, g.Ints(-1, w.Dims[1]), g.Reduce("ReduceProd", size, true, 0)))
+		return g.Op("Reshape", product(flat), g.Concat(0, g.Ints(-1, w.Dims[0]), size))
 	},
 	Example: func(s *build.Sketch) {
 		s.Opset = max(s.Opset, 11)

@@ -7,6 +7,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/flow"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
@@ -167,7 +168,9 @@ func laneSlice(m match, n *graph.Node) func(*builder, []value) value {
 	x := m.Input(n, 0)
 	ranges, ok := infer.Slices(n, m.Info)
 	ranges = slices.DeleteFunc(ranges, func(r infer.Range) bool { return r.Whole(x.Dim(r.Axis)) })
-	if !ok || slices.ContainsFunc(ranges, func(r infer.Range) bool { return r.Axis == x.Rank()-1 || r.Step != 1 }) {
+	if !ok || slices.ContainsFunc(ranges, func(r infer.Range) bool {
+		return r.Axis == x.Rank()-1 || r.Step != 1 || !flow.CanSlice(m.Opset(), x.Dim(r.Axis))
+	}) {
 		return nil
 	}
 	return func(g *builder, parts []value) value {

@@ -7,6 +7,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/flow"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
@@ -26,7 +27,8 @@ var meanAsPool = rule{
 	When: func(m match) bool {
 		x := m.Value("x")
 		axes, ok := axesOf(m, m.Root())
-		return ok && isReal(x) && slices.Equal(axes, tensor.Span(2, int64(x.Rank())))
+		// ORT pools over at most three axes, and rounds its own way between a DequantizeLinear and a QuantizeLinear.
+		return ok && isReal(x) && x.Rank() <= 5 && !m.Producer(x).Is("DequantizeLinear") && slices.Equal(axes, tensor.Span(2, int64(x.Rank())))
 	},
 	// A mean that drops its axes ends a network, and is a tiny part of it.
 	Promising: func(m match) bool {
@@ -51,7 +53,10 @@ var poolAsMean = rule{
 	Doc:     "GlobalAveragePool => ReduceMean, whose kernel is the faster one outside the blocked layout",
 	Class:   rewrite.Hardware,
 	Pattern: rewrite.MustParse("(GlobalAveragePool ?x)"),
-	When:    func(m match) bool { return m.Value("x").Rank() > 2 && isFloat32(m.Value("x")) },
+	When: func(m match) bool {
+		x := m.Value("x")
+		return x.Rank() > 2 && isFloat32(x) && !m.Producer(x).Is("DequantizeLinear")
+	},
 	Promising: func(m match) bool {
 		return m.Value("x").Rank() != 4 && atLeast(m.Value("x"), worthAPass)
 	},
@@ -81,7 +86,7 @@ var reduceAsMatMul = rule{
 	Doc:       "a sum or mean over axes before the last => MatMul with a row of ones",
 	Class:     rewrite.Hardware,
 	Pattern:   rewrite.MustParse("(ReduceSum|ReduceMean ?x ...)"),
-	When:      func(m match) bool { _, _, ok := middleRun(m); return ok },
+	When:      func(m match) bool { _, _, ok := middleRun(m); return ok && !flow.Rounded(m, m.Result()) },
 	Promising: func(m match) bool { return atLeast(m.Value("x"), worthAPass) },
 	Build: func(m match, g *builder) value {
 		x := m.Value("x")
@@ -142,7 +147,7 @@ var scaleAfterReduction = rule{
 	Doc:       "Σ c·x => c·Σ x and Σ (c·x)² => c²·Σ x², where c is constant along the sum",
 	Class:     rewrite.Portable,
 	Pattern:   rewrite.MustParse("(ReduceSum|ReduceMean ?terms ...)"),
-	When:      func(m match) bool { _, ok := scaledSumOf(m); return ok },
+	When:      func(m match) bool { _, ok := scaledSumOf(m); return ok && !flow.Rounded(m, m.Result()) },
 	Promising: func(m match) bool { return atLeast(m.Value("terms"), worthAPass) },
 	Build: func(m match, g *builder) value {
 		sum, _ := scaledSumOf(m)

@@ -7,6 +7,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/flow"
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
 
@@ -85,9 +86,8 @@ var softmaxOfTwoAsSigmoid = rule{
 	When: func(m match) bool {
 		x := m.Value("x")
 		axis, ok := softmaxAxis(m, m.Root())
-		// ORT's Sigmoid gives 0 for the smallest probabilities, whose logarithm matters.
-		logged := slices.ContainsFunc(m.Users(m.Result()), func(n *graph.Node) bool { return n.Is("Log") })
-		return ok && !logged && axis == int64(x.Rank()-1) && x.Dim(-1).Is(2)
+		// ORT's Sigmoid gives 0 for the smallest probabilities, whose logarithm or reciprocal matters.
+		return ok && axis == int64(x.Rank()-1) && x.Dim(-1).Is(2) && !flow.Magnified(m, m.Result())
 	},
 	Promising: largeResult,
 	Build: func(m match, g *builder) value {

@@ -42,11 +42,11 @@ var gatherAsSlices = rewrite.Rule{
 			start := s.Int(0, size-length) - size*s.Int(0, 1)
 			positions = append(positions, tensor.Span(start, start+length)...)
 		}
-		table := tensor.Vector(positions...)
+		table, last := tensor.Vector(positions...), build.Pick[int64](s, -1, 1, 2)
 		if s.Coin() {
-			table = table.Reshape(frames, length)
+			table, last = table.Reshape(frames, length), max(last, 1)
 		}
-		s.Output(s.Gather(s.Input(-1, size, build.Pick[int64](s, -1, 1, 2)), 1, s.Const(table)))
+		s.Output(s.Gather(s.Input(-1, size, last), 1, s.Const(table)))
 	},
 }
 

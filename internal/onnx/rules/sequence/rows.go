@@ -7,6 +7,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/flow"
 )
 
 // selectRowsEarly is for classifiers and decoders that keep one token: of their
@@ -106,8 +107,7 @@ func readSelection(m match) selection {
 		return s
 	}
 	r := ranges[0]
-	// In opset 10 the runtime believes that a Slice keeps a symbolic size, and shares buffers wrongly.
-	if m.Opset() == 10 && !x.Dim(r.Axis).Known() {
+	if !flow.CanSlice(m.Opset(), x.Dim(r.Axis)) {
 		return s
 	}
 	if s.axis, s.count = r.Axis, m.Result().Dim(r.Axis); !s.count.Known() {
@@ -252,6 +252,9 @@ func (s selection) pass(n *graph.Node, axis int) (step, bool) {
 		passed.inputs[0], passed.shape = s.reshaped(x.Shape, out.Shape, axis)
 		ok = passed.shape != nil
 	}
+	for i, own := range passed.inputs {
+		ok = ok && (own == whole || m.Root().Is("Gather") || flow.CanSlice(m.Opset(), inputs[i].Dim(own)))
+	}
 	// Without a selected input, the result would keep the axis's old size.
 	return passed, ok && slices.Max(passed.inputs) != whole
 }
@@ -283,6 +286,10 @@ func reshapeTarget(in, out graph.Shape) []int64 {
 		default:
 			target[i] = -1
 		}
+	}
+	// The runtime cannot work out a -1 when a copied size turns out to be 0.
+	if slices.Contains(target, -1) && slices.Contains(target, 0) {
+		return nil
 	}
 	return target
 }

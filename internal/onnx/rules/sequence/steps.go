@@ -92,8 +92,10 @@ var stepAsGates = rewrite.Rule{
 	Class:   rewrite.Hardware,
 	Pattern: rewrite.MustParse("(LSTM|GRU ?x ?w:const ?r:const _ _ ?h ...)"),
 	When: func(m match) bool {
-		n := m.Root()
-		return m.Value("x").Dim(0).Is(1) && m.Const("r").Dims[0] == 1 && plainRecurrence(m, n) && (n.Is("GRU") || n.Input(inCell) != "")
+		n, x := m.Root(), m.Value("x")
+		// In float16 every gate would be rounded, where the layer rounds only its result.
+		return x.Type == tensor.Float32 && x.Dim(0).Is(1) && m.Const("r").Dims[0] == 1 && plainRecurrence(m, n) &&
+			(n.Is("GRU") || n.Input(inCell) != "")
 	},
 	Build: func(m match, g *builder) value {
 		n, x, h := m.Root(), g.Squeeze(m.Value("x"), 0), g.Squeeze(m.Value("h"), 0)
