@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -69,26 +68,16 @@ func (a *app) run(ctx context.Context, root *cobra.Command, args []string) int {
 	return status
 }
 
-// debugging reports whether a developer has asked for Go's stack traces.
-func debugging() bool { return os.Getenv("GOTRACEBACK") != "" }
-
 // guarded turns a panic into an error.
 func guarded(run func() error) (err error) {
-	if debugging() {
-		return run()
+	switch cause := fault.Catch(func() { err = run() }).Cause.(type) {
+	case nil:
+		return err
+	case interface{ Addr() uintptr }:
+		return errors.New("a model file could no longer be read; do not overwrite it while burnish runs")
+	default:
+		return fmt.Errorf("internal error: %v; please report it, with the output of a run under GOTRACEBACK=single", cause)
 	}
-	// Reading a mapped model faults if another program has truncated the file.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = errors.New("a model file could no longer be read; do not overwrite it while burnish runs")
-		default:
-			err = fmt.Errorf("internal error: %v; please report it, with the output of a run under GOTRACEBACK=single", cause)
-		}
-	}()
-	return run()
 }
 
 func (a *app) root() *cobra.Command {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/fault"
 )
 
 // echoWindow is how soon a second signal counts as a copy of the first. timeout(1)
@@ -23,7 +24,7 @@ func watchSignals(c *console) (ctx context.Context, stop func()) {
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	if !debugging() {
+	if !fault.Debugging() {
 		signal.Notify(signals, syscall.SIGQUIT)
 	}
 	go func() {

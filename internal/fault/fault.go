@@ -1,5 +1,6 @@
 // Package fault marks the errors that the user's input or call caused, which
-// the command line reports with exit status 2. It imports nothing of burnish.
+// the command line reports with exit status 2, and keeps burnish's own faults
+// from reaching the user as stack traces. It imports nothing of burnish.
 package fault
 
 import (

@@ -16,6 +16,8 @@ import (
 	"os/exec"
 	"sync/atomic"
 	"time"
+
+	"github.com/burnish-rl/burnish/internal/fault"
 )
 
 // ErrCrashed is matched by the error of a call during which the worker died.
@@ -84,13 +86,15 @@ func (w *Worker) Call(ctx context.Context, limit time.Duration, request []byte) 
 
 func (w *Worker) exchange(ctx context.Context, limit time.Duration, request []byte) ([]byte, error) {
 	type answer struct {
-		reply []byte
-		err   error
+		reply  []byte
+		err    error
+		caught fault.Panic
 	}
 	c, answered := w.child, make(chan answer, 1)
 	go func() {
-		reply, err := c.roundTrip(request)
-		answered <- answer{reply, err}
+		var a answer
+		a.caught = fault.Catch(func() { a.reply, a.err = c.roundTrip(request) })
+		answered <- a
 	}()
 	var overdue <-chan time.Time
 	if limit > 0 {
@@ -99,7 +103,7 @@ func (w *Worker) exchange(ctx context.Context, limit time.Duration, request []by
 	var err error
 	select {
 	case a := <-answered:
-		if a.err == nil {
+		if a.caught.Resume(); a.err == nil {
 			return a.reply, nil
 		}
 		err = c.crash()

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -269,13 +270,19 @@ func (r *run) evaluate(from node, moves []target.Move, seen map[target.Digest]bo
 	}
 }
 
+// each calls do with 0 to count-1 at once. A panic in any call reaches the caller.
 func each(count int, do func(int)) {
 	var others sync.WaitGroup
+	caught := make([]fault.Panic, count)
 	for i := 1; i < count; i++ {
-		others.Go(func() { do(i) })
+		others.Go(func() { caught[i] = fault.Catch(func() { do(i) }) })
 	}
+	defer others.Wait()
 	do(0)
 	others.Wait()
+	for _, p := range caught {
+		p.Resume()
+	}
 }
 
 // Replay applies moves in order, and returns the last state and the moves that

@@ -280,3 +280,17 @@ func TestUnknownAlgorithm(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAPanicInAParallelEvaluationReachesTheCaller(t *testing.T) {
+	t.Setenv("GOTRACEBACK", "")
+	defer func() {
+		if cause := recover(); cause != "a bug" {
+			t.Errorf("got %v", cause)
+		}
+	}()
+	each(3, func(i int) {
+		if i == 2 {
+			panic("a bug")
+		}
+	})
+}
