@@ -110,14 +110,8 @@ func (x index) constant(name string) *tensor.Tensor {
 			return t
 		}
 		switch n := x.producers[name][0]; {
-		case n.Is("Constant") && n.Attr("value_int") != nil:
-			return tensor.FromInts(tensor.Int64, []int64{n.Int("value_int", 0)})
-		case n.Is("Constant") && n.Attr("value_float") != nil:
-			return tensor.Scalar(tensor.Float32, n.Float("value_float", 0))
-		case n.Is("Constant") && n.Attr("value_ints") != nil:
-			return tensor.Vector(n.Ints("value_ints")...)
 		case n.Is("Constant"):
-			return n.Tensor("value")
+			return n.Constant()
 		case n.Is("Identity", "Cast", "CastLike", "DequantizeLinear"):
 			name = n.Input(0)
 		default:

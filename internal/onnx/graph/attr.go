@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 )
@@ -136,4 +137,35 @@ func (n *Node) Without(names ...string) *Node {
 	c := n.Clone()
 	c.Attrs = slices.DeleteFunc(c.Attrs, func(a Attr) bool { return slices.Contains(names, a.Name) })
 	return c
+}
+
+// Constant returns the value of a Constant node, whichever attribute holds it. It
+// is nil for any other node, and for a value that is sparse or malformed.
+func (n *Node) Constant() *tensor.Tensor {
+	if !n.Is("Constant") || len(n.Attrs) != 1 {
+		return nil
+	}
+	var t *tensor.Tensor
+	a := n.Attrs[0]
+	switch a.Name {
+	case "value":
+		return n.Tensor("value")
+	case "value_int", "value_ints":
+		t = tensor.Vector(a.Ints...)
+	case "value_float", "value_floats":
+		t = tensor.Zeros(tensor.Float32, int64(len(a.Floats)))
+		for i, v := range a.Floats {
+			t.SetFloat(i, float64(v))
+		}
+	case "value_string", "value_strings":
+		t = &tensor.Tensor{Type: tensor.String, Dims: []int64{int64(len(a.Strings))}, Strings: a.Strings}
+	default:
+		return nil
+	}
+	if strings.HasSuffix(a.Name, "s") {
+		return t
+	} else if t.Len() != 1 {
+		return nil
+	}
+	return t.Reshape()
 }

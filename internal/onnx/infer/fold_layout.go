@@ -211,6 +211,9 @@ func position(list *tensor.Tensor, i, size int64) (int64, bool) {
 func foldGather(c *call, _ tensor.Type, dims []int64) *tensor.Tensor {
 	x, list := c.value(0), c.value(1)
 	axis, ok := Axis(c.Int("axis", 0), x.Rank())
+	if !ok {
+		return nil
+	}
 	positions := make([]int64, list.Len())
 	for i := range positions {
 		if positions[i], ok = position(list, int64(i), x.Dims[axis]); !ok {

@@ -13,34 +13,9 @@ import (
 func identityShape(c *call) { c.out[0] = c.in(0) }
 
 func constantShape(c *call) {
-	if len(c.Attrs) != 1 {
-		return
+	if t := c.Constant(); t != nil {
+		c.out[0] = graph.ConstInfo(t)
 	}
-	var t *tensor.Tensor
-	a := c.Attrs[0]
-	switch a.Name {
-	case "value":
-		t = c.Tensor("value")
-	case "value_int", "value_ints":
-		t = tensor.Vector(a.Ints...)
-	case "value_float", "value_floats":
-		t = tensor.Zeros(tensor.Float32, int64(len(a.Floats)))
-		for i, v := range a.Floats {
-			t.SetFloat(i, float64(v))
-		}
-	case "value_string", "value_strings":
-		t = &tensor.Tensor{Type: tensor.String, Dims: []int64{int64(len(a.Strings))}, Strings: a.Strings}
-	}
-	if t == nil {
-		return
-	}
-	if a.Name != "value" && a.Name[len(a.Name)-1] != 's' {
-		if t.Len() != 1 {
-			return
-		}
-		t = t.Reshape()
-	}
-	c.out[0] = graph.ConstInfo(t)
 }
 
 // sizes reads input i as a list of sizes. It is nil when even their number is unknown.

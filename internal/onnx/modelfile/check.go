@@ -15,6 +15,8 @@ const maxInlined = 10_000_000
 // sortAndCheck puts the nodes of a model that is not yet shared in order, and
 // refuses what cannot be a computation.
 func sortAndCheck(m *graph.Model) error {
+	dropSuperseded(m.Graph)
+	defaultsFromConstants(m)
 	if err := sortGraph(m.Graph, nil); err != nil {
 		return fmt.Errorf("%w; export the model again", err)
 	}
@@ -58,6 +60,26 @@ func dropSuperseded(g *graph.Graph) {
 	}
 	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *graph.Node) bool { return named(n) && last[n.Outputs[0]] != n })
 	g.Initializers = slices.DeleteFunc(g.Initializers, func(w graph.Initializer) bool { return last[w.Name] != nil })
+}
+
+// defaultsFromConstants makes an initializer of each Constant node that has an
+// input's name, as ONNX Runtime does. From IR version 4, callers can override it.
+func defaultsFromConstants(m *graph.Model) {
+	g, inputs, defaults := m.Graph, map[string]bool{}, map[string]bool{}
+	for _, p := range g.Inputs {
+		inputs[p.Name] = true
+	}
+	g.Nodes = slices.DeleteFunc(g.Nodes, func(n *graph.Node) bool {
+		if len(n.Outputs) != 1 || !inputs[n.Outputs[0]] || n.Constant() == nil {
+			return false
+		}
+		g.Initializers = append(g.Initializers, graph.Initializer{Name: n.Outputs[0], Tensor: n.Constant()})
+		defaults[n.Outputs[0]] = true
+		return true
+	})
+	if m.IRVersion < 4 {
+		g.Inputs = slices.DeleteFunc(g.Inputs, func(p graph.Port) bool { return defaults[p.Name] })
+	}
 }
 
 func sortGraph(g *graph.Graph, outer *scope) (err error) {
@@ -168,7 +190,7 @@ func checkSizes(g *graph.Graph) error {
 	}
 	for _, n := range g.Nodes {
 		if n.Is("Constant") && len(n.Outputs) == 1 {
-			constants[n.Outputs[0]] = n.Tensor("value")
+			constants[n.Outputs[0]] = n.Constant()
 		}
 		i, states := shapeInputs[n.Op]
 		if shape := constants[n.Input(i)]; states && n.Standard() && shape != nil && shape.Type == tensor.Int64 && shape.Len() <= maxRank {

@@ -144,6 +144,20 @@ func TestLastConstantOfANameCounts(t *testing.T) {
 	}
 }
 
+func TestAConstantWithAnInputsNameIsItsDefault(t *testing.T) {
+	for version, inputs := range map[int64]int{3: 1, 8: 2} {
+		m := sample(ramp(0, 1))
+		m.IRVersion = version
+		m.Graph.Inputs = append(m.Graph.Inputs, graph.Port{Name: "k", Type: tensor.Float32, Shape: graph.FixedShape()})
+		m.Graph.Nodes = append(m.Graph.Nodes, node("k = Constant", graph.Float("value_float", 7)))
+		got, err := Decode(encode(t, m))
+		must(t, err)
+		if w := got.Graph.Initializers; len(got.Graph.Inputs) != inputs || len(got.Graph.Nodes) != 1 || len(w) != 2 || w[1].Name != "k" || w[1].Tensor.Float(0) != 7 {
+			t.Errorf("IR version %d: got %+v", version, got.Graph)
+		}
+	}
+}
+
 func TestNegativeDimensionIsUnknown(t *testing.T) {
 	m := sample(ramp(0, 1))
 	m.Graph.Inputs[0].Shape = graph.FixedShape(-1, 3)

@@ -136,11 +136,11 @@ func (d *decoder) strings(b []byte, t *tensor.Tensor) (elements []string) {
 // raw_data each of its entries stands for. Types narrower than a byte come
 // packed, one byte to an entry.
 func storage(typ tensor.Type) (t tag, width int64) {
-	const complex64, complex128 = 14, 15
+	const complexFloat, complexDouble = 14, 15
 	switch typ {
-	case tensor.Float32, complex64:
+	case tensor.Float32, complexFloat:
 		return tensorFloats, 4
-	case tensor.Float64, complex128:
+	case tensor.Float64, complexDouble:
 		return tensorDoubles, 8
 	case tensor.Int64:
 		return tensorInt64s, 8
