@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -16,9 +17,24 @@ type ruleEntry struct {
 	Name    string           `json:"name"`
 	Class   string           `json:"class"`
 	Doc     string           `json:"doc"`
-	Pattern string           `json:"pattern"`
+	Pattern string           `json:"pattern,omitempty"`
 	Args    []string         `json:"args,omitempty"`
 	Example *listing.Example `json:"example,omitempty"`
+
+	draw func(context.Context) (*listing.Example, error)
+}
+
+func ruleEntries() (entries []ruleEntry) {
+	for _, b := range listing.BuiltIns {
+		entries = append(entries, ruleEntry{Name: b.Name, Class: rewrite.Exact.String(), Doc: b.Doc, draw: b.Example})
+	}
+	for _, rule := range rules.All() {
+		entries = append(entries, ruleEntry{
+			Name: rule.Name, Class: rule.Class.String(), Doc: rule.Doc, Pattern: rule.Pattern.String(), Args: rule.Args,
+			draw: func(ctx context.Context) (*listing.Example, error) { return listing.Of(ctx, rule) },
+		})
+	}
+	return entries
 }
 
 func (a *app) rules() *cobra.Command {
@@ -34,22 +50,18 @@ func (a *app) rules() *cobra.Command {
   hardware   the same, unless you give --portable`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			chosen := rules.All()
+			entries := ruleEntries()
 			if len(args) == 1 {
 				examples = true
-				chosen = slices.DeleteFunc(chosen, func(r rewrite.Rule) bool { return r.Name != args[0] })
-				if len(chosen) == 0 {
+				entries = slices.DeleteFunc(entries, func(e ruleEntry) bool { return e.Name != args[0] })
+				if len(entries) == 0 {
 					return fault.Inputf("there is no rule %q; `burnish rules` lists them", args[0])
 				}
 			}
-			entries := make([]ruleEntry, len(chosen))
-			for i, rule := range chosen {
-				entries[i] = ruleEntry{Name: rule.Name, Class: rule.Class.String(), Doc: rule.Doc, Pattern: rule.Pattern.String(), Args: rule.Args}
-				if examples {
-					var err error
-					if entries[i].Example, err = listing.Of(cmd.Context(), rule); err != nil {
-						return err
-					}
+			for i := 0; examples && i < len(entries); i++ {
+				var err error
+				if entries[i].Example, err = entries[i].draw(cmd.Context()); err != nil {
+					return err
 				}
 			}
 			switch {

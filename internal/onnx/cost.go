@@ -149,7 +149,7 @@ func (s *State) checkGrowth() error {
 		limit = t.options.MaxGrowth * before
 	}
 	if after := float64(modelfile.Size(s.model)); after > limit {
-		return fmt.Errorf("%w: %.1f times the input's size", ErrTooLarge, after/before)
+		return fmt.Errorf("%w: %.1f%% more than the input's size", ErrTooLarge, 100*(after/before-1))
 	}
 	return nil
 }

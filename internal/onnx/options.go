@@ -31,6 +31,9 @@ func (o Options) selectRules() ([]rewrite.Rule, error) {
 		names = append(names, r.Name)
 	}
 	for _, name := range o.SkipRules {
+		if name == rewrite.RemoveUnused || name == CleanUp.Name {
+			return nil, fault.Inputf("--skip-rule %q: this one always runs; skip other rules by name, or protect a tensor with --keep", name)
+		}
 		if !slices.Contains(names, name) {
 			return nil, fault.Inputf("--skip-rule %q: there is no such rule; %s`burnish rules` lists them all", name, suggestion(name, names))
 		}

@@ -163,6 +163,7 @@ func TestOptionsAreCheckedAgainstTheModel(t *testing.T) {
 	path, idle := toy.Save(t, m), m.Graph.Nodes[0].Outputs[0]
 	rules := []rewrite.Rule{toy.DropIdentity, toy.DropWaste}
 	for want, options := range map[string]Options{
+		"always runs":                   {Rules: rules, SkipRules: []string{rewrite.RemoveUnused}},
 		`the nearest is "drop-waste"`:   {Rules: rules, SkipRules: []string{"drop-wsate"}},
 		`the nearest is "` + idle + `"`: {Keep: []string{idle + "x"}},
 		"--max-growth":                  {MaxGrowth: 0.5},
