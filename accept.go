@@ -86,8 +86,11 @@ func (r *run) examine(ctx context.Context, state *onnx.State) (accepted *onnx.Ca
 	r.interrupted()
 	timings, err = c.Time(ctx, r.clock.timing(1))
 	// The longer timing replaces the first, so that a lucky one is not picked from two.
-	if err == nil && timings.Doubtful() && !r.interrupted() && r.clock.timing(3) > r.clock.wantedTiming() {
-		timings, err = c.Time(ctx, r.clock.timing(3))
+	if r.interrupted(); err == nil && timings.Doubtful() {
+		if longer := r.clock.secondTiming(timings[0].Ratio); longer > 0 {
+			r.stage("timing again")
+			timings, err = c.Time(ctx, longer)
+		}
 	}
 	if err != nil || !timings.Gain() {
 		return nil, timings, err

@@ -165,7 +165,7 @@ func (r *run) search() (best *onnx.State, earlier [][]target.Move, err error) {
 	r.evidence.Search = s
 	r.noteFailures(found.Failures)
 	if found.Stop == search.Budget && found.Evals == 0 {
-		r.evidence.Reason = "the budget left no time to search this model; raise --budget"
+		r.evidence.Reason = fmt.Sprintf("the budget left no time to search this model; try --budget %.0fs", r.clock.ample().Seconds())
 	}
 	for _, path := range found.Earlier {
 		earlier = append(earlier, path.Moves())
@@ -211,8 +211,12 @@ func (r *run) replay(ctx context.Context, moves []target.Move) (best *onnx.State
 		if best.Changed() {
 			earlier = append([][]target.Move{best.Path()}, earlier...)
 		}
-		best = next.(*onnx.State)
-		counts.Applied++
+		// An exact clean-up that changes nothing is still taken, because it binds the moves after it.
+		if best = next.(*onnx.State); best.Changed() {
+			counts.Applied++
+		} else {
+			counts.Skipped++
+		}
 		r.stage("replaying")
 	}
 	r.noteFailures(failures)

@@ -20,6 +20,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
 )
 
 func TestMain(m *testing.M) { toy.Main(m) }
@@ -89,7 +90,7 @@ func TestOptimizeThenReplayThenCompare(t *testing.T) {
 	rules := []rewrite.Rule{toy.DropIdentity, toy.DropWaste, absorb}
 	var last Progress
 	r := optimizeWith(t.Context(), t, Options{Input: input, SaveRecipe: recipe, Report: page, Progress: func(p Progress) { last = p }}, rules...)
-	says(t, r, "faster", "2 × drop-waste", "1 × drop-identity", "outputs match", "no move was left")
+	says(t, r, "faster", "2 × drop-waste", "; 1 clean-up\n", "outputs match", "no move was left")
 	out := decode(t, filepath.Join(dir, "model.opt.onnx"))
 	if !r.Improved || count(out, "MatMul") != 0 || !bytes.Equal(read(t, input), original) || last.Evals == 0 || last.Estimate <= 1 {
 		t.Fatalf("%+v, %+v", r, last)
@@ -232,7 +233,7 @@ func TestBadCallsChangeNothing(t *testing.T) {
 		must(t, os.WriteFile(path, []byte(content), 0o600))
 		return path
 	}
-	good := recipe(`{"version": 1, "moves": []}`)
+	good := recipe(`{"version": 1, "target": "ONNX", "moves": []}`)
 	for _, c := range []struct {
 		want    string
 		options Options
@@ -242,7 +243,7 @@ func TestBadCallsChangeNothing(t *testing.T) {
 		{"missing", Options{Output: at("missing/out.onnx")}},
 		{"missing", Options{SaveRecipe: at("missing/moves.json")}},
 		{"two outputs", Options{Report: at("model.opt.onnx")}},
-		{"recipe.json", Options{Recipe: good, Output: good}},
+		{"same file", Options{Recipe: good, Output: good}},
 		{"greedy, backtracking, beam", Options{Search: "annealing"}},
 		{"--budget", Options{Budget: -1}},
 		{"--shape", Options{ONNX: ONNXOptions{Shapes: []string{"x=1x2"}}}},
@@ -288,9 +289,32 @@ func TestTheScheduleLeavesTimeForTheChecks(t *testing.T) {
 			t.Errorf("a model that loads in %v has %v for checks that need %v", load, reserve, least)
 		}
 	}
+	slow := schedule{began: time.Now().Add(-30 * time.Second), budget: time.Minute, pace: onnx.Pace{Load: 8 * time.Second, Runs: []time.Duration{time.Second}}}
+	if slow.budget = slow.ample(); time.Until(slow.searchEnd()) < 5*slow.pace.Load {
+		t.Errorf("the suggested budget of %v leaves no time to search", slow.budget)
+	}
 	if s := (schedule{began: time.Now()}); !s.searchEnd().IsZero() || !s.affords(0) {
 		t.Error("a run without a budget has a deadline")
 	}
+}
+
+func TestALargeGainIsTimedAgainAfterAnInterruption(t *testing.T) {
+	pace := onnx.Pace{Load: 50 * time.Millisecond, Runs: []time.Duration{20 * time.Millisecond}}
+	s := schedule{began: time.Now(), budget: time.Minute, pace: pace, hurried: time.Now().Add(-hurriedLimit)}
+	if large, small := s.secondTiming(2), s.secondTiming(1.03); large < 4*hurriedCheck || small != 0 {
+		t.Errorf("a large gain gets %v and a small one %v", large, small)
+	}
+	if s.hurried = (time.Time{}); s.secondTiming(1.03) <= s.wantedTiming() {
+		t.Error("with time to spare, a small gain gets no longer timing")
+	}
+}
+
+func TestAReplayedCleanUpThatChangesNothingIsSkipped(t *testing.T) {
+	t.Parallel()
+	recipe := filepath.Join(t.TempDir(), "moves.json")
+	must(t, writeRecipe(recipe, []target.Move{onnx.CleanUp}))
+	r := optimizeWith(t.Context(), t, Options{Input: toy.Save(t, toy.Model(1, toy.Needed)), Recipe: recipe}, toy.DropIdentity)
+	says(t, r, "0 moves applied, 1 skipped", "changes nothing")
 }
 
 func TestSharedCases(t *testing.T) {

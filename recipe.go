@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -57,7 +58,7 @@ func readRecipe(path string) (*recipe, error) {
 		return nil, malformed("this is no recipe: %w", err)
 	case r.Version < 1 || r.Moves == nil:
 		return nil, malformed(`a recipe needs "version" and "moves"`)
-	case r.Target != "" && r.Target != onnxTarget:
+	case r.Target != "" && !strings.EqualFold(strings.TrimSpace(r.Target), onnxTarget):
 		return nil, malformed("the recipe is for %q, not for ONNX models", r.Target)
 	}
 	for i, move := range r.Moves {

@@ -98,6 +98,7 @@ func contributions(s *onnx.State) (rules []report.Rule) {
 		}
 		for _, name := range slices.Sorted(maps.Keys(step.Fired)) {
 			row(name).Count += step.Fired[name]
+			row(name).CleanUp = name != step.Move.Name
 		}
 	}
 	return rules

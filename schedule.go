@@ -25,6 +25,10 @@ const (
 	timePerSize = 2 * time.Second
 	// After an interruption each check gets hurriedCheck, and repairs end after hurriedLimit.
 	hurriedCheck, hurriedLimit = time.Second, 6 * time.Second
+	// A gain that looks as large as worthWaiting is timed again even after an
+	// interruption, for between these times.
+	worthWaiting                        = 1.1
+	leastHurriedRetry, mostHurriedRetry = 5 * time.Second, 30 * time.Second
 	// writeRate is a slow disk's, in bytes per second.
 	writeRate = 200e6
 	// workerStart is the time for a fresh worker to load the runtime.
@@ -65,6 +69,13 @@ func (s *schedule) searchEnd() time.Time {
 	return s.began.Add(s.budget - max(min(wanted, s.budget/2), least-time.Duration(overrun*float64(s.budget))))
 }
 
+// ample is a budget that, after the time already spent, has room for a dozen candidates and the checks.
+func (s *schedule) ample() time.Duration {
+	const candidates, step = 12, 10 * time.Second
+	needed := time.Since(s.began) + candidates*(s.pace.Load+3*s.pace.Pass()) + s.staging() + s.leastVerify() + 2*s.leastTiming()
+	return max(needed, 2*s.budget).Truncate(step) + step
+}
+
 // left is the time until all checks and repairs must have ended.
 func (s *schedule) left() time.Duration {
 	left := 2 * DefaultBudget
@@ -89,6 +100,17 @@ func (s *schedule) verifying() time.Duration { return s.allow(s.wantedVerify(), 
 
 func (s *schedule) timing(times time.Duration) time.Duration {
 	return s.allow(times*s.wantedTiming(), 0.6)
+}
+
+// secondTiming is how long to time again a candidate whose speed-up was within noise. Zero means not at all.
+func (s *schedule) secondTiming(speedup float64) time.Duration {
+	switch longer := s.timing(3); {
+	case !s.hurried.IsZero() && speedup >= worthWaiting:
+		return min(max(leastHurriedRetry, 8*s.leastTiming()), mostHurriedRetry)
+	case s.hurried.IsZero() && longer > s.wantedTiming():
+		return longer
+	}
+	return 0
 }
 
 // affords reports whether, after this much more, another candidate can still be

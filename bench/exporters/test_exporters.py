@@ -91,7 +91,8 @@ def error(got: Floats, want: Floats) -> float:
 def test_recipe_replays(workshop: Workshop, network: str, source: str, target: str) -> None:
     original, replayed, report = workshop.replay(network, source, target)
     applied, skipped = report["recipe"]["applied"], report["recipe"]["skipped"]
-    assert applied > 0
+    moves = json.loads(workshop.recipe(network, source).read_text())["moves"]
+    assert applied > sum(move["name"] == "clean-up" for move in moves), "no searched move applied"
     if source == target:
         assert skipped == 0
 

@@ -40,7 +40,10 @@ func sample(name string) *Run {
 			Branches: []Branch{{If: name, Side: "then", Exercised: true}, {If: name, Side: "else"}},
 		},
 		FrozenInputs: []string{name, "w"},
-		Rules:        []Rule{{"fold-scale", 41, 0.05}, {"recognize-hard-swish", 24, 0.25}, {"pad-channels", 1, -0.01}, {"clean-up", 1, 0.02}},
+		Rules: []Rule{
+			{"clean-up", 1, 0.02, false}, {"constant-to-initializer", 290, 0, true}, {"drop-identity", 2, 0, true},
+			{"fold-scale", 41, 0.05, false}, {"recognize-hard-swish", 24, 0.25, false}, {"pad-channels", 1, -0.01, false},
+		},
 		Search: &Search{Name: "greedy", Evals: 3, Seconds: 30, Stopped: "no move is left", Curve: []Point{
 			{Eval: 1, Cost: 0.9}, {Eval: 3, Cost: 0.71, Move: name},
 		}},
@@ -63,7 +66,7 @@ func TestSummaryOfAGain(t *testing.T) {
   outputs match on 8 inputs and 2 shapes (largest difference 2e-6 of the output's range); 41 rewritten tensors checked too
   1 of 2 If branches not exercised: else of "det"
   froze 2 weights that the model listed as inputs (--keep-inputs leaves them overridable)
-  24 × recognize-hard-swish, 41 × fold-scale, 1 × pad-channels
+  24 × recognize-hard-swish, 41 × fold-scale, 1 × pad-channels; 292 clean-ups
   file 4.60 MB → 4.71 MB, load 35.0 ms → 30.1 ms, memory 48.0 MB → 41.0 MB
   greedy search stopped after 3 candidates in 30.0 s: no move is left
 `

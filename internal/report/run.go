@@ -151,6 +151,8 @@ type Rule struct {
 	// Saved is the estimated time that its moves took off one run, as a share of
 	// the original's. It is negative for a rule that only prepares another's gain.
 	Saved float64 `json:"saved"`
+	// CleanUp marks a rule that was applied wherever it fits, and so has no saving of its own.
+	CleanUp bool `json:"clean_up,omitempty"`
 }
 
 // Search describes the search for the result.

@@ -190,19 +190,34 @@ func (r *Run) frozen() string {
 	return "froze " + count(len(r.FrozenInputs), "weight") + " that the model listed as inputs (--keep-inputs leaves them overridable)"
 }
 
-// fired lists the rules that saved most first.
+// fired names the searched rules, and sums up the clean-ups.
 func (r *Run) fired() string {
-	var items []string
+	var searched, parts []string
+	cleanUps := 0
 	for _, rule := range r.rulesBySaving() {
-		if rule.Name != allCleanUps {
-			items = append(items, fmt.Sprintf("%d × %s", rule.Count, rule.Name))
+		if rule.CleanUp {
+			cleanUps += rule.Count
+		} else if rule.Name != allCleanUps {
+			searched = append(searched, fmt.Sprintf("%d × %s", rule.Count, rule.Name))
 		}
 	}
-	return firstFew(items, 5)
+	if searched != nil {
+		parts = append(parts, firstFew(searched, 5))
+	}
+	if cleanUps > 0 {
+		parts = append(parts, count(cleanUps, "clean-up"))
+	}
+	return strings.Join(parts, "; ")
 }
 
+// rulesBySaving puts the rules that saved most first, and the single clean-ups last.
 func (r *Run) rulesBySaving() []Rule {
 	return slices.SortedStableFunc(slices.Values(r.Rules), func(a, b Rule) int {
+		if a.CleanUp && !b.CleanUp {
+			return 1
+		} else if b.CleanUp && !a.CleanUp {
+			return -1
+		}
 		return cmp.Or(cmp.Compare(b.Saved, a.Saved), cmp.Compare(b.Count, a.Count))
 	})
 }
