@@ -98,7 +98,7 @@ func TestTimingSizes(t *testing.T) {
 func TestBadShapes(t *testing.T) {
 	m := model(floats("x", "batch,3,?"), floats("y", "batch"))
 	for flag, want := range map[string]string{
-		"z=1":                       `no input "z"; the model's inputs are "x" (float32, batchx3x?), "y"`,
+		"z=1":                       `no input "z"; the model's inputs are "x" (float32, batch x 3 x ?), "y"`,
 		"1x3x4":                     "names no input",
 		"x=1x3":                     "has 3 dimensions, not 2",
 		"x=1x4x4":                   "fixed at 3, not 4",

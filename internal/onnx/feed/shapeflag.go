@@ -85,7 +85,7 @@ func parseShape(flag string, inputs []graph.Port) (name string, dims []int64, er
 		return "", nil, err
 	}
 	if size := byteSize(port.Type, dims); size > maxBytes {
-		return "", nil, fmt.Errorf("that input would take %.3g GiB, and the limit is %d GiB", size/(1<<30), maxBytes>>30)
+		return "", nil, fmt.Errorf("that input would take %.1f GiB, and the limit is %d GiB", size/(1<<30), maxBytes>>30)
 	}
 	return port.Name, dims, nil
 }
@@ -133,10 +133,22 @@ func listInputs(inputs []graph.Port) string {
 	}
 	var parts []string
 	for _, p := range inputs[:min(len(inputs), most)] {
-		parts = append(parts, fmt.Sprintf("%q (%s, %s)", p.Name, p.Type, plain(p.Shape.String())))
+		parts = append(parts, fmt.Sprintf("%q (%s, %s)", p.Name, p.Type, plain(spaced(p.Shape))))
 	}
 	if len(inputs) > most {
 		parts = append(parts, fmt.Sprintf("and %d more", len(inputs)-most))
 	}
 	return "the model's inputs are " + strings.Join(parts, ", ")
+}
+
+// spaced keeps the names of dimensions apart from the x between them.
+func spaced(shape graph.Shape) string {
+	if len(shape) == 0 {
+		return shape.String()
+	}
+	dims := make([]string, len(shape))
+	for i, d := range shape {
+		dims[i] = d.String()
+	}
+	return strings.Join(dims, " x ")
 }
