@@ -71,6 +71,9 @@ func TestRulesDeclineWhereRareInputsDiffer(t *testing.T) {
 		{"mean-as-pool", "no kernel pools four axes", 13, func(s *build.Sketch) value {
 			return s.Reduce("ReduceMean", s.Input(1, 2, 2, 2, 2, 2), true, 2, 3, 4, 5)
 		}},
+		{"mean-as-pool", "the sequence may be empty", 13, func(s *build.Sketch) value {
+			return s.Reduce("ReduceMean", s.Input(1, -1, 3), true, 2)
+		}},
 		{"gather-as-slices", "the batch may be empty", 13, func(s *build.Sketch) value {
 			return s.Gather(s.Input(-1, 8, -1), 1, s.Const(tensor.Vector(0, 1, 4, 5).Reshape(2, 2)))
 		}},

@@ -27,8 +27,10 @@ var meanAsPool = rule{
 	When: func(m match) bool {
 		x := m.Value("x")
 		axes, ok := axesOf(m, m.Root())
-		// ORT pools over at most three axes, and rounds its own way between a DequantizeLinear and a QuantizeLinear.
-		return ok && isReal(x) && x.Rank() <= 5 && !m.Producer(x).Is("DequantizeLinear") && slices.Equal(axes, tensor.Span(2, int64(x.Rank())))
+		// ORT pools over at most three axes, refuses a second axis that turns out empty,
+		// and rounds its own way between a DequantizeLinear and a QuantizeLinear.
+		return ok && isReal(x) && x.Rank() <= 5 && x.Dim(1).Known() && !m.Producer(x).Is("DequantizeLinear") &&
+			slices.Equal(axes, tensor.Span(2, int64(x.Rank())))
 	},
 	// A mean that drops its axes ends a network, and is a tiny part of it.
 	Promising: func(m match) bool {

@@ -147,10 +147,30 @@ func reshape(g *builder, x value, dims ...value) value {
 	// The runtime turns one computed size into -1, which it cannot work out in an
 	// empty batch. It leaves the target alone when the batch is the -1.
 	batch := g.Ints(0)
-	if !x.Dim(0).Known() && slices.ContainsFunc(dims, func(d value) bool { return d.Const == nil }) {
+	if opensBatch(x, dims) {
 		batch = g.Ints(-1)
 	}
 	return g.Op("Reshape", x, g.Concat(0, append([]value{batch}, dims...)...))
+}
+
+func opensBatch(x value, dims []value) bool {
+	return !x.Dim(0).Known() && slices.ContainsFunc(dims, func(d value) bool { return d.Const == nil })
+}
+
+// lastReshape is reshape for a value that the rest of the model reads. The
+// runtime needs its rank to keep later operators in the blocked layout, and
+// learns that only from a constant target, which here drops a spare axis.
+func lastReshape(g *builder, x value, dims ...value) value {
+	if !opensBatch(x, dims) {
+		return reshape(g, x, dims...)
+	}
+	target := make([]int64, 1+len(dims))
+	for i, d := range dims {
+		if d.Const != nil {
+			target[1+i] = d.Const.Int(0)
+		}
+	}
+	return g.Reshape(reshape(g, x, append(dims, g.Ints(1))...), target...)
 }
 
 // spread moves tiles of pixels from the channels back into the image. It moves
@@ -164,5 +184,5 @@ func spread(g *builder, y value, channels int64, tile [2]int64) value {
 	if tile[0] > 1 {
 		y = g.Transpose(reshape(g, y, g.Ints(channels, tile[0]), rows, width), 0, 1, 3, 2, 4)
 	}
-	return reshape(g, y, g.Ints(channels), g.Op("Mul", rows, g.Ints(tile[0])), width)
+	return lastReshape(g, y, g.Ints(channels), g.Op("Mul", rows, g.Ints(tile[0])), width)
 }

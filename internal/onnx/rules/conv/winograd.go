@@ -54,7 +54,7 @@ var winograd = rewrite.Rule{
 		x = g.Op("MatMul", g.Const(bt.tensor()), reshape(g, x, points, times(tiles, t.inputs())))
 		y := t.products(g, reshape(g, x, points, tiles, g.Ints(t.inputs())), transformFilters(t.weight, filter))
 		y = g.Op("MatMul", g.Const(at.tensor()), reshape(g, y, points, times(tiles, t.outputs())))
-		y = g.Gather(reshape(g, y, times(tiles, tensor.Count(t.tile)), g.Ints(t.outputs())), 1, writes)
+		y = g.Gather(lastReshape(g, y, times(tiles, tensor.Count(t.tile)), g.Ints(t.outputs())), 1, writes)
 		if t.bias != nil {
 			y = g.Op("Add", y, g.Const(t.bias))
 		}
