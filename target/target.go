@@ -1,11 +1,14 @@
 // Package target is the contract between the things that burnish optimizes and
-// the searches that optimize them. It knows no file format and no algorithm.
+// the searches that optimize them, and its one adapter to env.Env. It knows no
+// file format and no algorithm.
 package target
 
 import (
 	"context"
 	"encoding/hex"
 	"errors"
+
+	"github.com/burnish-rl/burnish/env"
 )
 
 // State is one version of the thing being optimized. It never changes, so a
@@ -17,6 +20,10 @@ type State interface {
 	Apply(context.Context, Move) (State, error)
 	// Cost ranks states. An error rules out this state only.
 	Cost(context.Context) (Cost, error)
+	// Observe computes a named view of the state, which the caller may keep and
+	// must not change. A graph's Sites need only Move, as Move.String gives it, and
+	// Nodes: the adapter numbers them.
+	Observe(ctx context.Context, space string) (env.Observation, error)
 	// Hash is equal for states that are the same, however they were reached.
 	Hash() Digest
 }

@@ -1,7 +1,6 @@
 package onnx
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -35,7 +34,7 @@ func (o Options) selectRules() ([]rewrite.Rule, error) {
 			return nil, fault.Inputf("--skip-rule %q: this one always runs; skip other rules by name, or protect a tensor with --keep", name)
 		}
 		if !slices.Contains(names, name) {
-			return nil, fault.Inputf("--skip-rule %q: there is no such rule; %s`burnish rules` lists them all", name, suggestion(name, names))
+			return nil, fault.Inputf("--skip-rule %q: there is no such rule; %s`burnish rules` lists them all", name, fault.Suggestion(name, names))
 		}
 	}
 	return slices.DeleteFunc(all, func(r rewrite.Rule) bool {
@@ -53,43 +52,8 @@ func checkKeep(model string, g *graph.Graph, keep []string) error {
 	}
 	for _, name := range keep {
 		if !slices.Contains(names, name) {
-			return fault.Inputf("--keep %q: %s has no such tensor; %sname a node's output, not the node", name, model, suggestion(name, names))
+			return fault.Inputf("--keep %q: %s has no such tensor; %sname a node's output, not the node", name, model, fault.Suggestion(name, names))
 		}
 	}
 	return nil
-}
-
-// suggestion returns a clause that offers the nearest name, or "" when none is near.
-func suggestion(name string, names []string) string {
-	nearest, least := "", len(name)/2+1
-	for _, other := range names {
-		if max(len(name)-len(other), len(other)-len(name)) >= least {
-			continue
-		}
-		if d := editDistance(name, other); d < least {
-			nearest, least = other, d
-		}
-	}
-	if nearest == "" {
-		return ""
-	}
-	return fmt.Sprintf("the nearest is %q; ", nearest)
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			row[j+1], diagonal = min(diagonal, row[j]+1, row[j+1]+1), row[j+1]
-		}
-	}
-	return row[len(b)]
 }

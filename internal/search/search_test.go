@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -93,6 +94,10 @@ func (s toy) Cost(ctx context.Context) (target.Cost, error) {
 		}
 	}
 	return target.Cost{Objective: cost}, nil
+}
+
+func (toy) Observe(context.Context, string) (env.Observation, error) {
+	return env.Observation{}, errors.ErrUnsupported
 }
 
 func (s toy) Hash() target.Digest { return md5.Sum(fmt.Append(nil, s.taken)) }

@@ -1,0 +1,42 @@
+package fault
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Suggestion returns a clause that offers the nearest name, such as
+// `the nearest is "conv"; `, or "" when none is near. Case does not count.
+func Suggestion(name string, names []string) string {
+	nearest, least := "", len(name)/2+1
+	for _, other := range names {
+		if max(len(name)-len(other), len(other)-len(name)) >= least {
+			continue
+		}
+		if d := editDistance(strings.ToLower(name), strings.ToLower(other)); d < least {
+			nearest, least = other, d
+		}
+	}
+	if nearest == "" {
+		return ""
+	}
+	return fmt.Sprintf("the nearest is %q; ", nearest)
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			row[j+1], diagonal = min(diagonal, row[j]+1, row[j+1]+1), row[j+1]
+		}
+	}
+	return row[len(b)]
+}
