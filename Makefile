@@ -7,6 +7,7 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
+.PHONY: bench-size bench-builds bench-firmware test-csmith
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -33,10 +34,24 @@ lint-go: $(LINT)
 lint-python: .venv/installed
 	.venv/bin/ruff check bench
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
+	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
 
 bench-onnx: build .venv/installed
 	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
+
+# These install Debian's packages, and fetch Debian's sources into build/sources.
+bench-size: build
+	$(PYTHON) bench/size/objects.py $(ARGS)
+
+bench-builds: build
+	$(PYTHON) bench/size/builds.py $(ARGS)
+
+bench-firmware: build
+	$(PYTHON) bench/size/firmware.py $(ARGS)
+
+test-csmith: build
+	$(PYTHON) bench/size/csmith.py $(ARGS)
 
 test-exporters: build .tools/exporters/installed
 	.tools/exporters/bin/mypy --config-file bench/pyproject.toml bench/exporters
