@@ -14,12 +14,16 @@ import (
 // EnvConfig says how states appear as an environment. Load and Actions are required.
 type EnvConfig struct {
 	// Load returns the first state of an episode and the name of its task. Forks
-	// may call it at the same time. A state must stay usable while an episode holds it.
+	// may call it at the same time.
 	Load func(context.Context, env.Start) (first State, task string, err error)
+	// Release, if set, is called once for each Load that succeeded, when no Env
+	// holds that episode any more.
+	Release func(first State)
 	// Close, if set, is called once, when the Env and all its forks are closed.
 	Close func() error
 
-	// Actions are the names of the moves, in the order of their indices.
+	// Actions are the names of the moves, in the order of their indices. One that
+	// is written name(arg) is for the moves with that argument. Others are not offered.
 	Actions []string
 	// Locations, if positive, makes an action a name and a location: the place of
 	// a move among those of that name in State.Moves. Moves past this limit are not
@@ -143,6 +147,15 @@ func find[T any](what, name string, list []T, nameOf func(*T) string) (int, erro
 		names[i] = nameOf(&list[i])
 	}
 	return 0, fault.Inputf("there is no %s %q; %schoose from %s", what, name, fault.Suggestion(name, names), strings.Join(names, ", "))
+}
+
+// indexOf finds the action that a move belongs to.
+func (t *table) indexOf(m Move) (int, bool) {
+	i, offered := t.indices[Move{Name: m.Name, Arg: m.Arg}.String()]
+	if !offered {
+		i, offered = t.indices[m.Name]
+	}
+	return i, offered
 }
 
 func (t *table) isStop(a env.Action) bool { return a.Index == len(t.Actions) }

@@ -63,6 +63,9 @@ func (e *Env) Reset(ctx context.Context, start env.Start) (env.Step, error) {
 		return env.Step{}, err
 	}
 	ep := &episode{first: first, task: task, bases: make([]base, len(t.Rewards))}
+	ep.holders.Add(1)
+	dropped := ep
+	defer func() { t.release(dropped) }()
 	b := base{scale: 1}
 	if t.reward >= 0 {
 		if b, err = t.baseOf(ctx, ep, t.reward); err != nil {
@@ -76,6 +79,7 @@ func (e *Env) Reset(ctx context.Context, start env.Start) (env.Step, error) {
 	if v.exhausted() {
 		return env.Step{}, fault.Inputf("the task %q has no legal move, and the environment has no action that stops", task)
 	}
+	dropped = e.episode
 	e.episode, e.scale, e.top, e.view = ep, b.scale, &frame{state: first, cost: v.cost}, v
 	return e.show(), nil
 }
@@ -176,6 +180,9 @@ func (e *Env) Fork(context.Context) (env.Session, error) {
 		return nil, env.ErrClosed
 	}
 	e.open.Add(1)
+	if e.episode != nil {
+		e.episode.holders.Add(1)
+	}
 	fork := *e
 	return &fork, nil
 }
@@ -223,6 +230,7 @@ func (e *Env) Close() error {
 	if e.open == nil {
 		return nil
 	}
+	e.table.release(e.episode)
 	last := e.open.Add(-1) == 0
 	*e = Env{table: e.table}
 	if last && e.table.Close != nil {
@@ -263,7 +271,7 @@ func (e *Env) Move(a env.Action) (Move, bool) {
 
 // Action is the reverse of Move, with which a stored path can be replayed.
 func (e *Env) Action(move Move) (env.Action, bool) {
-	i, offered := e.table.indices[move.Name]
+	i, offered := e.table.indexOf(move)
 	switch {
 	case !offered || e.top == nil:
 		return env.Action{}, false

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/burnish-rl/burnish/env"
 )
@@ -27,7 +28,7 @@ func (t *table) menuOf(ctx context.Context, s State) (menu, error) {
 	}
 	m := menu{moves: make([][]Move, len(t.Actions))}
 	for _, move := range moves {
-		if i, offered := t.indices[move.Name]; offered && len(m.moves[i]) < max(t.Locations, 1) {
+		if i, offered := t.indexOf(move); offered && len(m.moves[i]) < max(t.Locations, 1) {
 			m.moves[i] = append(m.moves[i], move)
 		}
 	}
@@ -144,9 +145,17 @@ func (r *Reward) costOf(ctx context.Context, s State) (float64, error) {
 type episode struct {
 	first State
 	task  string
+	// holders counts the Envs that are in this episode.
+	holders atomic.Int64
 
 	mu    sync.Mutex
 	bases []base // by reward
+}
+
+func (t *table) release(e *episode) {
+	if e != nil && e.holders.Add(-1) == 0 && t.Release != nil {
+		t.Release(e.first)
+	}
 }
 
 // base is a reward's cost at the first state, and its scale, which is zero until known.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"github.com/burnish-rl/burnish/internal/onnx/feed"
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
@@ -83,6 +84,15 @@ func (t *Target) known(hash target.Digest) *estimate {
 		return e
 	}
 	return nil
+}
+
+// Forget drops the estimates of all states but the baseline, if there are more than limit.
+func (t *Target) Forget(limit int) {
+	t.costMu.Lock()
+	defer t.costMu.Unlock()
+	if len(t.estimates) > limit {
+		maps.DeleteFunc(t.estimates, func(key estimateKey, _ *estimate) bool { return key.hash != t.baseline.Hash() })
+	}
 }
 
 func (s *State) estimate(ctx context.Context, size int) *estimate {

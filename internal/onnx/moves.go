@@ -37,9 +37,15 @@ func (s *State) Moves(ctx context.Context) ([]target.Move, error) {
 	if t.plan == nil {
 		return moves, nil
 	}
-	offers, err := t.engine.Offers(ctx, tidy.model)
+	offers, err := t.offers(ctx, tidy.model)
 	if err != nil || len(offers) == 0 {
 		return moves, err
+	}
+	if t.options.EverySite {
+		for _, o := range offers {
+			moves = append(moves, o.Move)
+		}
+		return moves, nil
 	}
 	var measured measure.Cost
 	if e := t.known(tidy.Hash()); e != nil {
@@ -47,6 +53,36 @@ func (s *State) Moves(ctx context.Context) ([]target.Move, error) {
 	}
 	shares := timeShares(tidy.model, feed.Dims(t.plan.Timing[0].Feed()), measured)
 	return append(moves, rank(offers, t.rules, shares)...), nil
+}
+
+type offered struct {
+	model  *graph.Model
+	offers []rewrite.Offer
+}
+
+// offers remembers its last answer, because Observe follows Moves on the same model.
+func (t *Target) offers(ctx context.Context, m *graph.Model) ([]rewrite.Offer, error) {
+	if last := t.lastOffers.Load(); last != nil && last.model == m {
+		return last.offers, nil
+	}
+	offers, err := t.engine.Offers(ctx, m)
+	if err == nil {
+		t.lastOffers.Store(&offered{m, offers})
+	}
+	return offers, err
+}
+
+// byRule groups offers under the move that acts at all their sites.
+func byRule(offers []rewrite.Offer) (order []target.Move, sites map[target.Move][]rewrite.Offer) {
+	sites = map[target.Move][]rewrite.Offer{}
+	for _, o := range offers {
+		everywhere := target.Move{Name: o.Move.Name, Arg: o.Move.Arg}
+		if sites[everywhere] == nil {
+			order = append(order, everywhere)
+		}
+		sites[everywhere] = append(sites[everywhere], o)
+	}
+	return order, sites
 }
 
 // rank turns offers into moves, the most promising first.
@@ -69,15 +105,7 @@ func rank(offers []rewrite.Offer, table []rewrite.Rule, shares map[string]float6
 		}
 		list = append(list, r)
 	}
-	var order []target.Move
-	sites := map[target.Move][]rewrite.Offer{}
-	for _, o := range offers {
-		everywhere := target.Move{Name: o.Move.Name, Arg: o.Move.Arg}
-		if sites[everywhere] == nil {
-			order = append(order, everywhere)
-		}
-		sites[everywhere] = append(sites[everywhere], o)
-	}
+	order, sites := byRule(offers)
 	for _, everywhere := range order {
 		several := len(sites[everywhere]) > 1
 		if several {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -41,6 +42,9 @@ type Options struct {
 	KeepInputs bool
 	// MaxGrowth is the cap on the output's size over the input's. Zero means the default.
 	MaxGrowth float64
+	// EverySite makes Moves list each site once, in the order of the rules and the
+	// graph. Unlike the search's ranking, that does not depend on what was measured.
+	EverySite bool
 }
 
 // Target is one ONNX model with the runtime that checks and measures its versions.
@@ -66,6 +70,8 @@ type Target struct {
 
 	tidyMu sync.Mutex
 	tidied map[string]*State // by the clean-up's argument
+
+	lastOffers atomic.Pointer[offered]
 
 	costMu    sync.Mutex
 	estimates map[estimateKey]*estimate

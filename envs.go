@@ -1,0 +1,33 @@
+package burnish
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
+)
+
+// registry is filled on first use, so that a command that needs none pays nothing.
+var registry = sync.OnceValue(func() *env.Registry {
+	r := new(env.Registry)
+	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry()}) {
+		if err := r.Register(entry); err != nil {
+			panic(err) // two built-in environments share a name
+		}
+	}
+	return r
+})
+
+// Make makes an environment by name. Options that are left out have their
+// defaults. The compiler environments are also an env.Session.
+func Make(ctx context.Context, name string, options env.Options) (env.Env, error) {
+	return registry().Make(ctx, name, options)
+}
+
+// Register adds an environment for Make to find. It fails if the name is taken.
+func Register(entry env.Entry) error { return registry().Register(entry) }
+
+// Envs lists the registered environments by name.
+func Envs() []env.Entry { return registry().Entries() }

@@ -1,0 +1,140 @@
+// Package modelenv presents ONNX models as the environment onnx-v0, with the
+// actions, masks and rewards of section 3.2 of the XFlowRL thesis. It knows no
+// learner, and leaves episodes to the adapter in package target.
+package modelenv
+
+import (
+	"context"
+	"math"
+	"strings"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/onnx"
+	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// Entry registers the environment.
+func Entry() env.Entry {
+	return env.Entry{
+		Name: "onnx-v0",
+		Help: "rewrite an ONNX graph, one rule at one location in each step, so that it runs faster",
+		Options: []env.Option{
+			{Name: "task", Default: "zoo:squeezenet1.1", Help: "the model when a reset names none: an ONNX file, or zoo:NAME"},
+			{Name: "shape", Help: "the sizes of that model's inputs, as NAME=1x3x224x224 with semicolons between"},
+			{Name: "inputs", Help: "an .npz file of inputs for that model"},
+			{Name: "observation", Default: onnx.GraphObservation, Help: "the observation of every step, or none"},
+			{Name: "reward", Default: "time", Help: "the reward of every step, or none"},
+			{Name: "alpha", Default: "0.8", Help: "the weight of milliseconds in time-and-memory"},
+			{Name: "beta", Default: "0.2", Help: "the weight of megabytes in time-and-memory"},
+			{Name: "illegal-reward", Default: "-100", Help: "the reward for a masked action"},
+			{Name: "locations", Default: "200", Help: "the most locations offered for one rule"},
+			{Name: "max-steps", Default: "100", Help: "the number of actions after which an episode is truncated; 0 is no limit"},
+			{Name: "threads", Default: "1", Help: "ONNX Runtime's threads within an operator"},
+			{Name: "portable", Default: "false", Help: "leave out the rules whose benefit depends on the hardware"},
+			{Name: "keep-open", Default: "8", Help: "the number of unused models that stay loaded, each with a worker process"},
+			{Name: "worker", Help: "a burnish binary for the workers to run, in place of this program"},
+		},
+		New: func(_ context.Context, o env.Options) (env.Env, error) { return build(o, rules.All()) },
+	}
+}
+
+// settings are the options that are not text.
+type settings struct {
+	alpha, beta, illegalReward             float64
+	locations, maxSteps, threads, keepOpen int
+	portable                               bool
+}
+
+func parse(o env.Options) (s settings, first error) {
+	note := func(err error) {
+		if first == nil {
+			first = err
+		}
+	}
+	number := func(name string) float64 {
+		x, err := o.Float(name)
+		note(err)
+		return x
+	}
+	whole := func(name string, low, high int) int {
+		n, err := o.Int(name, low, high)
+		note(err)
+		return n
+	}
+	portable, err := o.Bool("portable")
+	note(err)
+	if o["task"] == "" {
+		note(fault.Inputf(`option task="": give an ONNX file, or zoo:NAME`))
+	}
+	s = settings{
+		alpha: number("alpha"), beta: number("beta"), illegalReward: number("illegal-reward"),
+		locations: whole("locations", 1, 1<<16), maxSteps: whole("max-steps", 0, math.MaxInt32),
+		threads: whole("threads", 1, 1024), keepOpen: whole("keep-open", 0, 1024), portable: portable,
+	}
+	return s, first
+}
+
+func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
+	s, err := parse(o)
+	if err != nil {
+		return nil, err
+	}
+	models := &shelf{task: o["task"], spare: s.keepOpen}
+	models.options = onnx.Options{Rules: table, Portable: s.portable, EverySite: true}
+	models.options.Runtime.Threads, models.options.Runtime.Binary = s.threads, o["worker"]
+	models.feed.Inputs = o["inputs"]
+	if o["shape"] != "" {
+		models.feed.Shapes = strings.Split(o["shape"], ";")
+	}
+	chosen := func(option string) string {
+		if o[option] == "none" {
+			return ""
+		}
+		return o[option]
+	}
+	e, err := target.NewEnv(target.EnvConfig{
+		Load: models.load, Release: models.release, Close: models.close,
+		Actions: actions(table, s.portable), Locations: s.locations, Stop: "no-op", IllegalReward: s.illegalReward,
+		Observations: onnx.Observations(), Observation: chosen("observation"),
+		Rewards: rewards(s.alpha, s.beta), Reward: chosen("reward"), Metrics: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return env.TimeLimit(e, s.maxSteps), nil
+}
+
+// actions gives each variant of a rule its own action: as locations, two
+// variants at one site would look the same to an agent.
+func actions(table []rewrite.Rule, portable bool) (names []string) {
+	for _, r := range table {
+		if !r.Class.Searched() || portable && r.Class == rewrite.Hardware {
+			continue
+		}
+		if r.Args == nil {
+			names = append(names, r.Name)
+		}
+		for _, arg := range r.Args {
+			names = append(names, target.Move{Name: r.Name, Arg: arg}.String())
+		}
+	}
+	return names
+}
+
+func rewards(alpha, beta float64) []target.Reward {
+	weighted := func(perMillisecond, perMegabyte float64) func(context.Context, target.State) (float64, error) {
+		return func(ctx context.Context, s target.State) (float64, error) {
+			cost, err := s.Cost(ctx)
+			return perMillisecond*cost.Metrics[onnx.Time]*1e3 + perMegabyte*cost.Metrics[onnx.MemoryTraffic]/1e6, err
+		}
+	}
+	milliseconds := weighted(1, 0)
+	return []target.Reward{
+		{Name: "time", Help: "the fall in estimated run time, in milliseconds", Cost: milliseconds},
+		{Name: "time-and-memory", Help: "alpha × time + beta × the fall in memory traffic, in megabytes", Cost: weighted(alpha, beta)},
+		{Name: "time-share", Help: "time as a share of the first state's run time, to compare across models", Cost: milliseconds, Scale: milliseconds},
+	}
+}
