@@ -8,17 +8,42 @@ import (
 )
 
 // WriteJSON writes the run as one JSON object.
-func (r *Run) WriteJSON(w io.Writer) error {
+func (r *Speed) WriteJSON(w io.Writer) error { return writeJSON(w, r.finite()) }
+
+// WriteJSON writes the run as one JSON object.
+func (r *Size) WriteJSON(w io.Writer) error { return writeJSON(w, r.finite()) }
+
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(r.finite())
+	return encoder.Encode(value)
 }
 
 // finite returns a copy that JSON can hold and a plot can draw: NaN becomes 0,
 // an infinity the largest float32, and a missing list an empty one.
-func (r *Run) finite() *Run {
+func (r Run) finite() Run {
+	bound(&r.Seconds)
+	if r.Search != nil {
+		r.Search = new(*r.Search)
+		bound(&r.Search.Seconds)
+		r.Search.Curve = each(r.Search.Curve, func(p *Point) { bound(&p.Seconds, &p.Cost) })
+	}
+	return r
+}
+
+func (r *Size) finite() *Size {
 	c := *r
-	bound(&c.Speedup, &c.Seconds)
+	c.Run = r.Run.finite()
+	bound(&c.RelativeSize)
+	c.Functions, c.Moves = append([]Function{}, r.Functions...), append([]Move{}, r.Moves...)
+	c.Checks, c.Compiler.Flags = append([]string{}, r.Checks...), append([]string{}, r.Compiler.Flags...)
+	return &c
+}
+
+func (r *Speed) finite() *Speed {
+	c := *r
+	c.Run = r.Run.finite()
+	bound(&c.Speedup)
 	for _, m := range []*Model{&c.Before, &c.After} {
 		bound(&m.LoadSeconds, &m.MultiplyAdds, &m.TrafficBytes)
 		m.OperatorSeconds = maps.Clone(m.OperatorSeconds)
@@ -38,11 +63,6 @@ func (r *Run) finite() *Run {
 		v := c.Verification
 		bound(&v.Tolerance, &v.Largest.Relative, &v.LargestInner.Relative)
 		v.Shapes = append([]string{}, v.Shapes...)
-	}
-	if r.Search != nil {
-		c.Search = new(*r.Search)
-		bound(&c.Search.Seconds)
-		c.Search.Curve = each(r.Search.Curve, func(p *Point) { bound(&p.Seconds, &p.Cost) })
 	}
 	return &c
 }

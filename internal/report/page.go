@@ -1,165 +1,71 @@
 package report
 
 import (
-	"cmp"
-	_ "embed"
+	"embed"
 	"fmt"
 	"html/template"
-	"io"
-	"maps"
 	"path/filepath"
-	"slices"
-	"strings"
+	"sync"
 )
 
 var (
-	//go:embed page.html
-	pageSource string
+	//go:embed *.html
+	pageSources embed.FS
 	//go:embed page.css
 	pageStyle string
+)
 
-	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
+// templates holds a page for each target, and in page.html the parts that they share.
+// They are parsed on first use, because a build starts burnish once for each file.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
 		"plain": Plain, "duration": duration, "share": share, "percent": percent, "count": count,
+		"grouped": grouped, "signed": signed, "base": filepath.Base,
 		"ratio":      func(v float64) string { return fmt.Sprintf("%.2f", v) },
 		"hundredths": func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
 		"style":      func() template.CSS { return template.CSS(pageStyle) },
-	}).Parse(pageSource))
-)
+	}).ParseFS(pageSources, "*.html"))
+})
 
-// page is a Run laid out for the template. Text from a user's file reaches the
-// page only through the template's escaping; the plots hold numbers alone.
-type page struct {
-	*Run
-	Title, Verdict, Figures, Explanation string
-	// Sides names the two models, and TimedSide the second one of the timings.
-	Sides       [2]string
-	TimedSide   string
-	Cards       figures
-	Sections    []timingSection
-	Operators   []operatorRow
-	RuleRows    []ruleRow
-	Steps       []Point
-	Curve       template.HTML
-	Counts      figures
-	RuntimeName string
-	Remarks     []string
+// frame is what the shared parts of a page show. Text from a user's file reaches
+// a page only through the template's escaping; the plots hold numbers alone.
+type frame struct {
+	Verdict, Figures, Explanation string
+	Cards                         figures
+	Remarks                       []string
 
-	Checked, BranchesChecked, Frozen, Searched, Replayed string
+	Searched, Replayed string
+	// Objective names what the search lowered.
+	Objective string
+	Steps     []Point
+	Curve     template.HTML
 }
 
-type timingSection struct {
-	Timing
-	Plot template.HTML
-}
-
-// operatorRow and ruleRow give their bars' places in percent of the column.
-type operatorRow struct {
-	Name                    string
-	Before, After           float64
-	BeforeWidth, AfterWidth float64
-}
-
-type ruleRow struct {
-	Rule
-	Change      float64
-	Left, Width float64
-}
-
-// WriteHTML writes a page that needs no other file, no network and no script.
-func (r *Run) WriteHTML(w io.Writer) error {
-	r = r.finite()
-	p := page{
-		Run: r, Title: filepath.Base(r.Before.Path), Verdict: r.verdict(), Explanation: r.explanation(),
-		Sides: [2]string{"Original", "Optimized"}, Operators: r.operatorRows(), RuleRows: r.ruleRows(),
-		Counts: r.counts(), RuntimeName: r.Machine.runtime(), Remarks: r.notes(),
-		Checked: r.Verification.sentence(), BranchesChecked: r.Verification.branches(), Frozen: r.frozen(),
-		Searched: r.Search.sentence(), Replayed: r.Recipe.sentence(),
-	}
-	if r.Command == "compare" {
-		p.Sides = [2]string{"First", "Second"}
-	} else if r.Outcome != Faster {
-		p.Sides[1] = "Output"
-	}
-	if p.TimedSide = p.Sides[1]; r.keptOriginal() {
-		p.TimedSide = "Best candidate"
-	}
-	if r.decisive() {
-		p.Figures = r.Timings[0].figures()
-		p.Cards.add("Time per run", "", r.Timings[0].Before, r.Timings[0].After, duration)
-	}
-	p.Cards = append(p.Cards, r.weights()...)
-	for _, t := range r.Timings {
-		plot, err := samplesPlot(t, p.Sides[0], p.TimedSide)
-		if err != nil {
-			return err
-		}
-		p.Sections = append(p.Sections, timingSection{t, plot})
-	}
+func (r *Run) frame(objective string) (f frame, err error) {
+	f = frame{Searched: r.Search.sentence(), Replayed: r.Recipe.sentence(), Objective: objective}
 	if r.Search != nil {
-		var err error
-		p.Steps = r.Search.improvements()
-		if p.Curve, err = curvePlot(p.Steps, r.Search.Evals); err != nil {
-			return err
-		}
+		f.Steps = r.Search.improvements()
+		f.Curve, err = curvePlot(f.Steps, r.Search.Evals, objective)
 	}
-	return pageTemplate.Execute(w, p)
+	return f, err
 }
 
-func (r *Run) counts() (list figures) {
-	a, b := r.Before, r.After
-	list.add("Nodes in the file", "", float64(a.Nodes), float64(b.Nodes), whole)
-	list.add("Kernels run", "", float64(a.Kernels), float64(b.Kernels), whole)
-	list.add("Multiply-adds", "", a.MultiplyAdds, b.MultiplyAdds, quantity)
-	list.add("Memory traffic", "", a.TrafficBytes, b.TrafficBytes, byteSize)
-	return list
+// figure is one quantity before and after, in words.
+type figure struct {
+	Name, Short           string
+	Before, After, Change string
 }
 
-func whole(v float64) string { return fmt.Sprintf("%.0f", v) }
+type figures []figure
 
-// operatorRows lists the slowest operators, and sums the rest in a last row.
-func (r *Run) operatorRows() []operatorRow {
-	const shown = 12
-	before, after := r.Before.OperatorSeconds, r.After.OperatorSeconds
-	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.SortFunc(names, func(a, b string) int {
-		return cmp.Or(cmp.Compare(max(before[b], after[b]), max(before[a], after[a])), strings.Compare(a, b))
-	})
-	var rows []operatorRow
-	for _, name := range slices.Compact(names) {
-		rows = append(rows, operatorRow{Name: shortened(name, 40), Before: before[name], After: after[name]})
+// add appends a quantity, unless it was not measured.
+func (list *figures) add(name, short string, before, after float64, format func(float64) string) {
+	if before <= 0 {
+		return
 	}
-	if len(rows) > shown+1 {
-		rest := operatorRow{Name: count(len(rows)-shown, "other")}
-		for _, row := range rows[shown:] {
-			rest.Before, rest.After = rest.Before+row.Before, rest.After+row.After
-		}
-		rows = append(rows[:shown], rest)
+	f := figure{Name: name, Short: short, Before: format(before)}
+	if after > 0 {
+		f.After, f.Change = format(after), percent(after/before-1)
 	}
-	longest := 0.0
-	for _, row := range rows {
-		longest = max(longest, row.Before, row.After)
-	}
-	if longest == 0 {
-		return nil
-	}
-	for i := range rows {
-		rows[i].BeforeWidth, rows[i].AfterWidth = 100*rows[i].Before/longest, 100*rows[i].After/longest
-	}
-	return rows
-}
-
-// ruleRows draws savings to the right of a common zero, and losses to its left.
-func (r *Run) ruleRows() (rows []ruleRow) {
-	low, high := 0.0, 0.01 // so that noise alone does not fill the column
-	for _, rule := range r.Rules {
-		low, high = min(low, rule.Saved), max(high, rule.Saved)
-	}
-	scale := 100 / (high - low)
-	for _, rule := range r.rulesBySaving() {
-		if rule.Name == allCleanUps {
-			rule.Name, rule.Count = "the first clean-ups, together", 0
-		}
-		rows = append(rows, ruleRow{rule, -rule.Saved, scale * (min(rule.Saved, 0) - low), scale * max(rule.Saved, -rule.Saved)})
-	}
-	return rows
+	*list = append(*list, f)
 }

@@ -151,8 +151,8 @@ func (s *Search) improvements() (points []Point) {
 	return points
 }
 
-// curvePlot draws the best estimate so far against the number of candidates.
-func curvePlot(steps []Point, evals int) (template.HTML, error) {
+// curvePlot draws the best cost so far against the number of candidates.
+func curvePlot(steps []Point, evals int, objective string) (template.HTML, error) {
 	if len(steps) == 0 {
 		return "", nil
 	}
@@ -166,13 +166,13 @@ func curvePlot(steps []Point, evals int) (template.HTML, error) {
 	curve.StepStyle = plotter.PostStep
 
 	p := newPlot()
-	p.Add(grid(false, true), curve, dots(best[1:], afterColor, 3))
+	p.Add(grid(false, true), curve, dots(thinned(best[1:], 200), afterColor, 3))
 	margin := max(0.08*(100-end.Y), 2)
 	p.X.Min, p.X.Max, p.Y.Min, p.Y.Max = 0, end.X, max(end.Y-margin, 0), 100+margin
 	p.X.Label.Text = "candidates evaluated"
 	p.X.Tick.Marker = ticks(1, whole)
 	p.Y.Tick.Marker = ticks(1, func(v float64) string { return whole(v) + "%" })
-	return inline(p, 180, "The best estimated time so far, by the number of candidates")
+	return inline(p, 180, "The best "+objective+" so far, by the number of candidates")
 }
 
 var longDecimal = regexp.MustCompile(`(\.\d\d)\d+`)

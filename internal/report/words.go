@@ -77,6 +77,22 @@ func percent(v float64) string {
 	return strings.Replace(fmt.Sprintf("%+.1f%%", 100*v), "-", "−", 1)
 }
 
+// grouped writes a count in full, as 12,345, because every byte of a flash memory matters.
+func grouped(n int) string {
+	s := strconv.Itoa(n)
+	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
+		s = s[:i] + "," + s[i:]
+	}
+	return s
+}
+
+func signed(n int) string {
+	if n > 0 {
+		return "+" + grouped(n)
+	}
+	return strings.Replace(grouped(n), "-", "−", 1)
+}
+
 func count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun

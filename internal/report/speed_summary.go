@@ -10,7 +10,7 @@ import (
 )
 
 // WriteSummary writes a few lines for a terminal: the verdict, then its evidence.
-func (r *Run) WriteSummary(w io.Writer) error {
+func (r *Speed) WriteSummary(w io.Writer) error {
 	headline := r.Before.Path + " → " + r.After.Path + "   " + r.verdict()
 	if r.decisive() {
 		headline += " (" + r.Timings[0].figures() + ")"
@@ -23,34 +23,25 @@ func (r *Run) WriteSummary(w io.Writer) error {
 	}
 	lines = append(lines, r.Verification.sentence(), r.Verification.branches(), r.frozen())
 	lines = append(lines, r.fired(), r.footprint(), r.Recipe.sentence(), r.Search.sentence())
-	lines = append(lines, r.notes()...)
-
-	text := Plain(headline) + "\n"
-	for _, line := range lines {
-		if line != "" {
-			text += "  " + Plain(line) + "\n"
-		}
-	}
-	_, err := io.WriteString(w, text)
-	return err
+	return writeLines(w, headline, append(lines, r.remarks()...))
 }
 
 // keptOriginal reports whether the timings, if any, are of a candidate that was not written.
-func (r *Run) keptOriginal() bool { return r.Command != "compare" && r.Outcome == NoGain }
+func (r *Speed) keptOriginal() bool { return r.Command != "compare" && r.Outcome == NoGain }
 
 // decisive reports whether the first timing is the one that the verdict rests on.
-func (r *Run) decisive() bool {
+func (r *Speed) decisive() bool {
 	if len(r.Timings) == 0 || r.keptOriginal() {
 		return false
 	}
 	return r.Outcome == Faster || r.Outcome == NoGain || r.Outcome == Slower && r.slowest() == r.Timings[0].Speedup
 }
 
-func (r *Run) slowest() float64 {
+func (r *Speed) slowest() float64 {
 	return slices.MinFunc(r.Timings, func(a, b Timing) int { return cmp.Compare(a.Speedup, b.Speedup) }).Speedup
 }
 
-func (r *Run) verdict() string {
+func (r *Speed) verdict() string {
 	switch {
 	case r.Outcome == Faster:
 		return fmt.Sprintf("%.2f× faster", r.Speedup)
@@ -68,7 +59,7 @@ func (r *Run) verdict() string {
 	return string(r.Outcome)
 }
 
-func (r *Run) explanation() string {
+func (r *Speed) explanation() string {
 	if r.Outcome != Untimed || r.Command == "compare" {
 		return r.Reason
 	}
@@ -86,7 +77,7 @@ func (t Timing) figures() string {
 	return fmt.Sprintf("%s → %s, 95%% interval %.2f–%.2f", duration(t.Before), duration(t.After), t.Low, t.High)
 }
 
-func (r *Run) timingLine(t Timing) string {
+func (r *Speed) timingLine(t Timing) string {
 	line := fmt.Sprintf("%.2f× (%s)", t.Speedup, t.figures())
 	if t.Sizes != "" {
 		line = "at " + shortSizes(t.Sizes) + ": " + line
@@ -116,7 +107,7 @@ func (m Machine) runtime() string {
 	return name
 }
 
-func (r *Run) measured() string {
+func (r *Speed) measured() string {
 	m := r.Machine
 	if m.Runtime == "" {
 		return ""
@@ -138,7 +129,7 @@ func (r *Run) measured() string {
 	return strings.Join(parts, ", ")
 }
 
-func (r *Run) firstSizes() string {
+func (r *Speed) firstSizes() string {
 	if len(r.Timings) > 0 {
 		return r.Timings[0].Sizes
 	}
@@ -180,7 +171,7 @@ func (v *Verification) branches() string {
 	return fmt.Sprintf("%d of %d If branches not exercised: %s", len(missed), len(v.Branches), firstFew(missed, 1))
 }
 
-func (r *Run) frozen() string {
+func (r *Speed) frozen() string {
 	if len(r.FrozenInputs) == 0 {
 		return ""
 	}
@@ -191,7 +182,7 @@ func (r *Run) frozen() string {
 }
 
 // fired names the searched rules, and sums up the clean-ups.
-func (r *Run) fired() string {
+func (r *Speed) fired() string {
 	var searched, parts []string
 	cleanUps := 0
 	for _, rule := range r.rulesBySaving() {
@@ -211,7 +202,7 @@ func (r *Run) fired() string {
 }
 
 // rulesBySaving puts the rules that saved most first, and the single clean-ups last.
-func (r *Run) rulesBySaving() []Rule {
+func (r *Speed) rulesBySaving() []Rule {
 	return slices.SortedStableFunc(slices.Values(r.Rules), func(a, b Rule) int {
 		if a.CleanUp && !b.CleanUp {
 			return 1
@@ -222,7 +213,7 @@ func (r *Run) rulesBySaving() []Rule {
 	})
 }
 
-func (r *Run) footprint() string {
+func (r *Speed) footprint() string {
 	var parts []string
 	for _, f := range r.weights() {
 		if f.After == "" || r.keptOriginal() {
@@ -234,57 +225,19 @@ func (r *Run) footprint() string {
 	return strings.Join(parts, ", ")
 }
 
-// figure is one quantity of both models, in words.
-type figure struct {
-	Name, Short           string
-	Before, After, Change string
-}
-
-type figures []figure
-
-// add appends a quantity, unless it was not measured.
-func (list *figures) add(name, short string, before, after float64, format func(float64) string) {
-	if before <= 0 {
-		return
-	}
-	f := figure{Name: name, Short: short, Before: format(before)}
-	if after > 0 {
-		f.After, f.Change = format(after), percent(after/before-1)
-	}
-	*list = append(*list, f)
-}
-
 func byteSize(v float64) string { return ByteSize(int64(v)) }
 
 // weights lists what the models cost to ship and to load.
-func (r *Run) weights() (list figures) {
+func (r *Speed) weights() (list figures) {
 	list.add("File size", "file", float64(r.Before.Bytes), float64(r.After.Bytes), byteSize)
 	list.add("Load time", "load", r.Before.LoadSeconds, r.After.LoadSeconds, duration)
 	list.add("Memory", "memory", float64(r.Before.MemoryBytes), float64(r.After.MemoryBytes), byteSize)
 	return list
 }
 
-func (recipe *Recipe) sentence() string {
-	if recipe == nil {
-		return ""
+func (r *Speed) remarks() []string {
+	if r.Verification == nil {
+		return r.notes()
 	}
-	return fmt.Sprintf("recipe %s: %s applied, %d skipped", recipe.Path, count(recipe.Applied, "move"), recipe.Skipped)
-}
-
-func (s *Search) sentence() string {
-	if s == nil {
-		return ""
-	}
-	return fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, count(s.Evals, "candidate"), duration(s.Seconds), s.Stopped)
-}
-
-func (r *Run) notes() []string {
-	var notes []string
-	if r.Interrupted {
-		notes = append(notes, "interrupted: this is the best checked result so far")
-	}
-	if r.Verification != nil {
-		notes = append(notes, r.Verification.Notes...)
-	}
-	return append(notes, r.Notes...)
+	return append(r.notes(), r.Verification.Notes...)
 }
