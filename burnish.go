@@ -1,5 +1,6 @@
-// Package burnish makes a compiled thing faster, and hands back the evidence.
-// It wires a target, a search and a report together, and holds no rules of its own.
+// Package burnish makes a model faster or an object file smaller, and hands back
+// the evidence. It wires a target, a search and a report together, and holds no
+// rules of its own.
 //
 // Foreign code runs in worker processes, so a program that imports burnish
 // calls WorkerMain first in main, or sets Options.Worker.
@@ -11,6 +12,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
+	"github.com/burnish-rl/burnish/internal/shrink"
 )
 
 // ErrInput is matched by errors.Is for every error that the input or the
@@ -24,15 +26,19 @@ var ErrMismatch = errors.New("the models differ")
 // Then it serves its parent and exits.
 func WorkerMain() { ort.WorkerMain() }
 
-// DefaultBudget is the budget of a run that sets neither Budget nor Evals.
-const DefaultBudget = time.Minute
+// The budgets of a run that sets neither Budget nor Evals.
+const (
+	DefaultONNXBudget = time.Minute
+	DefaultLLVMBudget = shrink.DefaultBudget
+)
 
 // Options says what to optimize and how. Only Input is required.
 type Options struct {
-	// Input is an ONNX file, or zoo:NAME for a built-in model.
+	// Input is a C, C++, .ll or .bc file, known by its extension or by a -x among
+	// LLVM.Flags. Anything else is an ONNX file, or zoo:NAME for a built-in model.
 	Input string
-	// Output is the file to write. Empty means NAME.opt.onnx beside the input,
-	// or in the current folder for a built-in model.
+	// Output is the file to write. Empty means NAME.opt.o or NAME.opt.onnx beside
+	// the input, or in the current folder for a built-in model.
 	Output string
 	// Report is an HTML file to write as well.
 	Report string
@@ -40,11 +46,11 @@ type Options struct {
 	// Budget is the time for the whole run, from loading to writing.
 	Budget time.Duration
 	// Evals limits the number of candidates that the search evaluates. With no
-	// Budget it is the only limit.
+	// Budget it is the only limit, and with Seed fixes the bytes of an object.
 	Evals int
-	// Search is "greedy", "backtracking" or "beam". Empty means greedy.
+	// Search is "greedy", "backtracking" or "beam". Empty means the target's default.
 	Search string
-	// Seed fixes the random inputs.
+	// Seed fixes a model's random inputs, and a search's random choices.
 	Seed uint64
 
 	// Recipe is a file of moves to replay in place of a search.
@@ -57,7 +63,9 @@ type Options struct {
 	// Progress, if set, is called now and then, never by two goroutines at once.
 	Progress func(Progress)
 
+	// Only the options of the input's own target may be set.
 	ONNX ONNXOptions
+	LLVM LLVMOptions
 }
 
 // ONNXOptions holds the options that only an ONNX model has.
@@ -93,6 +101,29 @@ type ONNXOptions struct {
 	MaxGrowth float64
 }
 
+// LLVMOptions holds the options that only C, C++ and LLVM IR have.
+type LLVMOptions struct {
+	// Clang is the compiler's name or path. Empty means BURNISH_CLANG, or else the clang on the PATH.
+	Clang string
+	// Flags are clang's. The baseline is the object of `clang FLAGS -Oz -c INPUT`.
+	Flags []string
+	// Jobs is the number of compilers to run at once. Zero means one for each core.
+	Jobs int
+
+	// Exclude holds patterns, as for path.Match, of functions whose code must stay
+	// as clang makes it. They match the symbol or its demangled name.
+	Exclude []string
+	// MaxStackGrowth is the most bytes by which the stack may grow below any entry
+	// point. Zero means 64, and a negative number allows no growth.
+	MaxStackGrowth int
+
+	// Check is a command for sh that tests an object and exits with 0 if it is
+	// right. The object's path is "$1", and "$BURNISH_OBJECT" too. One runs at a time.
+	Check string
+	// CheckTimeout is the time after which a run of Check has failed. Zero means a minute.
+	CheckTimeout time.Duration
+}
+
 // Progress is the state of a run.
 type Progress struct {
 	// Stage says in a word or two what is being done, for people to read.
@@ -101,6 +132,6 @@ type Progress struct {
 	Elapsed, Budget time.Duration
 	// Evals counts the candidates evaluated so far.
 	Evals int
-	// Estimate is the estimated speed-up of the best candidate so far.
+	// Estimate is the Result.Ratio that the best candidate so far is expected to have.
 	Estimate float64
 }

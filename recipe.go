@@ -15,7 +15,6 @@ import (
 
 const (
 	recipeVersion = 1
-	onnxTarget    = "onnx"
 	// maxRecipeBytes is far above any list of moves, and keeps a model given by mistake out of memory.
 	maxRecipeBytes = 4 << 20
 )
@@ -27,7 +26,11 @@ type recipe struct {
 	Moves   []target.Move `json:"moves"`
 }
 
-func readRecipe(path string) (*recipe, error) {
+// readRecipe returns nil for an empty path.
+func readRecipe(path, targetName string) (*recipe, error) {
+	if path == "" {
+		return nil, nil
+	}
 	data, err := readUpTo(path, maxRecipeBytes+1)
 	if err != nil {
 		return nil, fault.Inputf("%s: the recipe cannot be read: %w; check the path", path, atomicfile.Cause(err))
@@ -58,8 +61,8 @@ func readRecipe(path string) (*recipe, error) {
 		return nil, malformed("this is no recipe: %w", err)
 	case r.Version < 1 || r.Moves == nil:
 		return nil, malformed(`a recipe needs "version" and "moves"`)
-	case r.Target != "" && !strings.EqualFold(strings.TrimSpace(r.Target), onnxTarget):
-		return nil, malformed("the recipe is for %q, not for ONNX models", r.Target)
+	case r.Target != "" && !strings.EqualFold(strings.TrimSpace(r.Target), targetName):
+		return nil, malformed("the recipe is for %q, and this input needs one for %q", r.Target, targetName)
 	}
 	for i, move := range r.Moves {
 		if move.Name == "" {
@@ -78,11 +81,11 @@ func readUpTo(path string, limit int64) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(file, limit))
 }
 
-func writeRecipe(path string, moves []target.Move) error {
+func writeRecipe(path, targetName string, moves []target.Move) error {
 	return atomicfile.Write(path, func(w io.Writer) error {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
 		encoder.SetEscapeHTML(false)
-		return encoder.Encode(recipe{recipeVersion, onnxTarget, append([]target.Move{}, moves...)})
+		return encoder.Encode(recipe{recipeVersion, targetName, append([]target.Move{}, moves...)})
 	})
 }

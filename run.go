@@ -1,6 +1,7 @@
 package burnish
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -10,82 +11,55 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/onnx"
-	"github.com/burnish-rl/burnish/internal/onnx/feed"
-	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
 )
 
-// run is one call of Optimize or Compare.
+// The targets, by their names in recipes and in JSON.
+const (
+	onnxTarget = "onnx"
+	llvmTarget = "llvm"
+)
+
+// run is what every call of Optimize or Compare has, whatever its target.
 type run struct {
 	Options
 	// caller is the context whose end is an interruption.
-	caller   context.Context
-	clock    schedule
-	model    *onnx.Target
-	status   Progress
-	evidence report.Run
+	caller context.Context
+	began  time.Time
+	status Progress
 }
 
-func newRun(ctx context.Context, command string, options Options) (*run, error) {
+func newRun(ctx context.Context, options Options, defaultBudget time.Duration) (run, error) {
+	var err error
 	switch {
 	case options.Input == "":
-		return nil, fault.Inputf("no model was named; give an ONNX file or zoo:NAME")
+		err = fault.Inputf("no input was named; give a file or zoo:NAME")
 	case options.Budget < 0:
-		return nil, fault.Inputf("--budget %v: give a time such as 30s or 5m", options.Budget)
+		err = fault.Inputf("--budget %v: give a time such as 30s or 5m", options.Budget)
 	case options.Evals < 0:
-		return nil, fault.Inputf("--evals %d: give a whole number of at least 1", options.Evals)
+		err = fault.Inputf("--evals %d: give a whole number of at least 1", options.Evals)
 	case options.Search != "" && !slices.Contains(search.Names(), options.Search):
-		return nil, fault.Inputf("--search %q: choose one of %s", options.Search, strings.Join(search.Names(), ", "))
+		err = fault.Inputf("--search %q: choose one of %s", options.Search, strings.Join(search.Names(), ", "))
+	case options.Budget == 0 && options.Evals == 0:
+		options.Budget = defaultBudget
 	}
-	if options.Budget == 0 && options.Evals == 0 {
-		options.Budget = DefaultBudget
-	}
-	return &run{
-		Options: options, caller: ctx,
-		clock:    schedule{began: time.Now(), budget: options.Budget},
-		status:   Progress{Budget: options.Budget, Estimate: 1},
-		evidence: report.Run{Command: command, Version: report.Version(), Speedup: 1},
-	}, ctx.Err()
-}
-
-func (o Options) forTarget() onnx.Options {
-	x := o.ONNX
-	options := onnx.Options{
-		Runtime:   ort.Options{Library: x.Library, Provider: x.Provider, Threads: x.Threads, CustomOps: x.CustomOps, Binary: o.Worker},
-		Feed:      feed.Options{Shapes: x.Shapes, Inputs: x.Inputs, Seed: o.Seed},
-		Tolerance: x.Tolerance, Portable: x.Portable, SkipRules: x.SkipRules, Keep: x.Keep, KeepInputs: x.KeepInputs, MaxGrowth: x.MaxGrowth,
-	}
-	if o.Budget > 0 && o.Budget < DefaultBudget {
-		options.Feed.Patience = max(o.Budget/6, time.Second)
-	}
-	return options
+	return run{Options: options, caller: ctx, began: time.Now(), status: Progress{Budget: options.Budget, Estimate: 1}}, cmp.Or(err, ctx.Err())
 }
 
 func (r *run) stage(name string) {
-	r.status.Stage, r.status.Elapsed = name, time.Since(r.clock.began)
+	r.status.Stage, r.status.Elapsed = name, time.Since(r.began)
 	if r.Progress != nil {
 		r.Progress(r.status)
 	}
 }
 
-// interrupted reports whether the caller's context has ended, and then hurries all that follows.
-func (r *run) interrupted() bool {
-	if r.caller.Err() != nil && !r.evidence.Interrupted {
-		r.evidence.Interrupted, r.clock.hurried = true, time.Now()
-	}
-	return r.evidence.Interrupted
-}
-
-func (r *run) notef(format string, args ...any) {
-	r.evidence.Notes = append(r.evidence.Notes, fmt.Sprintf(format, args...))
-}
-
 // checkOutputs refuses, before any work is done, outputs that cannot be written,
 // that are among the inputs or that are each other. An empty path is no output.
-func (r *run) checkOutputs(inputs []string, outputs ...string) error {
-	inputs = slices.Concat(inputs, r.ONNX.CustomOps, []string{r.ONNX.Inputs, r.Recipe})
+func (r *run) checkOutputs(inputs []string, more ...string) error {
+	outputs := append([]string{r.Output, r.Report, r.SaveRecipe}, more...)
+	inputs = slices.Concat(inputs, []string{r.Recipe})
 	inputs = slices.DeleteFunc(inputs, func(path string) bool { return path == "" })
 	var places []string
 	for _, path := range outputs {
@@ -97,7 +71,7 @@ func (r *run) checkOutputs(inputs []string, outputs ...string) error {
 		}
 		place := resolved(path)
 		if slices.Contains(places, place) {
-			return fault.Inputf("%s: two outputs would be written to this file; give the model, the report and the recipe a name each", path)
+			return fault.Inputf("%s: two outputs would be written to this file; give the result, the report and the recipe a name each", path)
 		}
 		places = append(places, place)
 	}
@@ -118,33 +92,38 @@ func resolved(path string) string {
 	return path
 }
 
-// load starts the runtime and chooses the inputs.
-func (r *run) load() error {
-	r.stage("choosing inputs")
-	_, err := r.model.Load(r.caller)
-	r.clock.pace = r.model.Pace()
-	info := r.model.Machine()
-	r.evidence.Machine = report.Machine{CPU: info.CPU, Runtime: info.Version, Build: info.Build, Library: info.Library, Provider: info.Provider, Threads: info.Threads}
-	if plan := r.model.Plan(); plan != nil {
-		r.evidence.Sizes, r.evidence.SizesChosen = plan.Timing[0].Sizes, plan.Guessed
-	}
-	return err
+var stopReasons = map[search.Stop]string{
+	search.Exhausted:   "no move was left to try",
+	search.Budget:      "the budget was spent",
+	search.Evals:       "the limit of --evals was reached",
+	search.Interrupted: "it was interrupted",
 }
 
-// finish closes the evidence and writes the page.
-func (r *run) finish() (*Result, error) {
-	e := r.evidence
-	e.Notes = append(e.Notes, r.model.Notes()...)
-	e.Seconds = time.Since(r.clock.began).Seconds()
-	result := &Result{Output: r.Output, Improved: e.Outcome == report.Faster, evidence: &e}
-	switch {
-	case len(e.Timings) > 0 && (result.Improved || r.Output == ""):
-		result.Speedup, result.Low, result.High = e.Timings[0].Speedup, e.Timings[0].Low, e.Timings[0].High
-	case e.Outcome == report.NoGain:
-		result.Speedup, result.Low, result.High = 1, 1, 1
+func searchEvidence(name string, found *search.Result) *report.Search {
+	s := &report.Search{Name: name, Evals: found.Evals, Stopped: stopReasons[found.Stop]}
+	for _, p := range found.Curve {
+		s.Seconds = p.Elapsed.Seconds()
+		s.Curve = append(s.Curve, report.Point{Eval: p.Evals, Seconds: s.Seconds, Cost: p.Best / found.Start.Objective, Move: p.Move.Name})
 	}
+	return s
+}
+
+func (r *run) writeReport(result *Result) error {
 	if r.Report == "" {
-		return result, nil
+		return nil
 	}
-	return result, atomicfile.Write(r.Report, result.WriteHTML)
+	return atomicfile.Write(r.Report, result.WriteHTML)
+}
+
+// writeCompanions writes the recipe and the report, once the output is in place.
+func (r *run) writeCompanions(result *Result, targetName string, moves []target.Move) error {
+	var err error
+	if r.SaveRecipe != "" {
+		err = writeRecipe(r.SaveRecipe, targetName, moves)
+	}
+	if err = cmp.Or(err, r.writeReport(result)); err != nil {
+		// Not ErrInput, which promises that no file has changed.
+		return fmt.Errorf("%s was written, but: %s", r.Output, err.Error())
+	}
+	return nil
 }

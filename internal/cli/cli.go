@@ -64,7 +64,7 @@ func (a *app) run(ctx context.Context, root *cobra.Command, args []string) int {
 	if a.json && !a.stdout.used {
 		a.printJSON(map[string]string{"error": message})
 	}
-	a.console.say(message)
+	a.console.fail(message, err)
 	return status
 }
 
@@ -102,7 +102,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compare(), a.rules(), a.zoo(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compare(), a.rules(), a.zoo(), a.envs(), a.setup(), a.doctor(), a.version())
 	return root
 }
 
@@ -119,7 +119,7 @@ func unknownCommand(cmd *cobra.Command, args []string) error {
 // arguments accepts from least to most arguments, none of them empty.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		usage := strings.TrimSuffix(cmd.UseLine(), " [flags]")
+		usage := strings.Replace(cmd.UseLine(), " [flags]", "", 1)
 		if len(args) > most {
 			return fault.Inputf("unexpected argument %q; the form is `%s`", args[most], usage)
 		}

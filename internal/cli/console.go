@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
+	"strings"
 	"sync"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -33,14 +37,32 @@ func newConsole(stderr *os.File) *console {
 }
 
 // say prints one line, above the bar if there is one.
-func (c *console) say(message string) {
+func (c *console) say(message string) { c.relay("burnish: " + report.Plain(message)) }
+
+// relay prints the lines of another program, such as a compiler's messages.
+func (c *console) relay(text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	w := c.w
 	if c.progress != nil {
 		w = c.progress
 	}
-	_, _ = fmt.Fprintf(w, "burnish: %s\n", report.Plain(message))
+	for line := range strings.Lines(text) {
+		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")
+		_, _ = fmt.Fprintln(w, report.Plain(colour.ReplaceAllString(line, "")))
+	}
+}
+
+// colour matches the escape sequences that set the colour of text.
+var colour = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+
+// fail prints the message of an error: one line, unless it quotes a program that failed.
+func (c *console) fail(message string, err error) {
+	if _, quotes := errors.AsType[*toolchain.ExitError](err); quotes {
+		c.relay("burnish: " + message)
+	} else {
+		c.say(message)
+	}
 }
 
 func (c *console) sayOnInterrupt(message string) {

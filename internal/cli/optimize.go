@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -20,43 +17,80 @@ func (a *app) optimize() *cobra.Command {
 	var o burnish.Options
 	var policy string
 	cmd := &cobra.Command{
-		Use:   "optimize MODEL.onnx",
-		Short: "Write a faster model that gives the same outputs",
-		Long: `Search for a version of the model that ONNX Runtime runs faster, check that it
-gives the same outputs, and write it. With no gain beyond noise, the output is
-the original. MODEL may be zoo:NAME, a built-in model.
+		Use:   "optimize FILE [flags] [-- COMPILER FLAGS]",
+		Short: "Write a faster model, or a smaller object file",
+		Long: `For an ONNX model, or zoo:NAME, search for a version that ONNX Runtime runs
+faster, check that it gives the same outputs, and write it. With no gain beyond
+noise, the output is the original.
+
+For a C, C++, .ll or .bc file, search for an object with fewer stored bytes than
+that of "clang FLAGS -Oz -c FILE", check its IR, symbols, sections and stack, and
+write it. With no gain, the output is clang's. The code is run only by --check:
+a shell command that finds the object in "$1" and exits with 0 if it is right.
 
 Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		Example: `  burnish optimize det.onnx --shape x=1x3x640x640 --report det.html
   burnish optimize det.onnx --save-recipe det.json
-  burnish optimize retrained.onnx --recipe det.json`,
-		Args: arguments(1, 1),
+  burnish optimize retrained.onnx --recipe det.json
+  burnish optimize lz4.c -o lz4.o -- --target=thumbv7em-none-eabi -Iinclude
+  burnish optimize lz4.c --check 'cc test.c "$1" -o test && ./test'`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			return arguments(1, 1)(cmd, args[:ownArguments(cmd, args)])
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if policy != "none" {
 				return fault.Inputf("--policy %q: this version has no learned policies; give none, or leave the flag out", policy)
 			}
+			if cmd.Flags().Changed("check") && strings.TrimSpace(o.LLVM.Check) == "" {
+				return fault.Inputf(`--check is empty; give a command that tests the object in "$1", in single quotes`)
+			}
 			a.console.sayOnInterrupt("finishing with the best result so far; interrupt again to stop at once")
-			o.Input, o.Progress = args[0], a.console.followRun(o.Evals)
+			o.Input, o.LLVM.Flags, o.Progress = args[0], args[1:], a.console.followRun(o.Evals)
 			return a.printResult(burnish.Optimize(cmd.Context(), o))
 		},
 	}
-	f := cmd.Flags()
-	f.SortFlags = false
-	f.StringVarP(&o.Output, "output", "o", "", "the `FILE` to write (default NAME.opt.onnx)")
-	measuringFlags(f, &o)
-	f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for the whole run (default %.0fs)", burnish.DefaultBudget.Seconds()))
-	f.Var((*counter)(&o.Evals), "evals", "stop the search after `N` candidates")
-	f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default), backtracking or beam")
-	f.StringVar(&policy, "policy", "none", "the learned `POLICY` that guides the search")
-	f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
-	f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")
-	f.BoolVar(&o.ONNX.Portable, "portable", false, "leave out rules whose benefit depends on the hardware")
-	f.StringSliceVar(&o.ONNX.SkipRules, "skip-rule", nil, "leave out a `RULE`; repeatable")
-	f.StringArrayVar(&o.ONNX.Keep, "keep", nil, "keep a `TENSOR` in the graph; repeatable")
-	f.BoolVar(&o.ONNX.KeepInputs, "keep-inputs", false, "do not freeze weights that are listed as inputs")
-	f.Var((*positive)(&o.ONNX.MaxGrowth), "max-growth", "cap the output at `RATIO` times the input's size (default 2, or 8 MB more)")
-	f.Bool("no-record", false, "keep no record of this run; none is kept yet")
+	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
+		f.StringVarP(&o.Output, "output", "o", "", "the `FILE` to write (default NAME.opt.onnx or NAME.opt.o)")
+		f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for the whole run (default %.0fs for a model, %.0fs for an object)",
+			burnish.DefaultONNXBudget.Seconds(), burnish.DefaultLLVMBudget.Seconds()))
+		f.Var((*counter)(&o.Evals), "evals", "stop the search after `N` candidates")
+		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default), backtracking or beam")
+		f.StringVar(&policy, "policy", "none", "the learned `POLICY` that guides the search")
+		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
+		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")
+		runFlags(f, &o)
+		f.Bool("no-record", false, "keep no record of this run; none is kept yet")
+	}}, flagGroup{"Flags for C, C++ and LLVM IR", func(f *pflag.FlagSet) {
+		f.StringVar(&o.LLVM.Clang, "clang", "", "the compiler's name or `PATH` (default BURNISH_CLANG, or the one on the PATH)")
+		f.StringVar(&o.LLVM.Check, "check", "", "test an object with a shell `COMMAND`, in which its path is \"$1\"")
+		f.Var((*budget)(&o.LLVM.CheckTimeout), "check-timeout", "`TIME` after which one run of that command has failed (default 60s)")
+		f.StringArrayVar(&o.LLVM.Exclude, "exclude", nil, "leave functions that match a `PATTERN`, such as '*_IRQHandler', as clang makes them; repeatable")
+		f.Var((*allowance)(&o.LLVM.MaxStackGrowth), "max-stack-growth", "let the stack grow by at most `BYTES` below any entry point (default 64)")
+		f.VarP((*counter)(&o.LLVM.Jobs), "jobs", "j", "run `N` compilers at once (default one for each core)")
+	}}, flagGroup{"Flags for ONNX models", func(f *pflag.FlagSet) {
+		measuringFlags(f, &o.ONNX)
+		f.BoolVar(&o.ONNX.Portable, "portable", false, "leave out rules whose benefit depends on the hardware")
+		f.StringSliceVar(&o.ONNX.SkipRules, "skip-rule", nil, "leave out a `RULE`; repeatable")
+		f.StringArrayVar(&o.ONNX.Keep, "keep", nil, "keep a `TENSOR` in the graph; repeatable")
+		f.BoolVar(&o.ONNX.KeepInputs, "keep-inputs", false, "do not freeze weights that are listed as inputs")
+		f.Var((*positive)(&o.ONNX.MaxGrowth), "max-growth", "cap the output at `RATIO` times the input's size (default 2, or 8 MB more)")
+	}})
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+			err = fmt.Errorf("%w; a compiler's flags go after --", err)
+		}
+		return cmd.Parent().FlagErrorFunc()(cmd, err)
+	})
 	return cmd
+}
+
+// ownArguments counts the arguments that are not the compiler's. The first is always
+// the file, so that `optimize -- -file.c` works as it does for other programs.
+func ownArguments(cmd *cobra.Command, args []string) int {
+	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+		return min(max(dash, 1), len(args))
+	}
+	return len(args)
 }
 
 func (a *app) compare() *cobra.Command {
@@ -79,20 +113,25 @@ machine that you deploy to. The exit status is 1 when the models differ.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	measuringFlags(f, &o)
+	runFlags(f, &o)
+	measuringFlags(f, &o.ONNX)
 	f.Var((*budget)(&o.Budget), "budget", "`TIME` for the whole run; more narrows the interval")
 	return cmd
 }
 
-// measuringFlags adds the flags that optimize and compare share.
-func measuringFlags(f *pflag.FlagSet, o *burnish.Options) {
+// runFlags adds the flags that optimize and compare have for every target.
+func runFlags(f *pflag.FlagSet, o *burnish.Options) {
 	f.StringVar(&o.Report, "report", "", "write an HTML report to `FILE`")
-	f.StringArrayVar(&o.ONNX.Shapes, "shape", nil, "an input's size, as `NAME=1x3x224x224`; repeat a name to time more sizes")
-	f.StringVar(&o.ONNX.Inputs, "inputs", "", "verify on your own data too, from `FILE.npz`")
-	f.Var((*positive)(&o.ONNX.Tolerance), "tolerance", "allowed difference, as a `SHARE` of an output's largest value (default 1e-3 in float32)")
-	f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of the random inputs")
-	f.Var((*counter)(&o.ONNX.Threads), "threads", "run on `N` threads (default 1)")
-	runtimeFlags(f, &o.ONNX)
+	f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of all random inputs and choices")
+}
+
+// measuringFlags adds the flags that say how a model is run.
+func measuringFlags(f *pflag.FlagSet, o *burnish.ONNXOptions) {
+	f.StringArrayVar(&o.Shapes, "shape", nil, "an input's size, as `NAME=1x3x224x224`; repeat a name to time more sizes")
+	f.StringVar(&o.Inputs, "inputs", "", "verify on your own data too, from `FILE.npz`")
+	f.Var((*positive)(&o.Tolerance), "tolerance", "allowed difference, as a `SHARE` of an output's largest value (default 1e-3 in float32)")
+	f.Var((*counter)(&o.Threads), "threads", "run on `N` threads (default 1)")
+	runtimeFlags(f, o)
 }
 
 func runtimeFlags(f *pflag.FlagSet, o *burnish.ONNXOptions) {
@@ -107,6 +146,7 @@ func (a *app) printResult(result *burnish.Result, err error) error {
 	if result == nil {
 		return err
 	}
+	a.console.relay(result.Warnings)
 	if a.json {
 		return cmp.Or(err, result.WriteJSON(a.stdout))
 	}
@@ -116,54 +156,3 @@ func (a *app) printResult(result *burnish.Result, err error) error {
 	a.printf("%s\n%s", a.bold(headline), evidence)
 	return err
 }
-
-// In Options a zero means the default, so the flag types below refuse a zero
-// that the user typed.
-
-// budget is a duration, or a bare number of seconds.
-type budget time.Duration
-
-func (b *budget) Set(text string) error {
-	d, err := time.ParseDuration(text)
-	if err != nil {
-		d, err = time.ParseDuration(text + "s")
-	}
-	if err != nil || d <= 0 {
-		return errors.New("give a time such as 30s or 5m")
-	}
-	*b = budget(d)
-	return nil
-}
-
-func (b *budget) String() string {
-	return strconv.FormatFloat(time.Duration(*b).Seconds(), 'g', -1, 64)
-}
-func (*budget) Type() string { return "duration" }
-
-type counter int
-
-func (c *counter) Set(text string) error {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 {
-		return errors.New("give a whole number of at least 1")
-	}
-	*c = counter(n)
-	return nil
-}
-
-func (c *counter) String() string { return strconv.Itoa(int(*c)) }
-func (*counter) Type() string     { return "int" }
-
-type positive float64
-
-func (p *positive) Set(text string) error {
-	v, err := strconv.ParseFloat(text, 64)
-	if err != nil || v <= 0 || math.IsNaN(v) || math.IsInf(v, 0) {
-		return errors.New("give a number above 0")
-	}
-	*p = positive(v)
-	return nil
-}
-
-func (p *positive) String() string { return strconv.FormatFloat(float64(*p), 'g', -1, 64) }
-func (*positive) Type() string     { return "float" }

@@ -53,7 +53,8 @@ func TestScripts(t *testing.T) {
 }
 
 // fails STATUS PATTERN COMMAND... expects that exit status, one line on standard
-// error that matches, nothing on standard output and no change to any file.
+// error that matches, nothing on standard output and no change to any file. A
+// pattern that holds \n expects several lines.
 func fails(ts *testscript.TestScript, _ bool, args []string) {
 	before := files(ts)
 	var exit *exec.ExitError
@@ -61,7 +62,7 @@ func fails(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("got %v, want exit status %s", err, args[0])
 	}
 	message := ts.ReadFile("stderr")
-	if strings.Count(message, "\n") != 1 || !regexp.MustCompile("^burnish: .*"+args[1]).MatchString(message) {
+	if (strings.Count(message, "\n") > 1) != strings.Contains(args[1], `\n`) || !regexp.MustCompile("^burnish: .*"+args[1]).MatchString(message) {
 		ts.Fatalf("want one message that matches %s", args[1])
 	}
 	if ts.ReadFile("stdout") != "" {

@@ -19,8 +19,13 @@ import (
 // choose inputs and the runtime. When the models differ it returns both a Result
 // that says how, and an error that matches ErrMismatch.
 func Compare(ctx context.Context, a, b string, options Options) (*Result, error) {
+	for _, path := range []string{a, b} {
+		if isSource(path) {
+			return nil, fault.Inputf("%s: only ONNX models can be compared; `burnish optimize` reports the size of its object", path)
+		}
+	}
 	x := options.ONNX
-	r, err := newRun(ctx, "compare", Options{
+	r, err := newModelRun(ctx, "compare", Options{
 		Input: a, Report: options.Report, Budget: options.Budget, Seed: options.Seed, Worker: options.Worker, Progress: options.Progress,
 		ONNX: ONNXOptions{
 			Shapes: x.Shapes, Inputs: x.Inputs, Tolerance: x.Tolerance,
@@ -41,7 +46,7 @@ func Compare(ctx context.Context, a, b string, options Options) (*Result, error)
 		return nil, err
 	}
 	defer rival.Close()
-	if err := r.checkOutputs(slices.Concat(r.model.Files(), rival.Files()), r.Report); err != nil {
+	if err := r.checkOutputs(slices.Concat(r.inputs(), rival.Files())); err != nil {
 		return nil, err
 	}
 	if err := r.load(); err != nil {
@@ -57,12 +62,12 @@ func Compare(ctx context.Context, a, b string, options Options) (*Result, error)
 	}
 	r.evidence.FrozenInputs = rival.Frozen()
 	r.describe(ctx, rival, b, verdict == nil)
-	result, err := r.finish()
-	return result, errors.Join(verdict, err)
+	result := r.finish()
+	return result, errors.Join(verdict, r.writeReport(result))
 }
 
 // judge verifies and times a rival. With spend, the timing takes what is left of the budget.
-func (r *run) judge(ctx context.Context, rival *onnx.Candidate, spend bool) error {
+func (r *modelRun) judge(ctx context.Context, rival *onnx.Candidate, spend bool) error {
 	r.stage("verifying")
 	verified, err := rival.Verify(ctx, r.clock.verifying())
 	if errors.Is(err, verify.ErrMismatch) {

@@ -36,7 +36,7 @@ const (
 )
 
 // nominal is the budget that the checks take their shares of.
-func (s *schedule) nominal() time.Duration { return cmp.Or(s.budget, DefaultBudget) }
+func (s *schedule) nominal() time.Duration { return cmp.Or(s.budget, DefaultONNXBudget) }
 
 // A verification loads four models and runs each on about two inputs at each size.
 func (s *schedule) leastVerify() time.Duration { return 4*s.pace.Load + 8*s.pace.Pass() }
@@ -78,7 +78,7 @@ func (s *schedule) ample() time.Duration {
 
 // left is the time until all checks and repairs must have ended.
 func (s *schedule) left() time.Duration {
-	left := 2 * DefaultBudget
+	left := 2 * DefaultONNXBudget
 	if s.budget > 0 {
 		left = time.Duration(float64(s.budget)*(1+overrun)) - time.Since(s.began)
 	}

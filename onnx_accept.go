@@ -22,7 +22,7 @@ const (
 
 // accept returns the staged file of the best state that is right and faster, or
 // nil. It mends a state that is neither, or falls back on an earlier one, while there is time.
-func (r *run) accept(ctx context.Context, state *onnx.State, earlier [][]target.Move) (*onnx.Candidate, error) {
+func (r *modelRun) accept(ctx context.Context, state *onnx.State, earlier [][]target.Move) (*onnx.Candidate, error) {
 	tried := map[target.Digest]bool{}
 	for attempt := 1; ; attempt++ {
 		tried[state.Hash()] = true
@@ -65,7 +65,7 @@ func (r *run) accept(ctx context.Context, state *onnx.State, earlier [][]target.
 }
 
 // examine stages, verifies and times a state. It returns the file only if it is accepted.
-func (r *run) examine(ctx context.Context, state *onnx.State) (accepted *onnx.Candidate, timings onnx.Timings, err error) {
+func (r *modelRun) examine(ctx context.Context, state *onnx.State) (accepted *onnx.Candidate, timings onnx.Timings, err error) {
 	r.stage("writing")
 	c, err := r.model.Stage(ctx, state, r.Output)
 	if err != nil {
@@ -100,7 +100,7 @@ func (r *run) examine(ctx context.Context, state *onnx.State) (accepted *onnx.Ca
 }
 
 // objection says why a candidate was turned down.
-func (r *run) objection(timings onnx.Timings, err error) string {
+func (r *modelRun) objection(timings onnx.Timings, err error) string {
 	switch size := timings.Slower(); {
 	case err != nil:
 		return fmt.Sprintf("the best candidate failed its check: %v", err)
@@ -112,7 +112,7 @@ func (r *run) objection(timings onnx.Timings, err error) string {
 	return "the best candidate's gain is within noise"
 }
 
-func (r *run) rebuild(ctx context.Context, moves []target.Move) *onnx.State {
+func (r *modelRun) rebuild(ctx context.Context, moves []target.Move) *onnx.State {
 	state, _, err := search.Replay(ctx, r.model.Baseline(), moves)
 	if err != nil {
 		return r.model.Baseline()
@@ -120,7 +120,7 @@ func (r *run) rebuild(ctx context.Context, moves []target.Move) *onnx.State {
 	return state.(*onnx.State)
 }
 
-func (r *run) promising(ctx context.Context, state *onnx.State) bool {
+func (r *modelRun) promising(ctx context.Context, state *onnx.State) bool {
 	before, err := r.model.Baseline().Cost(ctx)
 	after, afterErr := state.Cost(ctx)
 	return errors.Join(err, afterErr) == nil && after.Objective < (1-worthChecking)*before.Objective
@@ -128,7 +128,7 @@ func (r *run) promising(ctx context.Context, state *onnx.State) bool {
 
 // withoutWrongMove finds by bisection the first move after which verification
 // fails, and replays the others. If time runs out it returns the moves known to be right.
-func (r *run) withoutWrongMove(ctx context.Context, state *onnx.State, cause error) *onnx.State {
+func (r *modelRun) withoutWrongMove(ctx context.Context, state *onnx.State, cause error) *onnx.State {
 	moves := state.Path()
 	right, wrong := 0, len(moves) // lengths of prefixes
 	for wrong-right > 1 {
@@ -157,7 +157,7 @@ func (r *run) withoutWrongMove(ctx context.Context, state *onnx.State, cause err
 }
 
 // withoutSlowMoves replays a state's moves, but for those that raise the cost at another size.
-func (r *run) withoutSlowMoves(ctx context.Context, state *onnx.State, size int) *onnx.State {
+func (r *modelRun) withoutSlowMoves(ctx context.Context, state *onnx.State, size int) *onnx.State {
 	kept := r.model.Baseline()
 	cost, err := kept.CostAt(ctx, size)
 	if err != nil {

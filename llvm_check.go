@@ -1,0 +1,83 @@
+package burnish
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+)
+
+const (
+	objectEnv           = "BURNISH_OBJECT"
+	defaultCheckTimeout = time.Minute
+	// Of a failed test's output, only the end is shown.
+	checkLines, checkBytes = 20, 4 << 10
+)
+
+// userCheck runs the user's test on objects. The path of an object is passed as an
+// argument and never spliced into the command, so no character in it is special.
+type userCheck struct {
+	command string
+	limit   time.Duration
+
+	// turn keeps runs apart, because most tests build at a fixed path.
+	turn   sync.Mutex
+	probed bool
+	// blind is set when the command passes without a real object.
+	blind bool
+}
+
+func newUserCheck(o LLVMOptions) *userCheck {
+	return &userCheck{command: o.Check, limit: cmp.Or(o.CheckTimeout, defaultCheckTimeout)}
+}
+
+// test returns an error unless the command passes on an object.
+func (c *userCheck) test(ctx context.Context, object []byte) error {
+	c.turn.Lock()
+	defer c.turn.Unlock()
+	// A command that forgets "$1" passes whatever burnish does. It is found out
+	// first, so that what the test leaves behind was built from a real object.
+	if !c.probed {
+		c.probed, c.blind = true, c.run(ctx, nil) == nil
+	}
+	return c.run(ctx, object)
+}
+
+func (c *userCheck) run(ctx context.Context, object []byte) error {
+	scratch, err := atomicfile.NewScratch("", "burnish-check-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Close() }() // the next run removes what is left
+	path := filepath.Join(scratch.Dir, "candidate.o")
+	if err := os.WriteFile(path, object, 0o644); err != nil {
+		return err
+	}
+	// Command.Limit would cap the memory too, which sanitizers and emulators do not survive.
+	ctx, cancel := context.WithTimeoutCause(ctx, c.limit, fmt.Errorf("it %w after %v (see --check-timeout)", toolchain.ErrTimeout, c.limit))
+	defer cancel()
+	_, err = toolchain.Run(ctx, toolchain.Command{
+		Path: "sh", Args: []string{"-c", "exec >&2; " + c.command, "sh", path}, Env: []string{objectEnv + "=" + path}, Tail: checkBytes,
+	})
+	if errors.Is(err, exec.ErrWaitDelay) {
+		return nil // it passed, and left something running
+	}
+	if exit, ok := errors.AsType[*toolchain.ExitError](err); ok {
+		status := &toolchain.ExitError{Program: "it", Status: exit.Status}
+		if said := strings.TrimSpace(exit.Stderr); said != "" {
+			lines := strings.Split(said, "\n")
+			status.Stderr = fmt.Sprintf("%v, after printing:\n%s", status, strings.Join(lines[max(0, len(lines)-checkLines):], "\n"))
+		}
+		return status
+	}
+	return err
+}
