@@ -83,10 +83,11 @@ func guarded(run func() error) (err error) {
 func (a *app) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "burnish",
-		Short: "Make ONNX models faster than ONNX Runtime makes them, with the evidence",
+		Short: "Make ONNX models faster and C and C++ smaller, with the evidence",
 		Example: `  burnish setup
   burnish optimize model.onnx --report report.html
-  burnish compare model.onnx model.opt.onnx`,
+  burnish compare model.onnx model.opt.onnx
+  burnish optimize file.c -o file.o -- -Iinclude`,
 		Version:       report.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
