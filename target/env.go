@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -72,7 +73,7 @@ func (e *Env) Reset(ctx context.Context, start env.Start) (env.Step, error) {
 			return env.Step{}, err
 		}
 	}
-	v, err := t.dress(ctx, first, b.cost)
+	v, err := t.viewAtCost(ctx, first, b.cost)
 	if err != nil {
 		return env.Step{}, err
 	}
@@ -139,7 +140,8 @@ func (e *Env) Steps(ctx context.Context, actions []env.Action) (env.Step, error)
 		err = w.take(ctx, actions, true)
 	}
 	if err != nil {
-		return env.Step{}, err
+		// A worker that was stopped for the context's sake may report only that it died.
+		return env.Step{}, cmp.Or(ctx.Err(), err)
 	}
 	before := e.top
 	e.top, e.view = &frame{before, w.state, w.moves, w.view.cost, w.stopped || w.view.exhausted()}, w.view
@@ -164,7 +166,7 @@ func (e *Env) Undo(ctx context.Context) (env.Step, error) {
 	}
 	// Frames keep no view, since an observation can be far larger than a state.
 	if before.state.Hash() != e.top.state.Hash() {
-		v, err := e.table.dress(ctx, before.state, before.cost)
+		v, err := e.table.viewAtCost(ctx, before.state, before.cost)
 		if err != nil {
 			return env.Step{}, err
 		}

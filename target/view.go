@@ -100,37 +100,48 @@ type view struct {
 	cost        float64 // of the reward that steps carry
 }
 
-func (t *table) viewOf(ctx context.Context, s State) (v view, err error) {
-	// Costs come first: a state that has none is ruled out before more is spent on it.
-	if t.reward >= 0 {
-		if v.cost, err = t.Rewards[t.reward].costOf(ctx, s); err != nil {
-			return view{}, err
-		}
+// viewOf costs a state first: one that has no cost is ruled out before more is spent on it.
+func (t *table) viewOf(ctx context.Context, s State) (view, error) {
+	cost, err := t.costOf(ctx, s)
+	if err != nil {
+		return view{}, err
 	}
-	return t.dress(ctx, s, v.cost)
+	return t.viewAtCost(ctx, s, cost)
 }
 
-// dress makes the view of a state whose cost is known.
-func (t *table) dress(ctx context.Context, s State, cost float64) (v view, err error) {
+func (t *table) viewAtCost(ctx context.Context, s State, cost float64) (v view, err error) {
 	v.cost = cost
+	if v.menu, err = t.menuOf(ctx, s); err == nil {
+		err = t.observe(ctx, s, &v)
+	}
+	return v, err
+}
+
+// costOf is the cost of the reward that steps carry, or 0 if they carry none.
+func (t *table) costOf(ctx context.Context, s State) (float64, error) {
+	if t.reward < 0 {
+		return 0, nil
+	}
+	return t.Rewards[t.reward].costOf(ctx, s)
+}
+
+// observe completes a view that has its menu.
+func (t *table) observe(ctx context.Context, s State, v *view) error {
 	if t.Metrics {
 		cost, err := s.Cost(ctx)
 		if err != nil {
-			return view{}, err
+			return err
 		}
 		v.metrics = cost.Metrics
-	}
-	if v.menu, err = t.menuOf(ctx, s); err != nil {
-		return view{}, err
 	}
 	if t.Observation != "" {
 		o, err := s.Observe(ctx, t.Observation)
 		if err != nil {
-			return view{}, err
+			return err
 		}
 		v.observation = t.number(o, v.menu)
 	}
-	return v, nil
+	return nil
 }
 
 func (r *Reward) costOf(ctx context.Context, s State) (float64, error) {

@@ -64,26 +64,22 @@ func (w *walk) take(ctx context.Context, actions []env.Action, wary bool) (err e
 			w.illegal++
 			continue
 		}
-		if err := w.apply(ctx, move, wary); err == nil {
+		switch err := w.apply(ctx, move, wary); {
+		case err == nil:
 			w.moves = append(w.moves, move)
-		} else if err = fmt.Errorf("%s: %w", move, err); fatal(ctx, err) {
-			return errors.Join(err, unreported(ctx, err))
-		} else {
-			w.failure = errors.Join(w.failure, err)
+		case fatal(ctx, err):
+			return err
+		default:
+			w.failure = errors.Join(w.failure, fmt.Errorf("%s: %w", move, err))
 		}
 	}
-	if w.stale {
-		w.view, err = w.table.viewOf(ctx, w.state)
-	}
-	return err
-}
-
-// unreported is the context's error, unless err already carries it.
-func unreported(ctx context.Context, err error) error {
-	if errors.Is(err, ctx.Err()) {
+	if !w.stale {
 		return nil
 	}
-	return ctx.Err()
+	if w.view.cost, err = w.table.costOf(ctx, w.state); err != nil {
+		return err
+	}
+	return w.table.observe(ctx, w.state, &w.view)
 }
 
 func (w *walk) apply(ctx context.Context, move Move, wary bool) error {

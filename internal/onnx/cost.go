@@ -10,6 +10,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/infer"
 	"github.com/burnish-rl/burnish/internal/onnx/measure"
 	"github.com/burnish-rl/burnish/internal/onnx/modelfile"
+	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/onnx/verify"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -86,13 +87,15 @@ func (t *Target) known(hash target.Digest) *estimate {
 	return nil
 }
 
-// Forget drops the estimates of all states but the baseline, if there are more than limit.
+// Forget drops the estimates that a crash spoiled, since it may have come from
+// outside, and all but the baseline's if there are more than limit.
 func (t *Target) Forget(limit int) {
 	t.costMu.Lock()
 	defer t.costMu.Unlock()
-	if len(t.estimates) > limit {
-		maps.DeleteFunc(t.estimates, func(key estimateKey, _ *estimate) bool { return key.hash != t.baseline.Hash() })
-	}
+	all := len(t.estimates) > limit
+	maps.DeleteFunc(t.estimates, func(key estimateKey, e *estimate) bool {
+		return all && key.hash != t.baseline.Hash() || errors.Is(e.err, ort.ErrCrashed)
+	})
 }
 
 func (s *State) estimate(ctx context.Context, size int) *estimate {
