@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -22,6 +23,10 @@ import (
 
 // ErrCrashed is matched by the error of a call during which the worker died.
 var ErrCrashed = errors.New("the worker crashed")
+
+// ErrKilled is matched, beside ErrCrashed, when something outside killed the
+// worker. The call may well succeed if it is made again.
+var ErrKilled = fmt.Errorf("%w", ErrCrashed)
 
 // ErrClosed is the error of a call to a closed Worker.
 var ErrClosed = errors.New("the worker is closed")
@@ -224,15 +229,19 @@ func (c *child) stop() {
 
 // crash waits for a dying process and describes its end.
 func (c *child) crash() error {
+	kind := ErrCrashed
 	select {
 	case <-c.exited:
+		if status, ok := c.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signal() == syscall.SIGKILL {
+			kind = ErrKilled
+		}
 	case <-time.After(2 * time.Second):
 		c.stop()
 	}
 	if said := c.output.summary(); said != "" {
-		return fmt.Errorf("%w (%v) after printing %q", ErrCrashed, c.cmd.ProcessState, said)
+		return fmt.Errorf("%w (%v) after printing %q", kind, c.cmd.ProcessState, said)
 	}
-	return fmt.Errorf("%w (%v)", ErrCrashed, c.cmd.ProcessState)
+	return fmt.Errorf("%w (%v)", kind, c.cmd.ProcessState)
 }
 
 // closeAll closes pipe ends, which hold nothing that could be lost.
