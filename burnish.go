@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/irenv"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/shrink"
 )
@@ -24,7 +25,10 @@ var ErrMismatch = errors.New("the models differ")
 
 // WorkerMain returns at once unless burnish started this process as a worker.
 // Then it serves its parent and exits.
-func WorkerMain() { ort.WorkerMain() }
+func WorkerMain() {
+	ort.WorkerMain()
+	irenv.WorkerMain()
+}
 
 // The budgets of a run that sets neither Budget nor Evals.
 const (

@@ -12,7 +12,7 @@ import (
 // registry is filled on first use, so that a command that needs none pays nothing.
 var registry = sync.OnceValue(func() *env.Registry {
 	r := new(env.Registry)
-	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry()}) {
+	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry()}, llvmEnvs()) {
 		if err := r.Register(entry); err != nil {
 			panic(err) // two built-in environments share a name
 		}

@@ -1,0 +1,39 @@
+package irenv
+
+import (
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/burnish-rl/burnish/internal/llvm/passes"
+)
+
+// path is an input and the passes that have run on it. Passes that changed nothing
+// belong to it: they may have reordered LLVM's lists of uses, which steer later ones.
+type path struct {
+	input  []byte
+	before *path
+	pass   *passes.Pass
+	// key is equal for equal paths.
+	key xxh3.Uint128
+}
+
+// startPath returns the empty path. Paths of different salts share no live module and no cached step.
+func startPath(input []byte, salt uint64) *path {
+	return &path{input: input, key: xxh3.Hash128Seed(input, salt)}
+}
+
+func (p *path) then(pass *passes.Pass) *path {
+	before := p.key.Bytes()
+	return &path{p.input, p, pass, xxh3.Hash128(append(before[:], pass.Name...))}
+}
+
+// since lists the steps after an ancestor, in order. Nil stands for the start.
+func (p *path) since(ancestor *path) []*path {
+	var steps []*path
+	for ; p != ancestor && p.before != nil; p = p.before {
+		steps = append(steps, p)
+	}
+	slices.Reverse(steps)
+	return steps
+}

@@ -1,0 +1,226 @@
+package irenv
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+	"github.com/burnish-rl/burnish/internal/proc"
+)
+
+const (
+	// A worker keeps this many modules, or fewer if they have more instructions than this.
+	maxModules      = 32
+	maxInstructions = 500_000
+	// maxLosses is how often one visit may find its worker killed from outside.
+	maxLosses = 10
+)
+
+// errLost says that a worker was replaced between two calls.
+var errLost = errors.New("the worker was lost")
+
+// refusal is LLVM's complaint about bitcode, or about what a pass made of it.
+type refusal string
+
+func (r refusal) Error() string { return string(r) }
+
+// pool brings a module to the end of a path, on the worker that has the least to
+// replay. It starts another worker only when all are busy.
+type pool struct {
+	spec  proc.Spec
+	limit time.Duration
+	turns chan struct{} // holds a token for each busy worker
+
+	mu      sync.Mutex
+	workers []*worker
+	closed  bool
+}
+
+// worker is a process and what the pool knows it to hold. All but busy belongs to whoever took it.
+type worker struct {
+	process *proc.Worker
+	busy    bool
+	live    map[xxh3.Uint128]live // by the key of a path
+	clock   int
+	free    []int
+}
+
+// live is a module in a worker.
+type live struct{ id, instructions, used int }
+
+// visit runs what is missing of a path, and shows the module at its end.
+func (p *pool) visit(ctx context.Context, clang *toolchain.Clang, to *path, q request) (reply, []byte, error) {
+	w, from, err := p.take(ctx, to)
+	if err != nil {
+		return reply{}, nil, err
+	}
+	defer p.release(w)
+	for losses, crashes := 0, 0; ; from = nil {
+		r, payload, err := w.advance(ctx, p.limit, clang, from, to, q)
+		switch {
+		case errors.Is(err, errLost), errors.Is(err, proc.ErrKilled):
+			losses++
+		case errors.Is(err, proc.ErrCrashed):
+			// A second try tells this path's fault from memory that other modules used up or spoiled.
+			crashes++
+		default:
+			return r, payload, err
+		}
+		if losses == maxLosses || crashes == 2 {
+			return reply{}, nil, err
+		}
+	}
+}
+
+// take returns an idle worker, and the longest part of the path that it holds, if any.
+func (p *pool) take(ctx context.Context, to *path) (*worker, *path, error) {
+	select {
+	case p.turns <- struct{}{}:
+	case <-ctx.Done():
+		return nil, nil, context.Cause(ctx)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		<-p.turns
+		return nil, nil, proc.ErrClosed
+	}
+	w, from := p.nearest(to)
+	if w == nil {
+		w = &worker{process: proc.New(p.spec), live: map[xxh3.Uint128]live{}}
+		p.workers = append(p.workers, w)
+	}
+	w.busy = true
+	return w, from, nil
+}
+
+func (p *pool) nearest(to *path) (idle *worker, from *path) {
+	for from = to; from != nil; from = from.before {
+		for _, w := range p.workers {
+			if w.busy {
+				continue
+			}
+			if _, holds := w.live[from.key]; holds {
+				return w, from
+			}
+			idle = cmp.Or(idle, w)
+		}
+	}
+	return idle, nil
+}
+
+func (p *pool) release(w *worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	w.busy = false
+	<-p.turns
+}
+
+func (p *pool) processes() []int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var ids []int
+	for _, w := range p.workers {
+		if id := w.process.PID(); id != 0 {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (p *pool) close() {
+	p.mu.Lock()
+	p.closed = true
+	workers := p.workers
+	p.mu.Unlock()
+	for _, w := range workers {
+		w.process.Close()
+	}
+}
+
+// advance takes the module at from, or else a new one, to the end of the path.
+func (w *worker) advance(ctx context.Context, limit time.Duration, clang *toolchain.Clang, from, to *path, q request) (reply, []byte, error) {
+	w.clock++
+	var input []byte
+	if from == nil {
+		q.Module, q.Library, q.Major, input = w.clock, clang.Library, clang.Major, to.input
+	} else {
+		q.Module = w.live[from.key].id
+		delete(w.live, from.key)
+	}
+	for _, step := range to.since(from) {
+		q.Passes = append(q.Passes, step.pass.Pipeline)
+	}
+	for {
+		r, payload, err := w.call(ctx, limit, q, input)
+		if err != nil || q.View == viewStart {
+			return r, payload, err
+		}
+		if r.Left == 0 {
+			w.keep(to.key, live{q.Module, r.Instructions, w.clock})
+			return r, payload, nil
+		}
+		q.Library, input, q.Passes = "", nil, q.Passes[len(q.Passes)-r.Left:]
+	}
+}
+
+func (w *worker) call(ctx context.Context, limit time.Duration, q request, input []byte) (r reply, payload []byte, err error) {
+	q.Free = w.free
+	message, err := w.process.Call(ctx, limit, pack(q, input))
+	if err == nil {
+		payload, err = unpack(message, &r)
+	}
+	if err == nil && r.Lost {
+		err = errLost
+	}
+	switch {
+	case err != nil && w.process.PID() != 0 && !r.Lost: // the call was given up before it began
+		w.free = append(w.free, q.Module)
+		return r, nil, err
+	case err != nil:
+		// A process that replaced a lost one may have been given modules since.
+		w.free = nil
+		for key := range w.live {
+			w.evict(key)
+		}
+		return r, nil, err
+	}
+	w.free = nil
+	switch {
+	case r.Broken != "":
+		err = fault.Inputf("%s; `burnish doctor` says what to install", r.Broken)
+	case r.Refused != "":
+		err = refusal(r.Refused)
+	}
+	return r, payload, err
+}
+
+// keep records a module, and lets those go that were used longest ago.
+func (w *worker) keep(key xxh3.Uint128, m live) {
+	if _, held := w.live[key]; held {
+		w.evict(key)
+	}
+	w.live[key] = m
+	total := 0
+	for _, m := range w.live {
+		total += m.instructions
+	}
+	for len(w.live) > maxModules || len(w.live) > 1 && total > maxInstructions {
+		oldest := slices.MinFunc(slices.Collect(maps.Keys(w.live)), func(a, b xxh3.Uint128) int { return w.live[a].used - w.live[b].used })
+		total -= w.live[oldest].instructions
+		w.evict(oldest)
+	}
+}
+
+func (w *worker) evict(key xxh3.Uint128) {
+	w.free = append(w.free, w.live[key].id)
+	delete(w.live, key)
+}
