@@ -16,6 +16,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -30,10 +31,15 @@ const (
 	// Oldest is the first version whose C API runs pass pipelines as burnish needs.
 	Oldest = 14
 	newest = 40 // the highest N for which clang-N is looked for
+
+	versionLimit = time.Minute
 )
 
 // ErrNotClang is matched by the error for a compiler that runs, but is another one.
 var ErrNotClang = errors.New("is not clang")
+
+// ErrNoClang is matched by the error for a machine with no clang, when none was named.
+var ErrNoClang = errors.New("no clang was found")
 
 // Clang is one installed compiler.
 type Clang struct {
@@ -71,7 +77,9 @@ func Find(ctx context.Context, name string) (*Clang, error) {
 		if !exists(named) {
 			return nil, fault.Inputf("%s=%s: there is no such file; name libLLVM, or say none", LibraryEnv, named)
 		}
-		c.Library = named
+		if c.Library, err = filepath.Abs(named); err != nil {
+			return nil, err
+		}
 	}
 	return c, nil
 }
@@ -92,7 +100,7 @@ func locate(name string) (string, error) {
 	if name != "" {
 		return "", fault.Inputf("%s: there is no such compiler; check its name or the PATH", name)
 	}
-	return "", fault.Inputf("no clang was found; install it (`apt install clang-19` on Debian), or set %s", ClangEnv)
+	return "", fault.Inputf("%w; install it (`apt install clang-19` on Debian), or set %s", ErrNoClang, ClangEnv)
 }
 
 var (
@@ -109,15 +117,22 @@ func identify(ctx context.Context, path string) (*Clang, error) {
 		return nil, err
 	}
 	var c Clang
-	if data, ok := recall(path, "identity"); ok && json.Unmarshal(data, &c) == nil && (c.Library == "" || exists(c.Library)) {
+	if data, ok := recall(path, "identity"); ok && json.Unmarshal(data, &c) == nil {
+		if !exists(c.Library) { // it may have been installed or removed since
+			c.Library = findLibrary(actual, &c)
+		}
 		return &c, nil
 	}
-	out, err := Run(ctx, Command{Path: path, Args: []string{"--version"}})
+	out, err := Run(ctx, Command{Path: path, Args: []string{"--version"}, Limit: versionLimit})
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	version := versionLine.FindStringSubmatch(string(out.Stdout))
-	if err != nil || version == nil {
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		return nil, fault.Inputf("%s %w, or is broken: --version fails with %q; name a clang with %s", path, ErrNotClang, cause, ClangEnv)
+	}
+	if version == nil {
 		return nil, fault.Inputf("%s %w; name a clang with %s", path, ErrNotClang, ClangEnv)
 	}
 	c = Clang{Version: version[1], Build: strings.TrimSpace(version[0]), Dir: filepath.Dir(actual)}

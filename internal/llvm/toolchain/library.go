@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -17,27 +18,51 @@ func findLibrary(binary string, c *Clang) string {
 	}
 	prefix := filepath.Dir(filepath.Dir(binary))
 	dirs := []string{filepath.Join(prefix, "lib"), filepath.Join(prefix, "lib64")}
-	if linked := linkedLibrary(binary); linked != "" {
-		system, _ := filepath.Glob("/usr/lib/*-linux-*") // the pattern is well formed
-		return firstFile(append(append(dirs, system...), "/usr/lib64", "/usr/lib"), linked)
+	if linked, ok := linkedLibrary(binary, dirs); ok {
+		return linked
 	}
 	majorMinor := c.Version[:max(strings.LastIndex(c.Version, "."), 0)]
 	return firstFile(dirs, "libLLVM.so."+majorMinor, fmt.Sprintf("libLLVM-%d.so", c.Major), "libLLVM.dylib")
 }
 
-func linkedLibrary(binary string) string {
+// linkedLibrary reports whether a binary links libLLVM, and finds it much as
+// the loader does: on the binary's own search path, then in dirs and the system's folders.
+func linkedLibrary(binary string, dirs []string) (string, bool) {
 	file, err := elf.Open(binary)
 	if err != nil {
-		return ""
+		return "", false
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	needed, _ := file.ImportedLibraries()
-	for _, name := range needed {
-		if strings.HasPrefix(name, "libLLVM.") || strings.HasPrefix(name, "libLLVM-") {
-			return name
+	i := slices.IndexFunc(needed, func(name string) bool {
+		return strings.HasPrefix(name, "libLLVM.") || strings.HasPrefix(name, "libLLVM-")
+	})
+	if i < 0 {
+		return "", false
+	}
+	var own []string
+	origin := strings.NewReplacer("$ORIGIN", filepath.Dir(binary), "${ORIGIN}", filepath.Dir(binary))
+	for _, tag := range []elf.DynTag{elf.DT_RUNPATH, elf.DT_RPATH} {
+		lists, _ := file.DynString(tag) // a binary need not have one
+		own = append(own, filepath.SplitList(origin.Replace(strings.Join(lists, ":")))...)
+	}
+	system, _ := filepath.Glob("/usr/lib/*-linux-*") // the pattern is well formed
+	for _, dir := range slices.Concat(own, dirs, system, []string{"/usr/local/lib", "/usr/lib64", "/usr/lib"}) {
+		if path := filepath.Join(dir, needed[i]); filepath.IsAbs(dir) && isFor(file.Machine, path) {
+			return path, true
 		}
 	}
-	return ""
+	return "", true
+}
+
+// isFor tells a library from its 32-bit twin, which graphics drivers bring.
+func isFor(machine elf.Machine, path string) bool {
+	file, err := elf.Open(path)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	return file.Machine == machine
 }
 
 func firstFile(dirs []string, names ...string) string {
