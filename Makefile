@@ -11,6 +11,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 build:
 	go build -o bin/burnish ./cmd/burnish
+	@ln -sf burnish bin/burnish-cc && ln -sf burnish bin/burnish-c++
 
 # Downloads ONNX Runtime unless one is found.
 runtime: build

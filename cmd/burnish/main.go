@@ -1,4 +1,4 @@
-// Burnish makes ONNX models faster than ONNX Runtime makes them, and shows the evidence.
+// Burnish makes ONNX models faster and C and C++ smaller, and shows the evidence.
 package main
 
 import (

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/burnish-rl/burnish/internal/cc"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/report"
 )
@@ -38,6 +39,9 @@ type app struct {
 
 // Main runs one command line and returns the exit status.
 func Main(args []string) int {
+	if rest, cxx, ok := cc.Invoked(os.Args[0], args); ok {
+		return cc.Main(rest, cxx)
+	}
 	a := &app{stdout: &output{w: os.Stdout}, console: newConsole(os.Stderr), styles: lipgloss.NewRenderer(os.Stdout)}
 	a.width, _, _ = term.GetSize(int(os.Stdout.Fd()))
 	ctx, stop := watchSignals(a.console)
@@ -103,7 +107,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compare(), a.rules(), a.zoo(), a.envs(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.setup(), a.doctor(), a.version())
 	return root
 }
 

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/burnish-rl/burnish/internal/cc/settings"
+	"github.com/burnish-rl/burnish/internal/fault"
+)
+
+// compiler is the help for `burnish cc` or `burnish c++`. Their calls never come here: Main hands them
+// to package cc first, because every option and every signal must mean what it means to clang.
+func (a *app) compiler(name, clang string) *cobra.Command {
+	var keys strings.Builder
+	for _, row := range settings.Help() {
+		fmt.Fprintf(&keys, "\n  %-18s %-26s %s", row[0], row[1], row[2])
+	}
+	return &cobra.Command{
+		Use:   name + " [COMPILER] ARGS...",
+		Short: "Stand in for " + clang + " in a build, and make what it builds with -Os or -Oz smaller",
+		Long: "Takes the arguments of " + clang + ". Files built with -Os or -Oz are searched, and all else goes to the\n" +
+			"compiler unchanged. burnish-" + name + " is the same in one word.\n\n" +
+			"Settings come from " + settings.FileName + ", in or above the working folder, and from the environment, which wins:\n" + keys.String(),
+		Example: `  make CC="burnish cc" CXX="burnish c++"
+  cmake -B build -DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER=burnish-cc`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		RunE: func(*cobra.Command, []string) error {
+			return fault.Inputf("%s must be the first word after burnish", name)
+		},
+	}
+}
