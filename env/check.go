@@ -25,6 +25,9 @@ type CheckOptions struct {
 // Check plays random episodes, and returns the first way in which an environment
 // breaks the contract of Env, or of Session if it is one. It does not close it.
 func Check(ctx context.Context, e Env, options CheckOptions) error {
+	if options.Episodes < 0 || options.Steps < 0 {
+		return errors.New("CheckOptions cannot have a negative count")
+	}
 	c := checker{Env: e, CheckOptions: options, spec: e.Spec(), random: rand.New(rand.NewPCG(options.Seed, 0))}
 	if err := c.spec.check(); err != nil {
 		return fmt.Errorf("spec: %w", err)

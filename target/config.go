@@ -35,7 +35,7 @@ type EnvConfig struct {
 	// Stop, if set, names one more action, the last, which is always legal, at any
 	// location, and ends the episode. Without it an episode ends when no move is left.
 	Stop string
-	// IllegalReward is the reward for each masked action.
+	// IllegalReward is the reward for each masked action, if steps carry a reward.
 	IllegalReward float64
 
 	// Observations are the spaces that State.Observe computes, and Observation

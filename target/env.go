@@ -147,7 +147,7 @@ func (e *Env) Steps(ctx context.Context, actions []env.Action) (env.Step, error)
 	e.top, e.view = &frame{before, w.state, w.moves, w.view.cost, w.stopped || w.view.exhausted()}, w.view
 	step := e.show()
 	step.Reward = (before.cost - w.view.cost) / e.scale
-	if w.illegal > 0 {
+	if e.table.reward >= 0 {
 		step.Reward += float64(w.illegal) * e.table.IllegalReward
 	}
 	step.Info.NoEffect = !w.changed || w.state.Hash() == before.state.Hash()

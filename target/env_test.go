@@ -282,3 +282,53 @@ func BenchmarkStep(b *testing.B) {
 		b.Fatal(err)
 	}
 }
+
+// faulty is a Session with one thing wrong.
+type faulty struct {
+	env.Session
+	fault string
+}
+
+func (f faulty) Fork(ctx context.Context) (env.Session, error) {
+	if f.fault == "fork" {
+		return f, nil
+	}
+	fork, err := f.Session.Fork(ctx)
+	return faulty{fork, f.fault}, err
+}
+
+func (f faulty) Undo(ctx context.Context) (env.Step, error) {
+	step, err := f.Session.Undo(ctx)
+	if f.fault == "undo" {
+		step.Observation.Bytes = make([]byte, 3)
+	}
+	return step, err
+}
+
+func (f faulty) Steps(ctx context.Context, actions []env.Action) (env.Step, error) {
+	if f.fault == "steps" {
+		actions = actions[1:]
+	}
+	return f.Session.Steps(ctx, actions)
+}
+
+func (f faulty) Return(ctx context.Context, name string) (float64, error) {
+	total, err := f.Session.Return(ctx, name)
+	if f.fault == "return" {
+		total++
+	}
+	return total, err
+}
+
+func TestCheckFindsEachBrokenSession(t *testing.T) {
+	for fault, want := range map[string]string{
+		"fork": "closed", "undo": "undo: the observations differ", "steps": "all actions in one step", "return": "return of sum",
+	} {
+		config := fixed(nil)
+		config.Actions = moveNames[:1]
+		e, _ := begin(t, config)
+		if err := env.Check(t.Context(), faulty{e, fault}, env.CheckOptions{Steps: 3}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", fault, err, want)
+		}
+	}
+}

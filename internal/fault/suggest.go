@@ -18,9 +18,21 @@ func Suggestion(name string, names []string) string {
 		}
 	}
 	if nearest == "" {
+		nearest = shortestWithPrefix(name, names)
+	}
+	if nearest == "" {
 		return ""
 	}
 	return fmt.Sprintf("the nearest is %q; ", nearest)
+}
+
+func shortestWithPrefix(prefix string, names []string) (shortest string) {
+	for _, name := range names {
+		if prefix != "" && strings.HasPrefix(strings.ToLower(name), strings.ToLower(prefix)) && (shortest == "" || len(name) < len(shortest)) {
+			shortest = name
+		}
+	}
+	return shortest
 }
 
 func editDistance(a, b string) int {

@@ -145,14 +145,18 @@ const (
 	secondsPerNode        = 1e-6
 )
 
+// origin is the name of a kernel's node, or of its output when it is in the blocked
+// layout. ONNX Runtime adds to that name when it fuses.
+func origin(k measure.Kernel) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(k.Node, "fused "), "_nchwc")
+	return name
+}
+
 // timeShares estimates each node's share of a run, by the name of its first output.
 func timeShares(m *graph.Model, sizes map[string][]int64, measured measure.Cost) map[string]float64 {
-	// ONNX Runtime names a kernel after its node, or after its output when it is
-	// in the blocked layout, and adds to the name when it fuses.
 	byKernel := map[string]float64{}
 	for _, k := range measured.Kernels {
-		name, _, _ := strings.Cut(strings.TrimPrefix(k.Node, "fused "), "_nchwc")
-		byKernel[name] += k.Seconds / measured.Seconds
+		byKernel[origin(k)] += k.Seconds / measured.Seconds
 	}
 	delete(byKernel, "")
 

@@ -70,10 +70,11 @@ func (s *State) encode(ctx context.Context) (*env.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	sizes := feed.Dims(t.plan.Timing[0].Feed())
-	encoding := features.Encode(s.model, features.Run{
-		Sizes: sizes, Seconds: e.seconds(), Kernels: len(e.measured.Kernels), Shares: timeShares(s.model, sizes, e.measured),
-	})
+	run := features.Run{Sizes: feed.Dims(t.plan.Timing[0].Feed()), Seconds: e.seconds()}
+	for _, k := range e.measured.Kernels {
+		run.Kernels = append(run.Kernels, features.Kernel{Origin: origin(k), Op: k.Op, Seconds: k.Seconds})
+	}
+	encoding := features.Encode(s.model, run)
 	g := encoding.Graph
 	order, sites := byRule(offers)
 	for _, everywhere := range order {

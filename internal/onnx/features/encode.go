@@ -16,9 +16,7 @@ type Run struct {
 	// Sizes are the dimensions of the inputs.
 	Sizes   map[string][]int64
 	Seconds float64
-	Kernels int
-	// Shares is each node's share of the time, by the name of its first output.
-	Shares map[string]float64
+	Kernels []Kernel
 }
 
 // Encoding is a model as a graph of operators and inputs. A weight is no node,
@@ -29,6 +27,7 @@ type Encoding struct {
 
 	model *graph.Model
 	run   Run
+	nodes []node
 	// makers is a list because the two branches of an If may use the same names.
 	makers map[string][]int32
 }
@@ -38,9 +37,10 @@ func Encode(m *graph.Model, run Run) *Encoding {
 	e := &Encoding{Graph: &env.Graph{}, model: m, run: run, makers: map[string][]int32{}}
 	main := scope{infer.Model(m, run.Sizes), map[string]int32{}}
 	total := e.addGraph(m.Graph, main)
+	e.shareTime()
 	e.Graph.Globals = []float32{
 		magnitude(1e6 * run.Seconds), magnitude(total.MultiplyAdds), magnitude(total.Bytes),
-		magnitude(float64(run.Kernels)), magnitude(float64(len(e.Graph.NodeTypes))),
+		magnitude(float64(len(run.Kernels))), magnitude(float64(len(e.Graph.NodeTypes))),
 	}
 	return e
 }
@@ -103,10 +103,12 @@ func (e *Encoding) addOperator(n node, s scope) {
 		e.addGraph(body, scopes[i])
 	}
 	if len(n.Outputs) > 0 {
-		n.out, n.share = s.infos[n.Outputs[0]], e.run.Shares[n.Outputs[0]]
+		n.out = s.infos[n.Outputs[0]]
 	}
 	for _, name := range n.Inputs {
-		if _, computed := s.nodes[name]; !computed && name != "" {
+		if source, computed := s.nodes[name]; computed {
+			n.sources = append(n.sources, source)
+		} else if name != "" {
 			n.weights += volume(s.infos[name].Shape)
 		}
 	}
@@ -132,10 +134,11 @@ func (e *Encoding) addOperator(n node, s scope) {
 // node is what the features of a node are made from.
 type node struct {
 	*graph.Node
-	out                    graph.Info // the first
-	load                   infer.Load
-	share, weights, kernel float64
-	result                 bool
+	out             graph.Info // the first
+	load            infer.Load
+	weights, kernel float64
+	sources         []int32
+	result          bool
 }
 
 // maxAlignment is the log of a channel count that suits the widest vectors.
@@ -154,9 +157,10 @@ func (e *Encoding) addNode(typ int32, n node) int32 {
 	if channels := n.out.Dim(1); channels.Known() && channels.N > 0 {
 		alignment = float32(min(bits.TrailingZeros64(uint64(channels.N)), maxAlignment)) / maxAlignment
 	}
-	g.NodeTypes = append(g.NodeTypes, typ)
+	e.nodes, g.NodeTypes = append(e.nodes, n), append(g.NodeTypes, typ)
 	g.NodeFeatures = append(g.NodeFeatures,
-		float32(n.share), magnitude(n.load.MultiplyAdds), magnitude(n.load.Bytes), magnitude(n.weights), flag(n.result),
+		0, // see shareTime
+		magnitude(n.load.MultiplyAdds), magnitude(n.load.Bytes), magnitude(n.weights), flag(n.result),
 		flag(known), float32(len(shape)), dims(0, 1), dims(1, 2), dims(2, 3), dims(3, len(shape)), dims(len(shape)-1, len(shape)), alignment,
 		flag(n.out.Type.IsFloat()), elementBytes(n.out), magnitude(n.kernel), magnitude(product(n.Ints("strides"))), magnitude(float64(n.Int("group", 1))),
 	)

@@ -43,8 +43,7 @@ func TestAConvolutionsFeatures(t *testing.T) {
 	s.Output(y)
 	m := s.Model()
 	g := encode(t, m, Run{
-		Sizes: map[string][]int64{"x": {7, 6, 11, 9}}, Seconds: 999e-6, Kernels: 9,
-		Shares: map[string]float64{m.Graph.Nodes[0].Outputs[0]: 0.25},
+		Sizes: map[string][]int64{"x": {7, 6, 11, 9}}, Seconds: 999e-6, Kernels: make([]Kernel, 9),
 	}).Graph
 	if got := edges(g); !slices.Equal(got, []string{"input data Conv"}) {
 		t.Fatalf("edges: %v", got)
@@ -59,7 +58,7 @@ func TestAConvolutionsFeatures(t *testing.T) {
 		}
 	}
 	compare(Space().NodeFeatures, g.NodeFeatures[len(Space().NodeFeatures):], map[string]float64{
-		"time-share": 0.25, "log-multiply-adds": log(out * 27), "log-memory-traffic": log(4 * (in + out + weights)), "log-weights": log(weights),
+		"time-share": 1, "log-multiply-adds": log(out * 27), "log-memory-traffic": log(4 * (in + out + weights)), "log-weights": log(weights),
 		"is-output": 1, "shape-known": 1, "rank": 4, "log-dim-0": log(7), "log-dim-1": log(24), "log-dim-2": log(5), "log-dims-rest": log(4),
 		"log-last-dim": log(4), "dim-1-alignment": 0.5, "is-float": 1, "element-bytes": 4,
 		"log-kernel-size": log(9), "log-stride": log(4), "log-groups": log(2),
@@ -68,6 +67,30 @@ func TestAConvolutionsFeatures(t *testing.T) {
 	compare(Space().Globals, g.Globals, map[string]float64{
 		"log-microseconds": 3, "log-multiply-adds": log(out * 27), "log-memory-traffic": log(4 * (in + out + weights)), "log-kernels": 1, "log-nodes": log(2),
 	})
+}
+
+func TestAFusedKernelsTimeGoesToItsConvolution(t *testing.T) {
+	s := build.NewSketch(17, 1)
+	first := s.Op("Conv", s.Input(1, 4, 4, 4), s.Weight(4, 4, 1, 1))
+	relu := s.Op("Relu", s.Op("Add", first, s.Op("Conv", first, s.Weight(4, 4, 1, 1))))
+	s.Output(s.Op("Tanh", relu))
+	m := s.Model()
+	m.Graph.Nodes[4].Name = "last"
+	for unplaced, want := range map[float64][]float64{0: {0, 0.1, 0.6, 0, 0, 0.3}, 10: nil} {
+		g := encode(t, m, Run{Seconds: 10 + unplaced, Kernels: []Kernel{
+			{m.Graph.Nodes[0].Outputs[0], "Conv", 1}, {m.Graph.Nodes[3].Outputs[0], "FusedConv", 6}, {"last", "Tanh", 3}, {"Reorder", "ReorderOutput", unplaced},
+		}}).Graph
+		total := 0.0
+		for i := range g.NodeTypes {
+			share := float64(g.NodeFeatures[i*len(Space().NodeFeatures)])
+			if total += share; want != nil && math.Abs(share-want[i]) > 1e-6 {
+				t.Errorf("node %d has %v of the time, want %v", i, share, want[i])
+			}
+		}
+		if math.Abs(total-1) > 1e-6 {
+			t.Errorf("the shares add up to %v", total)
+		}
+	}
 }
 
 func TestBranchesThatShareANameStayApart(t *testing.T) {
