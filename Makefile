@@ -1,4 +1,4 @@
-# Every target does its own set-up. Go is all that build, demo and test need.
+# Every target does its own set-up. Go is all that build and demo need.
 
 export CGO_ENABLED := 0
 
@@ -15,15 +15,16 @@ build:
 
 # Downloads ONNX Runtime unless one is found.
 runtime: build
-	@bin/burnish doctor >/dev/null 2>&1 || bin/burnish setup
+	@bin/burnish doctor onnx >/dev/null 2>&1 || bin/burnish setup
 
 demo: runtime
 	@mkdir -p build
 	bin/burnish optimize zoo:shufflenetv2 --budget 20s -o build/shufflenetv2.opt.onnx --report build/shufflenetv2.html
 	@echo "The report is build/shufflenetv2.html"
 
+# TOOLS=--strict fails where a compiler or tool cannot be installed.
 test: runtime
-	go test $(ARGS) ./...
+	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test $(ARGS) ./...
 
 lint: lint-go lint-python
 

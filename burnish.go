@@ -12,6 +12,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
+	"github.com/burnish-rl/burnish/internal/llvm/survey"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/shrink"
 )
@@ -28,6 +29,7 @@ var ErrMismatch = errors.New("the models differ")
 func WorkerMain() {
 	ort.WorkerMain()
 	irenv.WorkerMain()
+	survey.WorkerMain()
 }
 
 // The budgets of a run that sets neither Budget nor Evals.

@@ -1,15 +1,10 @@
 package cli
 
 import (
-	"cmp"
-	"context"
 	"runtime"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/burnish-rl/burnish"
-	"github.com/burnish-rl/burnish/internal/home"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/onnx/ort/install"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -52,79 +47,6 @@ func (a *app) printInstalled(r install.Result) {
 	default:
 		a.printf("installed ONNX Runtime %s\n  %s\n", report.Plain(r.Version), report.Plain(r.Library))
 		a.printf("  from %s, SHA-256 %s\n", report.Plain(r.Index), r.SHA256)
-	}
-}
-
-// diagnosis is what doctor found.
-type diagnosis struct {
-	Version string      `json:"version"`
-	Cache   string      `json:"cache"`
-	Places  []ort.Place `json:"places"`
-	Runtime *ort.Info   `json:"runtime,omitempty"`
-	Ready   bool        `json:"ready"`
-	Error   string      `json:"error,omitempty"`
-}
-
-func diagnose(ctx context.Context, o burnish.ONNXOptions) (diagnosis, error) {
-	d := diagnosis{Version: report.Version(), Places: ort.Survey(ctx, o.Library)}
-	d.Cache, _ = home.Cache() // the cache's place reports the same error
-	r, err := ort.Start(ctx, ort.Options{Library: o.Library, Provider: o.Provider, CustomOps: o.CustomOps})
-	if err != nil {
-		d.Error = err.Error()
-		return d, err
-	}
-	d.Runtime, d.Ready = new(r.Info()), true
-	return d, r.Close()
-}
-
-func (a *app) doctor() *cobra.Command {
-	var o burnish.ONNXOptions
-	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Say which ONNX Runtime is used, or what to do",
-		Long:  "Look for ONNX Runtime in each place and load it. The exit status is 0 when burnish is ready.",
-		Args:  arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			d, err := diagnose(cmd.Context(), o)
-			if a.json {
-				a.printJSON(d)
-			} else {
-				a.printDiagnosis(d)
-			}
-			return err
-		},
-	}
-	runtimeFlags(cmd.Flags(), &o)
-	return cmd
-}
-
-func (a *app) printDiagnosis(d diagnosis) {
-	a.printf("%s\n\n", versionLine())
-	rows := [][]string{{"PLACE", "STATE", "DETAIL"}}
-	for _, p := range d.Places {
-		state, detail := "found", cmp.Or(p.Path, p.Problem)
-		switch {
-		case p.Path == "" && p.Where != "":
-			state, detail = "none", p.Where+": "+p.Problem
-		case p.Path == "":
-			state = "none"
-		case d.Ready && p.Path == d.Runtime.Library:
-			state = "in use"
-		}
-		rows = append(rows, []string{string(p.Source), state, detail})
-	}
-	a.printTable(rows)
-	if a.printf("\n"); !d.Ready {
-		return
-	}
-	a.printf("%s\n", a.bold("ready: ONNX Runtime "+report.Plain(d.Runtime.Version)+" loads"))
-	for _, line := range []string{
-		d.Runtime.Build,
-		"providers: " + strings.Join(d.Runtime.Providers, ", "),
-		"CPU: " + d.Runtime.CPU,
-		"cache: " + cmp.Or(d.Cache, "none; set "+home.Env),
-	} {
-		a.printf("  %s\n", report.Plain(line))
 	}
 }
 

@@ -55,10 +55,18 @@ type Executable struct {
 }
 
 // Link makes an executable from the program's bitcode, or from an optimized
-// version of it. Only the code generator runs, and no pass on the IR.
+// version of it. The IR is not optimized, but the code generator is at -O2.
 func (p *Program) Link(ctx context.Context, clang *toolchain.Clang, bitcode []byte) (*Executable, error) {
 	if p.run == nil {
 		return nil, fmt.Errorf("%s %w", p.Name, ErrNotRunnable)
+	}
+	// -O0 runs only the passes that are needed. Without them, libstdc++'s
+	// always_inline functions would be undefined symbols.
+	lowered, err := toolchain.Run(ctx, toolchain.Command{
+		Path: clang.Path, Args: []string{"-O0", "-w", "-fno-crash-diagnostics", "-c", "-emit-llvm", "-x", textIR, "-", "-o", "-"}, Stdin: bitcode, Limit: compileLimit,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("linking %s: %w", p.Name, err)
 	}
 	scratch, err := atomicfile.NewScratch("", scratchPrefix)
 	if err != nil {
@@ -70,7 +78,7 @@ func (p *Program) Link(ctx context.Context, clang *toolchain.Clang, bitcode []by
 		args = append(args, "--driver-mode=g++")
 	}
 	_, err = toolchain.Run(ctx, toolchain.Command{
-		Path: clang.Path, Args: append(args, p.run.LinkFlags...), Dir: p.dir, Stdin: bitcode, Limit: compileLimit,
+		Path: clang.Path, Args: append(args, p.run.LinkFlags...), Dir: p.dir, Stdin: lowered.Stdout, Limit: compileLimit,
 		Env: []string{"TMPDIR=" + scratch.Dir},
 	})
 	if err != nil {

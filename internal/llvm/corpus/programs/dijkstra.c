@@ -1,4 +1,4 @@
-/* Shortest paths with a binary heap, checked against Bellman-Ford and by walking each path back. */
+/* Shortest paths with a binary heap, checked against Bellman-Ford, Floyd-Warshall and by walking each path back. */
 #include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -113,6 +113,25 @@ static void bellman_ford(const struct graph *g, int source, int *distance) {
     }
 }
 
+static void floyd_warshall(const struct graph *g, int table[NODES][NODES]) {
+    for (int from = 0; from < NODES; from++) {
+        for (int to = 0; to < NODES; to++)
+            table[from][to] = from == to ? 0 : FAR;
+        for (int i = g->first[from]; i != NONE; i = g->edges[i].next)
+            if (g->edges[i].length < table[from][g->edges[i].to])
+                table[from][g->edges[i].to] = g->edges[i].length;
+    }
+    for (int through = 0; through < NODES; through++) {
+        for (int from = 0; from < NODES; from++) {
+            for (int to = 0; to < NODES; to++) {
+                int detour = table[from][through] + table[through][to];
+                if (detour < table[from][to])
+                    table[from][to] = detour;
+            }
+        }
+    }
+}
+
 static int walk_back(const struct graph *g, const int *via, int node) {
     int length = 0;
     for (; via[node] != NONE; node = g->edges[via[node]].from)
@@ -122,14 +141,17 @@ static int walk_back(const struct graph *g, const int *via, int node) {
 
 int main(void) {
     static struct graph g;
+    static int table[NODES][NODES];
     int distance[NODES], expected[NODES], via[NODES], wrong = 0;
     long total = 0;
     build(&g);
+    floyd_warshall(&g, table);
     for (int source = 0; source < NODES; source++) {
         dijkstra(&g, source, distance, via);
         bellman_ford(&g, source, expected);
         for (int n = 0; n < NODES; n++) {
-            wrong += distance[n] != expected[n] || walk_back(&g, via, n) != distance[n];
+            wrong += distance[n] != expected[n] || distance[n] != table[source][n];
+            wrong += walk_back(&g, via, n) != distance[n];
             total += distance[n];
         }
     }
