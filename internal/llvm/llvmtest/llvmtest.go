@@ -27,6 +27,19 @@ func Each(t *testing.T, test func(*testing.T, *toolchain.Clang)) {
 	}
 }
 
+// Tool returns a program of this compiler, such as opt. It skips the test for a
+// compiler newer than the default that lacks it: the newest clang may be packaged before its tools.
+func Tool(t testing.TB, clang *toolchain.Clang, name string) string {
+	t.Helper()
+	path, err := clang.Tool(name)
+	if err != nil && clang.Major > Clang(t).Major {
+		t.Skip(err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
 func find(t testing.TB, name string) *toolchain.Clang {
 	t.Helper()
 	clang, err := toolchain.Find(t.Context(), name)
