@@ -74,9 +74,7 @@ func compiled(t *testing.T, clang *toolchain.Clang, p *Program) []byte {
 
 func tool(t *testing.T, clang *toolchain.Clang, name string, input []byte, args ...string) []byte {
 	t.Helper()
-	path, err := clang.Tool(name)
-	must(t, err)
-	out, err := toolchain.Run(t.Context(), toolchain.Command{Path: path, Args: args, Stdin: input})
+	out, err := toolchain.Run(t.Context(), toolchain.Command{Path: llvmtest.Tool(t, clang, name), Args: args, Stdin: input})
 	must(t, err)
 	return out.Stdout
 }
@@ -148,6 +146,9 @@ func TestBuiltinsPassTheirChecksUnderSanitizers(t *testing.T) {
 
 func TestBitcodeIsUnoptimizedButOpenToPasses(t *testing.T) {
 	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
+		if got := printed(t, clang, opened(t, "builtin-v0/shapes")); !strings.HasPrefix(got, "shapes ") {
+			t.Errorf("printed %q", got)
+		}
 		for _, p := range []*Program{opened(t, ""), opened(t, "", "-O0")} {
 			ir := text(t, clang, p)
 			if n := instructions(ir); n < 900 || n > 1100 || regexp.MustCompile(`optnone|noinline|minsize`).MatchString(ir) {
@@ -192,6 +193,7 @@ func TestGeneratorsDependOnlyOnTheSeed(t *testing.T) {
 		t.Errorf("%v was left behind", left)
 	}
 	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
+		llvmtest.Tool(t, clang, "llvm-stress")
 		p := opened(t, "generator://llvm-stress-v0/7")
 		if _, err := p.Link(t.Context(), clang, nil); !errors.Is(err, ErrNotRunnable) || instructions(text(t, clang, p)) < 50 {
 			t.Errorf("linking gives %v, or the module is empty", err)

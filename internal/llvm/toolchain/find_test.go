@@ -79,15 +79,14 @@ func TestRealClangsHaveTheirOwnLibraryAndTools(t *testing.T) {
 		if !strings.HasPrefix(c.Version, major+".") || !strings.Contains(c.Build, c.Version) || c.Triple == "" || !strings.Contains(filepath.Base(c.Library), major) {
 			t.Errorf("found %+v", c)
 		}
-		opt, err := c.Tool("opt")
-		must(t, err)
-		if out, err := exec.Command(opt, "--version").Output(); err != nil || !strings.Contains(string(out), c.Version) {
-			t.Errorf("%s says %q, %v; want version %s", opt, out, err, c.Version)
-		}
-		_, err = c.Tool("no-such-tool")
+		_, err := c.Tool("no-such-tool")
 		wantInputError(t, err, "apt install llvm-"+major)
 		if again := find(t, c.Path); *again != *c {
 			t.Errorf("the cache gives %+v for %+v", again, c)
+		}
+		opt := llvmtest.Tool(t, c, "opt")
+		if out, err := exec.Command(opt, "--version").Output(); err != nil || !strings.Contains(string(out), "version "+major+".") {
+			t.Errorf("%s says %q, %v; want version %s", opt, out, err, major)
 		}
 	})
 }
