@@ -28,6 +28,7 @@ var ErrMismatch = errors.New("the models differ")
 // Then it serves its parent and exits.
 func WorkerMain() {
 	ort.WorkerMain()
+	shrink.WorkerMain()
 	irenv.WorkerMain()
 	survey.WorkerMain()
 }
@@ -54,7 +55,8 @@ type Options struct {
 	// Evals limits the number of candidates that the search evaluates. With no
 	// Budget it is the only limit, and with Seed fixes the bytes of an object.
 	Evals int
-	// Search is "greedy", "backtracking" or "beam". Empty means the target's default.
+	// Search is "greedy", "backtracking" or "beam", and for an object also "staged".
+	// Empty means greedy for a model and staged for an object.
 	Search string
 	// Seed fixes a model's random inputs, and a search's random choices.
 	Seed uint64

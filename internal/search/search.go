@@ -31,6 +31,8 @@ type Options struct {
 	Parallelism int
 	// MinGain replaces DefaultMinGain when it is positive.
 	MinGain float64
+	// Plan, if set, is followed by the staged search, in place of Algorithm.
+	Plan *Plan
 	// Progress, if set, is called after each evaluation and each new best.
 	Progress func(Point)
 }
@@ -114,9 +116,13 @@ func Names() []string {
 // Run searches from a state. It fails only if the algorithm is unknown or the
 // start has no cost: when ctx ends later, it returns the best so far.
 func Run(ctx context.Context, start target.State, options Options) (*Result, error) {
-	i := slices.Index(Names(), cmp.Or(options.Algorithm, algorithms[0].name))
-	if i < 0 {
-		return nil, fmt.Errorf("there is no search %q: choose one of %s", options.Algorithm, strings.Join(Names(), ", "))
+	algorithm := staged
+	if options.Plan == nil {
+		i := slices.Index(Names(), cmp.Or(options.Algorithm, algorithms[0].name))
+		if i < 0 {
+			return nil, fmt.Errorf("there is no search %q: choose one of %s", options.Algorithm, strings.Join(Names(), ", "))
+		}
+		algorithm = algorithms[i].run
 	}
 	options.Parallelism = max(options.Parallelism, 1)
 	options.MinGain = cmp.Or(max(options.MinGain, 0), DefaultMinGain)
@@ -133,7 +139,7 @@ func Run(ctx context.Context, start target.State, options Options) (*Result, err
 	r.start = node{state: start, cost: cost}
 	r.best = r.start
 	r.result.Curve = []Point{r.point()}
-	algorithms[i].run(r)
+	algorithm(r)
 
 	res := r.result
 	res.Start, res.Best, res.Path, res.Stop = cost, r.best.state, r.best.path, cmp.Or(res.Stop, Exhausted)
@@ -158,10 +164,12 @@ type run struct {
 	result      Result
 	// busy is the time spent on evaluations.
 	busy time.Duration
+	// hoped, if positive, is an estimate that is reported in place of the best cost.
+	hoped float64
 }
 
 func (r *run) point() Point {
-	return Point{Elapsed: time.Since(r.began), Evals: r.result.Evals, Best: r.best.cost.Objective}
+	return Point{Elapsed: time.Since(r.began), Evals: r.result.Evals, Best: cmp.Or(r.hoped, r.best.cost.Objective)}
 }
 
 func (r *run) report() {

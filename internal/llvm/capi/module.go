@@ -33,7 +33,11 @@ var (
 
 // Module is IR in a context of its own. LLVMCloneModule breaks computed goto,
 // so the way to copy one is Parse of its Bitcode.
-type Module struct{ ref, context, machine uintptr }
+type Module struct {
+	ref, context, machine uintptr
+	// Absolute tells passes that the code need not be position-independent. Set it before any has run.
+	Absolute bool
+}
 
 // Parse reads bitcode or textual IR. The name stands in messages.
 func Parse(name string, data []byte) (*Module, error) {
@@ -91,14 +95,18 @@ func (m *Module) targetMachine() uintptr {
 	if m.machine != 0 {
 		return m.machine
 	}
-	const defaultLevel, pic, defaultModel = 2, 2, 0
+	const defaultLevel, static, pic, defaultModel = 2, 1, 2, 0
+	relocation := uintptr(pic)
+	if m.Absolute {
+		relocation = static
+	}
 	triple, none := cString(m.Triple()), cString("")
 	var target, message uintptr
 	if targetForTriple.truth(uintptr(unsafe.Pointer(triple)), uintptr(unsafe.Pointer(&target)), uintptr(unsafe.Pointer(&message))) {
 		takeMessage(message)
 		return 0
 	}
-	m.machine = createMachine.call(target, uintptr(unsafe.Pointer(triple)), uintptr(unsafe.Pointer(none)), uintptr(unsafe.Pointer(none)), defaultLevel, pic, defaultModel)
+	m.machine = createMachine.call(target, uintptr(unsafe.Pointer(triple)), uintptr(unsafe.Pointer(none)), uintptr(unsafe.Pointer(none)), defaultLevel, relocation, defaultModel)
 	return m.machine
 }
 

@@ -1,0 +1,146 @@
+package size
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/burnish-rl/burnish/internal/llvm/transform"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// allows reports whether a valid move is safe and has something to act on here.
+func (t *Target) allows(m target.Move) bool {
+	if t.Unsupported != "" {
+		return false
+	}
+	if isInlining(m) {
+		return t.allowsInlining(m)
+	}
+	if s := settingNamed(m.Name); s != nil && m.Site == "" {
+		return m.Arg == defaultArg || t.allowsSetting(s, s.valueOf(m.Arg))
+	}
+	s, _ := stepOf(m)
+	if f := t.graph.functions[m.Site]; m.Site != "" && (f == nil || !f.Editable || t.rules.frozen[symbolOf(m.Site)]) {
+		return false
+	}
+	return t.allowsStep(s)
+}
+
+func (t *Target) suits(machines []string, since int) bool {
+	return t.Clang.Major >= since && (machines == nil || slices.Contains(machines, t.original.file.Machine))
+}
+
+func (t *Target) allowsStep(s *step) bool {
+	return t.pool != nil && t.suits(s.machines, s.since) && t.allowsEdit(s.do) &&
+		!slices.Contains(t.survey.Refused, spelled(s.do.Passes, t.Clang.Major))
+}
+
+func (t *Target) allowsEdit(edit transform.Step) bool {
+	switch {
+	case edit.Key == "frame-pointer" && edit.Value == "none":
+		return t.mayOmitFramePointer()
+	case edit.Key == "frame-pointer":
+		return t.flags.last("-fomit-frame-pointer", "-fno-omit-frame-pointer") != "-fomit-frame-pointer" || t.original.file.Machine == "x86-64"
+	}
+	return !slices.ContainsFunc(edit.Options, t.sets)
+}
+
+// mayOmitFramePointer reports whether nobody has asked for a chain of frames: not the
+// user, and not a platform's ABI. Only clang's habit keeps one on bare Arm and RISC-V.
+func (t *Target) mayOmitFramePointer() bool {
+	if t.flags.wantFramePointer() {
+		return false
+	}
+	if t.flags.isIR(t.Input) && !t.WholeProgram { // whose own flags are unknown
+		return t.flags.last("-fomit-frame-pointer") != ""
+	}
+	triple := t.flags.last("--target=")
+	if named := t.flags.valuesOf("-target"); named != nil {
+		triple = named[len(named)-1]
+	} else if triple == "" {
+		triple = t.Clang.Triple
+	}
+	return t.suits([]string{"arm", "riscv"}, 0) && !containsAny(triple, "linux", "bsd", "android", "fuchsia")
+}
+
+func (t *Target) allowsSetting(s *setting, v *value) bool {
+	if !t.suits(s.machines, s.since) || s.shares && t.rules.separate {
+		return false
+	}
+	for _, option := range slices.Concat(v.passOptions, v.codeOptions) {
+		if !t.options[optionName(option)] || t.sets(option) {
+			return false
+		}
+	}
+	pipelines := t.pipelines[0] + t.pipelines[1]
+	switch {
+	case slices.ContainsFunc(v.every, func(edit transform.Step) bool { return !t.allowsEdit(edit) }):
+		return false
+	case v.minSize && t.flags.last("-O") == "-Oz" && !t.flags.isIR(t.Input):
+		return false
+	case t.pool == nil:
+		return v.flags != nil || v.passOptions != nil || v.codeOptions != nil
+	case s.name == "mergefunc": // which leaves a debugger one function for two
+		return !t.survey.Debug && len(t.rules.frozen) == 0
+	case v.skip != nil:
+		return strings.Contains(pipelines, s.name)
+	case v.rewrite != nil:
+		return strings.Contains(pipelines, v.rewrite[0])
+	}
+	return true
+}
+
+// Preset returns the settings that pay on most files, as far as they apply here.
+func (s *State) Preset() (moves []target.Move) {
+	for _, entry := range preset {
+		name, arg, _ := strings.Cut(entry, "=")
+		if m := (target.Move{Name: name, Arg: arg}); s.t.allows(m) {
+			moves = append(moves, m)
+		}
+	}
+	return moves
+}
+
+// SettingMoves lists the changes to the whole object that can be judged function by function.
+func (s *State) SettingMoves() []target.Move { return s.settingMoves(false) }
+
+// FinalMoves lists the changes that show only in the whole object.
+func (s *State) FinalMoves() []target.Move { return s.settingMoves(true) }
+
+func (s *State) settingMoves(final bool) (moves []target.Move) {
+	for _, setting := range settings {
+		for _, v := range setting.values {
+			m := target.Move{Name: setting.name, Arg: v.arg}
+			if s.recipe.settings[m.Name] == m.Arg {
+				m.Arg = defaultArg
+			}
+			if setting.final == final && s.t.allows(m) {
+				moves = append(moves, m)
+			}
+		}
+	}
+	return moves
+}
+
+// FunctionMoves lists the steps for each function that counts. An argument of
+// "0" is a seed, for which any number may be given.
+func (s *State) FunctionMoves(ctx context.Context) (moves []target.Move, err error) {
+	sheet, err := s.sheet(ctx)
+	if sheet == nil {
+		return nil, err
+	}
+	allowed := slices.DeleteFunc(slices.Clone(steps), func(step step) bool { return !s.t.allowsStep(&step) })
+	for i := range sheet.middle.survey.Functions {
+		f := &sheet.middle.survey.Functions[i]
+		if measured := sheet.byName[f.Name]; measured == nil || !sheet.counted(measured) || s.t.graph.functions[f.Name] == nil || !f.Editable || s.t.rules.frozen[symbolOf(f.Name)] {
+			continue
+		}
+		for _, step := range allowed {
+			if step.needs == nil || step.needs(f) {
+				moves = append(moves, target.Move{Name: step.name, Site: f.Name, Arg: step.arg})
+			}
+		}
+	}
+	return moves, nil
+}

@@ -1,0 +1,239 @@
+package transform
+
+import (
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/burnish-rl/burnish/internal/llvm/capi"
+)
+
+// Survey is what a module holds.
+type Survey struct {
+	// Symbols lists the definitions: functions, then variables, then aliases.
+	Symbols   []Symbol
+	Functions []Function
+	Triple    string
+	// Debug is true when there is debug information.
+	Debug bool
+	// Refused is the answer to Whole.Try.
+	Refused []string
+}
+
+// Symbol is a definition.
+type Symbol struct {
+	Name    string
+	Linkage capi.Linkage
+	// Section is set when the source names one.
+	Section    string
+	IsFunction bool
+	// Callees, in the survey of an input, lists its calls before any was inlined.
+	Callees []string
+}
+
+// Function describes a function's body.
+type Function struct {
+	Name    string
+	Linkage capi.Linkage
+	// Instructions leaves out debug records, and Branches counts the blocks with a choice of successors.
+	Instructions, Branches, Switches int
+	Loops                            bool
+	// Editable is false for a function that no step may touch.
+	Editable bool
+	// OwnsFrame is true when the code may depend on the layout of its frame.
+	OwnsFrame bool
+	// Indirect is true when it calls through a pointer.
+	Indirect bool
+	// OnlyCalled is true when its address goes nowhere but to calls.
+	OnlyCalled bool
+	// AlwaysInline is true when the source demands it.
+	AlwaysInline bool
+	Calls        []Call
+}
+
+// Call is a call of a function that the module defines.
+type Call struct {
+	Callee string
+	// Key is caller>callee#n, for the caller's nth call of the callee.
+	Key string
+	// Free is true when either inlining it or leaving it is allowed.
+	Free bool
+	// Constants counts the constant arguments.
+	Constants int
+
+	value capi.Value
+}
+
+// Some values of LLVMOpcode.
+const (
+	opSwitch     = 3
+	opIndirectBr = 4
+	opInvoke     = 5
+	opAlloca     = 26
+	opCall       = 45
+	opCallBr     = 67
+)
+
+func definitions(m *capi.Module) iter.Seq[capi.Value] {
+	return func(yield func(capi.Value) bool) {
+		for f := range m.Functions() {
+			if !f.IsDeclaration() && !yield(f) {
+				return
+			}
+		}
+	}
+}
+
+// allDefinitions is in the order of Survey.Symbols.
+func allDefinitions(m *capi.Module) (values []capi.Value) {
+	for _, list := range []iter.Seq[capi.Value]{m.Functions(), m.Globals(), m.Aliases()} {
+		for v := range list {
+			if !v.IsDeclaration() {
+				values = append(values, v)
+			}
+		}
+	}
+	return values
+}
+
+func listSymbols(m *capi.Module) (symbols []Symbol) {
+	for _, v := range allDefinitions(m) {
+		s := Symbol{Name: v.Name(), Linkage: v.Linkage(), Section: v.Section(), IsFunction: v.Kind() == capi.KindFunction}
+		if s.IsFunction && s.Section == "" {
+			s.Section, _ = v.Setting("implicit-section-name") // #pragma clang section, before LLVM 19
+		}
+		symbols = append(symbols, s)
+	}
+	return symbols
+}
+
+func editable(f capi.Value) bool {
+	const x86Interrupt = 83
+	_, interrupt := f.Setting("interrupt")
+	return f.Name() != "" && !interrupt && f.Convention() != x86Interrupt && !f.HasAttribute("optnone") && !f.HasAttribute("naked")
+}
+
+func isCall(v capi.Value) bool {
+	return v.Kind() == capi.KindInstruction && (v.Opcode() == opCall || v.Opcode() == opInvoke)
+}
+
+func onlyCalled(f capi.Value) bool {
+	for user := range f.Users() {
+		if !isCall(user) || user.Callee() != f {
+			return false
+		}
+		for i := range user.Arguments() {
+			if user.Operand(i) == f {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func survey(m *capi.Module) *Survey {
+	s := &Survey{Triple: m.Triple()}
+	index, values := map[string]int{}, []capi.Value{}
+	for f := range definitions(m) {
+		index[f.Name()], values = len(values), append(values, f)
+		s.Functions = append(s.Functions, describe(f))
+	}
+	kinds := make([]string, len(values))
+	for i, f := range values {
+		kinds[i] = inliningKind(f, &s.Functions[i])
+	}
+	for i, caller := range s.Functions {
+		for k := range caller.Calls {
+			c := &caller.Calls[k]
+			to := index[c.Callee]
+			c.Free = to != i && caller.Editable && kinds[to] != "" && kinds[to] == compatibility(values[i]) &&
+				!c.value.HasCallAttribute("noinline") && !c.value.HasCallAttribute("alwaysinline")
+		}
+	}
+	return s
+}
+
+// compatibility is equal for functions whose code may be mixed. Forcing a call
+// inline passes over LLVM's own test of that.
+func compatibility(f capi.Value) string {
+	kind := "kind"
+	for _, key := range []string{
+		"target-cpu", "target-features", "no-builtins", "denormal-fp-math", "denormal-fp-math-f32", "use-soft-float",
+		"sign-return-address", "sign-return-address-key", "branch-target-enforcement", "zero-call-used-regs", "probe-stack",
+		"cmse_nonsecure_entry", "aarch64_pstate_sm_enabled", "aarch64_pstate_sm_body", "aarch64_pstate_sm_compatible", "aarch64_new_za", "no-builtin-memcpy", "no-builtin-memset",
+	} {
+		value, has := f.Setting(key)
+		kind += strconv.FormatBool(has) + value
+	}
+	for _, name := range []string{"strictfp", "null_pointer_is_valid", "ssp", "sspstrong", "sspreq", "speculative_load_hardening", "safestack", "shadowcallstack"} {
+		kind += strconv.FormatBool(f.HasAttribute(name))
+	}
+	return kind
+}
+
+// inliningKind is the compatibility of a callee, or empty if its inlining is not ours to decide.
+func inliningKind(f capi.Value, d *Function) string {
+	if replaceable := d.Linkage == capi.WeakAny || d.Linkage == capi.LinkOnceAny; replaceable || !d.Editable || d.OwnsFrame || d.AlwaysInline ||
+		f.HasAttribute("noinline") || f.HasAttribute("noduplicate") || f.HasAttribute("returns_twice") {
+		return ""
+	}
+	return compatibility(f)
+}
+
+func describe(f capi.Value) Function {
+	d := Function{Name: f.Name(), Linkage: f.Linkage(), Editable: editable(f), OnlyCalled: onlyCalled(f), AlwaysInline: f.HasAttribute("alwaysinline")}
+	counts, seen := map[capi.Value]int{}, map[capi.Block]bool{}
+	for block := range f.Blocks() {
+		seen[block] = true
+		for v := range block.Instructions() {
+			d.Instructions++
+			switch v.Opcode() {
+			case opCall, opInvoke:
+				d.addCall(v, counts)
+			case opAlloca:
+				d.OwnsFrame = d.OwnsFrame || len(seen) > 1 || v.Operand(0).Kind() != capi.KindInteger
+			case opSwitch:
+				d.Switches++
+			case opCallBr:
+				d.OwnsFrame = true
+			}
+		}
+		last := block.Terminator()
+		if last.Successors() > 1 && last.Opcode() != opInvoke {
+			d.Branches++
+		}
+		for i := range last.Successors() {
+			d.Loops = d.Loops || seen[last.Successor(i)]
+		}
+	}
+	return d
+}
+
+func (d *Function) addCall(v capi.Value, counts map[capi.Value]int) {
+	const inlineAssembly = 23
+	callee := v.Callee()
+	switch {
+	case callee == 0 && v.Operand(v.Operands()-1).Kind() == inlineAssembly:
+		d.OwnsFrame = true
+	case callee == 0:
+		d.Indirect = true
+	case callee.IsDeclaration():
+		name := callee.Name()
+		if strings.HasPrefix(name, "llvm.dbg.") || strings.HasPrefix(name, "llvm.lifetime.") {
+			d.Instructions--
+		}
+		for _, part := range []string{"returnaddress", "frameaddress", "sponentry", "sjlj", "setjmp", "_register", "vfork", "getcontext"} {
+			d.OwnsFrame = d.OwnsFrame || strings.Contains(name, part) && (strings.HasPrefix(name, "llvm.") || callee.HasAttribute("returns_twice"))
+		}
+	default:
+		counts[callee]++
+		c := Call{Callee: callee.Name(), value: v}
+		c.Key = d.Name + ">" + c.Callee + "#" + strconv.Itoa(counts[callee])
+		for i := range v.Arguments() {
+			if capi.IsConstantKind(v.Operand(i).Kind()) {
+				c.Constants++
+			}
+		}
+		d.Calls = append(d.Calls, c)
+	}
+}

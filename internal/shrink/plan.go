@@ -1,0 +1,98 @@
+package shrink
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// fixedWidth is the batch of a search that only Evals limits, whose result must not depend on the cores.
+const fixedWidth = 4
+
+// The shares of the search at which its stages end. Settings and inlining come
+// first, since they change the functions that the last stage works on.
+const (
+	settingsUntil = 0.25
+	inliningUntil = 0.5
+)
+
+func (r *run) search(ctx context.Context, start []target.Move) (*search.Result, error) {
+	baseline := r.target.Baseline()
+	before, err := baseline.Cost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	options := search.Options{
+		Algorithm: r.Search, Evals: r.Evals, Parallelism: fixedWidth, MinGain: 0.5 / before.Objective,
+		Progress: func(p search.Point) {
+			r.progress(Progress{Stage: "searching", Evals: p.Evals, Ratio: p.Best / before.Objective})
+		},
+	}
+	compile := r.target.CompileTime
+	if r.Budget > 0 {
+		// The last checks run the back end once more.
+		options.Deadline = r.began.Add(r.Budget - r.checkTime - compile/2)
+		options.Parallelism = cmp.Or(max(r.Jobs, 0), runtime.GOMAXPROCS(0))
+	}
+	if r.Search == search.Staged {
+		options.Plan = &search.Plan{Stages: r.stages(), Start: start, Seed: r.Seed, Round: compile}
+		if !r.target.DriverOnly() {
+			options.Plan.Reserve = min(2*compile, max(compile*3/4, r.Budget/12))
+		}
+	}
+	return search.Run(ctx, baseline, options)
+}
+
+func (r *run) stages() []search.Stage {
+	// A file too large for any estimate may still have time for one real build of the preset.
+	offered := false
+	preset := func(_ context.Context, s target.State) ([][]target.Move, error) {
+		if offered {
+			return nil, nil
+		}
+		offered = true
+		return [][]target.Move{s.(*size.State).Preset()}, nil
+	}
+	settings, final := singly(always((*size.State).SettingMoves)), singly(always((*size.State).FinalMoves))
+	if r.target.DriverOnly() {
+		return []search.Stage{{Trials: preset}, {Trials: settings, Until: 0.85}, {Trials: final}}
+	}
+	return []search.Stage{
+		{Trials: preset, Method: search.Sweep},
+		{Trials: settings, Method: search.Sweep, Until: settingsUntil},
+		{Trials: singly((*size.State).InlineMoves), Method: search.Sweep, Until: inliningUntil, Depth: 2},
+		{Trials: singly((*size.State).FunctionMoves), Method: search.Climb, Until: r.climbUntil()},
+		{Trials: preset},
+		{Trials: final},
+	}
+}
+
+// climbUntil leaves the last stage a few evaluations. Its time is the plan's reserve.
+func (r *run) climbUntil() float64 {
+	if r.Evals > 0 {
+		return max(0.75, 1-6/float64(r.Evals))
+	}
+	return 0
+}
+
+type lister func(*size.State, context.Context) ([]target.Move, error)
+
+func always(list func(*size.State) []target.Move) lister {
+	return func(s *size.State, _ context.Context) ([]target.Move, error) { return list(s), nil }
+}
+
+// singly makes a trial of each move.
+func singly(list lister) func(context.Context, target.State) ([][]target.Move, error) {
+	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		moves, err := list(s.(*size.State), ctx)
+		trials := make([][]target.Move, len(moves))
+		for i := range moves {
+			trials[i] = moves[i : i+1 : i+1]
+		}
+		return trials, err
+	}
+}
