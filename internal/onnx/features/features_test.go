@@ -78,7 +78,7 @@ func TestAFusedKernelsTimeGoesToItsConvolution(t *testing.T) {
 	m.Graph.Nodes[4].Name = "last"
 	for unplaced, want := range map[float64][]float64{0: {0, 0.1, 0.6, 0, 0, 0.3}, 10: nil} {
 		g := encode(t, m, Run{Seconds: 10 + unplaced, Kernels: []Kernel{
-			{m.Graph.Nodes[0].Outputs[0], "Conv", 1}, {m.Graph.Nodes[3].Outputs[0], "FusedConv", 6}, {"last", "Tanh", 3}, {"Reorder", "ReorderOutput", unplaced},
+			{"renamed", "Conv", 1}, {m.Graph.Nodes[3].Outputs[0], "FusedConv", 6}, {"last", "Tanh", 3}, {"Reorder", "ReorderOutput", unplaced},
 		}}).Graph
 		total := 0.0
 		for i := range g.NodeTypes {

@@ -1,6 +1,7 @@
 package features
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,37 +19,55 @@ type Kernel struct {
 const maxFused = 4
 
 // shareTime writes each node's share of the run. A kernel's time goes to the node
-// that does its work, and time that has no node, such as the runtime's changes of
-// layout, to all nodes by their memory traffic.
+// that does its work. If the runtime's name for it leads to none, the nodes of its
+// operator share it by their load. What is left, such as the runtime's changes of
+// layout, goes to all nodes by their memory traffic.
 func (e *Encoding) shareTime() {
 	if e.run.Seconds <= 0 {
 		return
 	}
-	named := map[string]int32{}
-	var traffic float64
+	named := map[string][]int32{}
 	for i, n := range e.nodes {
-		if traffic += n.load.Bytes; n.Name != "" {
-			named[n.Name] = int32(i)
-		}
+		named[n.Name] = []int32{int32(i)}
 	}
-	seconds, rest := make([]float64, len(e.nodes)), e.run.Seconds
+	delete(named, "")
+	seconds, rest, nameless := make([]float64, len(e.nodes)), e.run.Seconds, map[string]float64{}
 	for _, k := range e.run.Kernels {
-		candidates := e.makers[k.Origin]
-		if i, ok := named[k.Origin]; ok {
-			candidates = []int32{i}
-		}
-		if len(candidates) > 0 {
-			seconds[e.worker(candidates[0], strings.TrimPrefix(k.Op, "Fused"), seconds)] += k.Seconds
+		op := strings.TrimPrefix(k.Op, "Fused")
+		if found := slices.Concat(named[k.Origin], e.makers[k.Origin]); len(found) > 0 {
+			seconds[e.worker(found[0], op, seconds)] += k.Seconds
 			rest -= k.Seconds
+		} else {
+			nameless[op] += k.Seconds
 		}
 	}
-	width := len(e.Graph.NodeFeatures) / max(len(e.nodes), 1)
-	for i, n := range e.nodes {
-		if rest > 0 && traffic > 0 {
-			seconds[i] += rest * n.load.Bytes / traffic
-		}
-		e.Graph.NodeFeatures[i*width] = float32(seconds[i] / e.run.Seconds)
+	for _, op := range slices.Sorted(maps.Keys(nameless)) {
+		rest -= spread(seconds, nameless[op], func(i int) float64 {
+			if n := e.nodes[i]; seconds[i] == 0 && sameWork(n.Node, op) {
+				return n.load.MultiplyAdds + n.load.Bytes
+			}
+			return 0
+		})
 	}
+	spread(seconds, max(rest, 0), func(i int) float64 { return e.nodes[i].load.Bytes })
+	for i, s := range seconds {
+		e.Graph.NodeFeatures[i*len(e.Graph.NodeFeatures)/len(seconds)] = float32(s / e.run.Seconds)
+	}
+}
+
+// spread adds an amount to the elements by their weights, and returns it, or 0 if none has weight.
+func spread(seconds []float64, amount float64, weight func(int) float64) float64 {
+	var total float64
+	for i := range seconds {
+		total += weight(i)
+	}
+	if total == 0 {
+		return 0
+	}
+	for i := range seconds {
+		seconds[i] += amount * weight(i) / total
+	}
+	return amount
 }
 
 // worker finds the nearest node at or before last that applies op and has no time
