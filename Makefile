@@ -7,7 +7,7 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
-.PHONY: bench-size bench-builds bench-firmware test-csmith
+.PHONY: bench-env bench-size bench-builds bench-firmware test-csmith
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -41,6 +41,10 @@ lint-python: .venv/installed
 
 bench-onnx: build .venv/installed
 	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
+
+# ARGS picks among step, search, soak and csmith, as in ARGS="-n 30 csmith".
+bench-env:
+	go run ./bench/env $(ARGS)
 
 # These install Debian's packages, and fetch Debian's sources into build/sources.
 bench-size: build
