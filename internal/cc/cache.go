@@ -87,7 +87,7 @@ func (u *unit) snapshot(ctx context.Context, start []target.Move) (*snapshot, er
 	return s, nil
 }
 
-// withoutMarkers drops the line markers and empty lines of preprocessed text, and lists the files that the markers name.
+// withoutMarkers drops the line markers, indentation and empty lines of preprocessed text, and lists the files that the markers name.
 func withoutMarkers(text []byte) (tokens []byte, files []string) {
 	for line := range bytes.Lines(text) {
 		rest, marked := bytes.CutPrefix(line, []byte("# "))
@@ -96,8 +96,8 @@ func withoutMarkers(text []byte) (tokens []byte, files []string) {
 			if file, err := strconv.Unquote(string(rest[open : end+1])); err == nil {
 				files = append(files, file)
 			}
-		} else if len(bytes.TrimSpace(line)) > 0 {
-			tokens = append(tokens, line...)
+		} else if line = bytes.TrimSpace(line); len(line) > 0 {
+			tokens = append(append(tokens, line...), '\n')
 		}
 	}
 	slices.Sort(files)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"time"
 
@@ -29,15 +28,13 @@ func (u *unit) check(ctx context.Context, object []byte, env ...string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, checkLimit, fmt.Errorf("the check command %w after %v", toolchain.ErrTimeout, checkLimit))
 	defer cancel()
 	_, err = toolchain.Run(ctx, toolchain.Command{
-		Path: "sh", Args: []string{"-c", "exec >&2; " + u.settings.Check, "sh", path}, Dir: u.settings.Base,
+		Path: "sh", Args: []string{"-c", "exec >&2; " + u.settings.Check, "sh", path}, Dir: u.settings.Base, Tail: 4096,
 		Env: append(env, insideEnv+"=1", "BURNISH_OBJECT="+path, "BURNISH_SOURCE="+u.record.Source, "BURNISH_OUTPUT="+u.record.Output),
 	})
 	if exit, ok := errors.AsType[*toolchain.ExitError](err); ok {
 		// It must not be taken for the compiler's failure.
 		said := strings.TrimSpace(exit.Stderr)
 		return fmt.Errorf("the check command ended with status %d: %s", exit.Status, said[strings.LastIndexByte(said, '\n')+1:])
-	} else if errors.Is(err, exec.ErrWaitDelay) {
-		return nil // it passed, and left something running
 	}
 	return err
 }

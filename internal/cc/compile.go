@@ -87,7 +87,7 @@ func (c *call) sourceUnit(source argv.Arg, n int) *unit {
 	if u.depfile, depends = c.Depfile(source.Value()); u.depfile != "" {
 		depends = append(depends, "-MF", u.scratch+".d")
 	} else {
-		depends = argv.Words(c.Of(argv.Dependency))
+		u.display = append(u.display, argv.Words(c.Of(argv.Dependency))...)
 	}
 	u.options.OnceFlags = slices.Concat(u.display, depends)
 	return u

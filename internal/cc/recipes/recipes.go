@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -127,6 +128,8 @@ func explain(data []byte, err error) string {
 		return fmt.Sprintf("line %d: a merge conflict is not resolved", line(at+1))
 	} else if bytes.IndexByte(data, 0) >= 0 {
 		return "this is not UTF-8 text"
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		return "the file ends too soon"
 	} else if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Sprintf("line %d: a recipes file has no %s there", line(int(bad.Offset)), bad.Value)
 	} else if bad, ok := errors.AsType[*json.SyntaxError](err); ok {

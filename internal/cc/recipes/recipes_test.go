@@ -1,0 +1,115 @@
+package recipes
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/target"
+)
+
+const twoRecipes = `{
+  "version": 1,
+  "recipes": [
+    {
+      "source": "<build>/a.c",
+      "flags": "f",
+      "clang": "19.1.7",
+      "fingerprint": "x",
+      "evals": 5,
+      "before": 10,
+      "after": 9,
+      "linked": true,
+      "unused": [
+        "spare"
+      ],
+      "moves": [
+        {"name":"inline","site":"f>g"},
+        {"name":"outline"}
+      ]
+    },
+    {
+      "source": "b.c",
+      "flags": "f",
+      "macros": "m",
+      "clang": "",
+      "fingerprint": "",
+      "before": 0,
+      "after": 0,
+      "moves": []
+    }
+  ]
+}
+`
+
+func TestPutWritesInOneOrder(t *testing.T) {
+	path, started := filepath.Join(t.TempDir(), "recipes.json"), time.Now().Add(-time.Hour).Truncate(time.Second)
+	a := Recipe{
+		Key: Key{Source: "<build>/a.c", Flags: "f"}, Clang: "19.1.7", Fingerprint: "x", Effort: Effort{Evals: 5}, Before: 10, After: 9,
+		Linked: true, Unused: []string{"spare"}, Moves: []target.Move{{Name: "inline", Site: "f>g"}, {Name: "outline"}},
+	}
+	for i, r := range []Recipe{{Key: Key{"b.c", "f", "m"}}, {Key: a.Key}, a, a} {
+		if changed, err := Put(path, r, started); err != nil || changed != (i < 3) {
+			t.Fatalf("recipe %d: got %v, %v", i, changed, err)
+		}
+	}
+	if text, _ := os.ReadFile(path); string(text) != twoRecipes {
+		t.Errorf("got\n%s", text)
+	}
+	if info, _ := os.Stat(path); !info.ModTime().Equal(started) {
+		t.Errorf("the file's time is %v", info.ModTime())
+	}
+	if f, err := Read(path); err != nil || !reflect.DeepEqual(f.Near(a.Key), []Recipe{a}) {
+		t.Errorf("got %+v, %v", f, err)
+	}
+}
+
+func TestUnusableFilesStayAsTheyAre(t *testing.T) {
+	edited := func(old, text string) string { return strings.Replace(twoRecipes, old, text, 1) }
+	for text, want := range map[string]string{
+		`{"recipes": {"new": "form"}, "extra": 1, "version": 2}`: "upgrade burnish",
+		`{"version": 1, "target": "llvm", "moves": []}`:          `no field "target"`,
+		`{"version": 1}`:                                              `needs "version" and "recipes"`,
+		twoRecipes[:200]:                                              "the file ends too soon",
+		twoRecipes + twoRecipes:                                       "more after the end",
+		edited(`"site"`, `"sight"`):                                   `line 17: a recipes file has no field "sight"`,
+		edited(`"name":"outline"`, ``):                                `has no "name"`,
+		edited(`10`, `"10"`):                                          "line 10: ",
+		edited(`"outline"}`, `"outline"},`):                           "line 19: this is not JSON",
+		edited(`      "after"`, "<<<<<<< HEAD\n\"after\""):            "line 11: a merge conflict",
+		strings.Replace(edited(`<build>/a.c`, `b.c`), `"m"`, `""`, 1): "two recipes for b.c",
+	} {
+		path := filepath.Join(t.TempDir(), "recipes.json")
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Put(path, Recipe{Key: Key{Source: "c.c", Flags: "f"}}, time.Now())
+		if after, _ := os.ReadFile(path); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) || string(after) != text {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestCovers(t *testing.T) {
+	for _, c := range []struct {
+		had, asked Effort
+		want       bool
+	}{
+		{Effort{10, 0}, Effort{10, 0}, true},
+		{Effort{10, 0}, Effort{5, 100}, true},
+		{Effort{10, 0}, Effort{60, 0}, false},
+		{Effort{10, 0}, Effort{0, 100}, false},
+		{Effort{10, 100}, Effort{10, 0}, false},
+		{Effort{0, 100}, Effort{0, 50}, true},
+		{Effort{}, Effort{1, 1}, false},
+	} {
+		if got := c.had.Covers(c.asked); got != c.want {
+			t.Errorf("%v covers %v: got %v", c.had, c.asked, got)
+		}
+	}
+}
