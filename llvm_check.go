@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -17,6 +16,7 @@ import (
 )
 
 const (
+	checkName           = "--check"
 	objectEnv           = "BURNISH_OBJECT"
 	defaultCheckTimeout = time.Minute
 	// Of a failed test's output, only the end is shown.
@@ -63,16 +63,13 @@ func (c *userCheck) run(ctx context.Context, object []byte) error {
 		return err
 	}
 	// Command.Limit would cap the memory too, which sanitizers and emulators do not survive.
-	ctx, cancel := context.WithTimeoutCause(ctx, c.limit, fmt.Errorf("it %w after %v (see --check-timeout)", toolchain.ErrTimeout, c.limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, c.limit, fmt.Errorf("%s %w after %v (see --check-timeout)", checkName, toolchain.ErrTimeout, c.limit))
 	defer cancel()
 	_, err = toolchain.Run(ctx, toolchain.Command{
 		Path: "sh", Args: []string{"-c", "exec >&2; " + c.command, "sh", path}, Env: []string{objectEnv + "=" + path}, Tail: checkBytes,
 	})
-	if errors.Is(err, exec.ErrWaitDelay) {
-		return nil // it passed, and left something running
-	}
 	if exit, ok := errors.AsType[*toolchain.ExitError](err); ok {
-		status := &toolchain.ExitError{Program: "it", Status: exit.Status}
+		status := &toolchain.ExitError{Program: checkName, Status: exit.Status}
 		if said := strings.TrimSpace(exit.Stderr); said != "" {
 			lines := strings.Split(said, "\n")
 			status.Stderr = fmt.Sprintf("%v, after printing:\n%s", status, strings.Join(lines[max(0, len(lines)-checkLines):], "\n"))

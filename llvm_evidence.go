@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ianlancetaylor/demangle"
@@ -18,8 +19,8 @@ import (
 func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 	e := &report.Size{
 		Run: report.Run{
-			Command: "optimize", Target: llvmTarget, Version: report.Version(), Outcome: report.NoGain, Reason: out.Reason,
-			Seconds: time.Since(r.began).Seconds(), Interrupted: r.caller.Err() != nil, Notes: slices.Concat(r.flags.notes, out.Notes),
+			Command: "optimize", Target: llvmTarget, Version: report.Version(), Outcome: report.NoGain, Reason: oneLine(out.Reason),
+			Seconds: time.Since(r.began).Seconds(), Interrupted: r.caller.Err() != nil, Notes: r.flags.notes,
 		},
 		RelativeSize: 1, Before: objectFigures(r.Input, out.Before), After: objectFigures(r.Output, out.After),
 		StackGrowth: report.StackGrowth{
@@ -31,6 +32,9 @@ func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 		DriverOnly: out.DriverOnly, Warnings: string(out.Diagnostics),
 		Functions: changedFunctions(out.Before.Functions, out.After.Functions), Checks: out.Checks,
 		CheckCommand: r.LLVM.Check, BehaviourChecked: out.Behaviour && !r.check.blind, CheckIsBlind: r.check.blind,
+	}
+	for _, note := range out.Notes {
+		e.Notes = append(e.Notes, oneLine(note))
 	}
 	for _, m := range out.Moves {
 		e.Moves = append(e.Moves, report.Move{Name: m.Name, Site: m.Site, Arg: m.Arg, Place: readable(m.Site)})
@@ -64,6 +68,15 @@ func changedFunctions(before, after map[string]int) (changed []report.Function) 
 	}
 	slices.SortStableFunc(changed, func(a, b report.Function) int { return cmp.Compare(a.Change(), b.Change()) })
 	return changed
+}
+
+// oneLine shortens a message that quotes a program to its first line and that program's last words.
+func oneLine(message string) string {
+	lines := strings.Split(strings.TrimSpace(message), "\n")
+	if len(lines) > 2 {
+		lines = []string{lines[0], "…", lines[len(lines)-1]}
+	}
+	return readable(strings.Join(lines, " "))
 }
 
 var mangled = regexp.MustCompile(`\b_Z[\w.$]+`)

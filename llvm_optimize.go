@@ -3,6 +3,7 @@ package burnish
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path"
 	"path/filepath"
@@ -46,7 +47,7 @@ func optimizeObject(ctx context.Context, options Options) (*Result, error) {
 	r.stage("compiling")
 	out, err := shrink.Run(ctx, job)
 	if err != nil {
-		return nil, err
+		return nil, r.introduce(err)
 	}
 	r.stage("writing")
 	// As in clang, it is written before the object. For preprocessed source and IR there is none.
@@ -62,9 +63,18 @@ func optimizeObject(ctx context.Context, options Options) (*Result, error) {
 	return result, r.writeCompanions(result, llvmTarget, out.Moves)
 }
 
+// introduce puts a line before clang's refusal, which does not always name the file.
+func (r *objectRun) introduce(err error) error {
+	exit, ok := errors.AsType[*toolchain.ExitError](err)
+	if !ok || exit.Program == checkName || !errors.Is(err, ErrInput) {
+		return err
+	}
+	return fault.Inputf("%s: %s could not compile it:\n%w", r.Input, exit.Program, exit)
+}
+
 // newObjectRun refuses a bad call before any compiler has run.
 func newObjectRun(ctx context.Context, options Options) (*objectRun, error) {
-	base, err := newRun(ctx, options, DefaultLLVMBudget)
+	base, err := newRun(ctx, options, DefaultLLVMBudget, shrink.Searches())
 	if err = cmp.Or(err, options.LLVM.validate(), checkSource(options.Input)); err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/feed"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/search"
 )
 
 // modelRun is one call of Optimize or Compare on ONNX models.
@@ -21,7 +22,7 @@ type modelRun struct {
 }
 
 func newModelRun(ctx context.Context, command string, options Options) (*modelRun, error) {
-	r, err := newRun(ctx, options, DefaultONNXBudget)
+	r, err := newRun(ctx, options, DefaultONNXBudget, search.Names())
 	return &modelRun{
 		run: r, clock: schedule{began: r.began, budget: r.Budget},
 		evidence: report.Speed{Run: report.Run{Command: command, Target: onnxTarget, Version: report.Version()}, Speedup: 1},

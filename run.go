@@ -31,7 +31,7 @@ type run struct {
 	status Progress
 }
 
-func newRun(ctx context.Context, options Options, defaultBudget time.Duration) (run, error) {
+func newRun(ctx context.Context, options Options, defaultBudget time.Duration, searches []string) (run, error) {
 	var err error
 	switch {
 	case options.Input == "":
@@ -40,8 +40,8 @@ func newRun(ctx context.Context, options Options, defaultBudget time.Duration) (
 		err = fault.Inputf("--budget %v: give a time such as 30s or 5m", options.Budget)
 	case options.Evals < 0:
 		err = fault.Inputf("--evals %d: give a whole number of at least 1", options.Evals)
-	case options.Search != "" && !slices.Contains(search.Names(), options.Search):
-		err = fault.Inputf("--search %q: choose one of %s", options.Search, strings.Join(search.Names(), ", "))
+	case options.Search != "" && !slices.Contains(searches, options.Search):
+		err = fault.Inputf("--search %q: choose one of %s", options.Search, strings.Join(searches, ", "))
 	case options.Budget == 0 && options.Evals == 0:
 		options.Budget = defaultBudget
 	}

@@ -114,13 +114,13 @@ func (r *Size) checked() string {
 	if len(r.Checks) == 0 {
 		return ""
 	}
-	return "checked: " + strings.Join(r.Checks, "; ")
+	return "checked: " + strings.Join(r.Checks, ", ")
 }
 
 func (r *Size) behaviour() string {
 	switch {
 	case r.CheckIsBlind:
-		return `behaviour was not tested: --check passes on an empty file too, so it does not use the object, which is "$1"`
+		return `behaviour may not have been run: --check passes on an empty file too; does it use the object, "$1"?`
 	case r.BehaviourChecked:
 		return "behaviour was run: --check passed on this object"
 	case r.gained():

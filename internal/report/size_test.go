@@ -23,7 +23,7 @@ func sizeSample(name string) *Size {
 			{Name: "caller", Before: 100, After: 550},
 		},
 		Moves:  []Move{{Name: "option", Arg: "x"}, {Name: "inline", Site: name, Place: name}, {Name: "inline", Site: "b", Place: "b"}},
-		Checks: []string{"the IR is valid", "symbols match"},
+		Checks: []string{"symbols", "sections"},
 	}
 }
 
@@ -33,7 +33,7 @@ func TestSummaryOfASmallerObject(t *testing.T) {
   code 10,000 → 9,450, data 500, unwind tables 1,500 → 1,450
   deepest stack 208 → 224 bytes; it grew by at most 16, below lex (the limit is 64)
   shrank most: lex −300, parse −50; 1 local function gone
-  checked: the IR is valid; symbols match
+  checked: symbols, sections
   behaviour was not run; --check 'COMMAND' runs your own test on the object
   2 × inline, 1 × option
   greedy search stopped after 80 candidates in 9.50 s: the budget was spent
