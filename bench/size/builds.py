@@ -136,7 +136,8 @@ def time_cells(record: Record) -> list[str]:
 def print_tables(args: argparse.Namespace, results: dict[Project, dict[str, Record]]) -> bool:
     sizes, times, notes, problems = [], [], [], []
     for project, steps in results.items():
-        problems += [f"{project.name}, {s}: {r['error']}" for s, r in steps.items() if "error" in r]
+        failed = [f"{project.name}, {s}: {r['error']}" for s, r in steps.items() if "error" in r]
+        problems += failed[:1] if "error" in steps["search"] else failed
         if "error" in (search := steps["search"]):
             continue
         for pattern, (plain, ours) in search["sizes"].items():

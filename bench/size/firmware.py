@@ -136,7 +136,7 @@ class Bench:
         passed = "Every build passed its checks under QEMU, and all computed the same results."
         notes = [
             "Ratios are to `clang -Oz`, or in a row with `-flto`, to `clang -Oz -flto`.",
-            "Prebuilt is the code and constants of newlib-nano and libgcc, the same archives for all.",
+            "Prebuilt is the code and constants of newlib-nano and libgcc, the same for all.",
             "Heap and stack are the most that the run used. The stack is measured by painting.",
         ]
         markdown.print_list([*notes, *(problems or [passed])])

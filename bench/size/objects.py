@@ -85,7 +85,9 @@ class Bench:
 
     def problems(self, file: File, tools: list[str]) -> list[str]:
         records = {tool: self.record(file, tool) for tool in tools}
-        found = [f"{file.name}, {tool}: {r['error']}" for tool, r in records.items() if "error" in r]
+        found = [
+            f"{file.name}, {tool}: {r['error']}" for tool, r in records.items() if "error" in r
+        ]
         if not found and "burnish" in records:
             claimed = records["burnish"]["claimed"]
             if claimed != (measured := [records[t]["bytes"] for t in (BASELINE, "burnish")]):

@@ -150,7 +150,7 @@ class CJSON(Project):
 class LZ4(Project):
     name, package = "LZ4", "lz4"
     programs = ("programs/lz4", "lib/liblz4.so")
-    tests = "`make check`, its two fuzzers on the static library, and an example on the shared one"
+    tests = "`make check`, its two fuzzers on the static library, and round trips on the shared one"
     workload = "compress at levels 1 and 9, and decompress"
 
     def build(self, checkout: Checkout) -> float:
@@ -162,11 +162,8 @@ class LZ4(Project):
         for fuzzer in ("fuzzer", "frametest"):
             checkout.check(checkout.driver(fuzzer, f"tests/{fuzzer}.c", *static), "-s1", "-i100")
         shared = ["-Ilib", "-Llib", "-llz4", "-Wl,-rpath,$ORIGIN/lib"]
-        example = checkout.driver("frames", "examples/frameCompress.c", *shared)
-        printed = checkout.check(example, checkout.sample().name)
-        if "verify : OK" not in printed:
-            raise Failed("a round trip through liblz4.so changed the data")
-        return printed
+        driver = checkout.driver("trips", WORKLOADS / "frames.c", *shared)
+        return checkout.check(driver, checkout.sample())
 
     def timed(self, checkout: Checkout) -> list[Command]:
         large = checkout.tree / "large.data"

@@ -5,7 +5,7 @@
 
 #include "cJSON_Utils.h"
 
-enum { RECORDS = 2000, ROUNDS = 15 };
+enum { RECORDS = 2000, ROUNDS = 40 };
 
 static void require(int condition, const char *what) {
   if (condition) return;

@@ -63,7 +63,7 @@ do
   for _ = 1, 0 do sum = nil end
   assert(sum == 32.75)
   fails("step is zero", function() for _ = 1, 2, 0 do end end)
-  fails("limit must be a number", function() for _ = 1, {} do end end)
+  fails("'for' limit", function() for _ = 1, {} do end end)
   local i = 0
   repeat
     i = i + 1

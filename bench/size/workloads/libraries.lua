@@ -53,8 +53,8 @@ for _, value in ipairs{ascii .. "\0001", 0.1, math.mininteger, math.huge, false}
 end
 fails("invalid conversion", string.format, "%y", 1)
 assert(#("x"):rep(100000):gsub("x", "yz") == 200000 and ("%p"):format(1) == "(null)")
-for _, order in ipairs{"<", ">", "=!8"} do
-  local format = order .. "bB h i3 I4 j i16 T f d n s2 z c3 x Xi8"
+for _, order in ipairs{"<", ">", "="} do
+  local format = order .. "bB h i3 !8 I4 j i16 T f d n s2 z c3 x Xi8"
   local packed = format:pack(-1, 255, -300, -70000, 1 << 31, -5, -6, 7, 0.5, 0.1, 2, "len", "zero", "fix")
   gives("-1 255 -300 -70000 2147483648 -5 -6 7 0.5 0.1 2.0 len zero fix " .. #packed + 1, format:unpack(packed))
   print(packed:byte(1, -1))
