@@ -21,7 +21,14 @@ import (
 
 // The fake engine's only move defines a macro, and its search always finds SMALL. It notes its
 // calls in $WORK/calls, and misbehaves as $FAKE says. The real one is tested in package cli.
-var fake = engine{fakeRun, fakeRebuild}
+var fake = engine{fakeRun, fakeRebuild, fakeValidate}
+
+func fakeValidate(moves []target.Move) error {
+	if i := slices.IndexFunc(moves, func(m target.Move) bool { return m.Name != "define" }); i >= 0 {
+		return fault.Inputf("there is no move %q", moves[i].Name)
+	}
+	return nil
+}
 
 func note(format string, args ...any) {
 	if f, err := os.OpenFile(filepath.Join(os.Getenv("WORK"), "calls"), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644); err == nil {
@@ -33,9 +40,6 @@ func note(format string, args ...any) {
 func fakeCompile(ctx context.Context, o size.Options, moves []target.Move) (toolchain.Output, error) {
 	args := slices.Concat(o.Flags, o.OnceFlags, []string{"-c", o.Input, "-o", "-"})
 	for _, m := range moves {
-		if m.Name != "define" {
-			return toolchain.Output{}, fault.Inputf("there is no move %q", m.Name)
-		}
 		args = append(args, "-D"+m.Arg)
 	}
 	out, err := toolchain.Run(ctx, toolchain.Command{Path: o.Clang.Path, Args: args})

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/cc/argv"
@@ -16,7 +17,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/cc/recipes"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
-	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/shrink"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -29,11 +29,12 @@ const replayCheck = "identical to an object that passed the checks earlier"
 
 // engine is the search. Tests put in one whose outcome they choose.
 type engine struct {
-	run     func(context.Context, shrink.Options) (*shrink.Outcome, error)
-	rebuild func(context.Context, size.Options, []target.Move, string) (object, diagnostics []byte, err error)
+	run      func(context.Context, shrink.Options) (*shrink.Outcome, error)
+	rebuild  func(context.Context, size.Options, []target.Move, string) (object, diagnostics []byte, err error)
+	validate func([]target.Move) error
 }
 
-func shrinker() engine { return engine{shrink.Run, shrink.Rebuild} }
+func shrinker() engine { return engine{shrink.Run, shrink.Rebuild, size.Validate} }
 
 // unit is the making of one object: from a source, or from the merged module of a link.
 type unit struct {
@@ -80,6 +81,11 @@ func (u *unit) make(ctx context.Context) error {
 		near = near[:1]
 	}
 	near = near[:min(len(near), mostBorrowed)]
+	for _, r := range near {
+		if err := u.engine.validate(r.Moves); err != nil {
+			return refused{fault.Inputf("%s: the recipe for %s: %w", u.settings.Recipes, r.Source, err)}
+		}
+	}
 	if u.settings.Locked {
 		return u.makeLocked(ctx, near)
 	}
@@ -176,6 +182,21 @@ func (u *unit) take(how build.How, r recipes.Recipe, object, diagnostics []byte,
 	u.record.How, u.record.Checks = how, checks
 	u.record.Before, u.record.After, u.record.Linked = r.Before, r.After, r.Linked
 	u.record.StackGrowth, u.record.GrowthAt, u.record.Tested = r.StackGrowth, r.GrowthAt, r.Tested != ""
+	if r.Unsearched != "" {
+		u.record.How, u.record.Reason = build.Passed, r.Unsearched
+	}
+}
+
+// notesOf returns what the report should say of a run. In a build, most files lack most excluded functions.
+func notesOf(outcome *shrink.Outcome) []string {
+	notes := slices.DeleteFunc(slices.Clone(outcome.Notes), func(note string) bool { return strings.HasPrefix(note, "no function matches") })
+	if outcome.Reason != "" && outcome.Found != nil {
+		notes = append(notes, outcome.Reason)
+	}
+	if outcome.DriverOnly {
+		notes = append(notes, "only clang's options were searched; `burnish doctor` says whether libLLVM is missing")
+	}
+	return notes
 }
 
 func (u *unit) makeLocked(ctx context.Context, near []recipes.Recipe) error {
@@ -230,7 +251,7 @@ func (u *unit) run(ctx context.Context, o shrink.Options, start recipes.Recipe) 
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, nil, u.blame(ctx, o, err)
+		return nil, nil, u.blame(err)
 	}
 	found := &recipes.Recipe{
 		Key: u.key, Clang: u.options.Clang.Version, Fingerprint: outcome.Fingerprint, Limits: u.limits(), Moves: outcome.Moves,
@@ -242,23 +263,18 @@ func (u *unit) run(ctx context.Context, o shrink.Options, start recipes.Recipe) 
 	if outcome.Behaviour {
 		found.Tested = u.test()
 	}
+	if !o.Locked && outcome.Found == nil {
+		found.Unsearched = outcome.Reason
+	}
+	u.record.Notes = notesOf(outcome)
 	u.take(build.Searched, *found, outcome.Object, outcome.Diagnostics, outcome.Checks)
 	return found, outcome, nil
 }
 
-// blame finds out whose fault a failed run is: the source's, the recipe's or burnish's.
-func (u *unit) blame(ctx context.Context, o shrink.Options, err error) error {
-	if !errors.Is(err, fault.ErrInput) {
-		return err
-	}
-	if _, compiling := errors.AsType[*toolchain.ExitError](err); compiling && !u.options.WholeProgram {
-		return passed{reason: reasonFailed}
-	}
-	if len(o.Moves) > 0 && u.settings.Recipes != "" {
-		o.Moves, o.Locked = nil, true
-		if _, without := u.engine.run(ctx, o); without == nil {
-			return refused{fault.Inputf("%s: the recipe for %s: %w", u.settings.Recipes, u.key.Source, err)}
-		}
+// blame tells a compile error, which clang will repeat in its own words, from a fault of burnish's.
+func (u *unit) blame(err error) error {
+	if errors.Is(err, fault.ErrInput) && !u.options.WholeProgram {
+		return compilerFailed(err)
 	}
 	return err
 }

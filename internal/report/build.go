@@ -27,6 +27,7 @@ type Build struct {
 	Checks []BuildCheck `json:"checks"`
 	Tested int          `json:"behaviour_checked"`
 
+	Notes  []BuildNote   `json:"notes"`
 	Stale  []StaleRecipe `json:"stale"`
 	Passed []PassedCalls `json:"passed"`
 	Files  []BuiltFile   `json:"files"`
@@ -45,6 +46,12 @@ type BuildStack struct {
 type BuildCheck struct {
 	Check string `json:"check"`
 	Count int    `json:"count"`
+}
+
+// BuildNote is something that the searches of some files had to say, such as why a candidate was refused.
+type BuildNote struct {
+	Note  string   `json:"note"`
+	Files []string `json:"files"`
 }
 
 // StaleRecipe is a recipe that no longer fits.
@@ -90,6 +97,9 @@ func (s Build) Text() (headline string, details []string) {
 	}
 	if s.Smaller > 0 {
 		s.evidence(add)
+	}
+	for _, n := range s.Notes {
+		add("%s: %s", firstFew(n.Files, 2), n.Note)
 	}
 	if len(s.Stale) > 0 {
 		add("%s:", count(len(s.Stale), "stale recipe"))

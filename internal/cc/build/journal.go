@@ -50,6 +50,7 @@ type Record struct {
 	StackGrowth int      `json:"stack_growth,omitempty"`
 	GrowthAt    string   `json:"growth_at,omitempty"`
 	Checks      []string `json:"checks,omitempty"`
+	Notes       []string `json:"notes,omitempty"`
 	Tested      bool     `json:"tested,omitempty"`
 	// Linked is true when only what a link keeps was counted.
 	Linked bool `json:"linked,omitempty"`

@@ -10,11 +10,15 @@ import (
 // Summarize sums up records.
 func Summarize(records []Record) report.Build {
 	s := &report.Build{
-		Checks: []report.BuildCheck{}, Stale: []report.StaleRecipe{}, Passed: []report.PassedCalls{}, Files: []report.BuiltFile{}, Links: []report.BuiltFile{},
+		Checks: []report.BuildCheck{}, Stale: []report.StaleRecipe{}, Passed: []report.PassedCalls{},
+		Notes: []report.BuildNote{}, Files: []report.BuiltFile{}, Links: []report.BuiltFile{},
 	}
 	for _, r := range records {
 		if r.Stale != "" {
 			s.Stale = append(s.Stale, report.StaleRecipe{File: r.Name, Reason: r.Stale})
+		}
+		for _, note := range r.Notes {
+			countNote(s, note, r.Name)
 		}
 		if r.How == Passed {
 			countPassed(s, r)
@@ -24,6 +28,14 @@ func Summarize(records []Record) report.Build {
 	}
 	slices.SortStableFunc(s.Passed, func(a, b report.PassedCalls) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Reason, b.Reason)) })
 	return *s
+}
+
+func countNote(s *report.Build, note, file string) {
+	i := slices.IndexFunc(s.Notes, func(n report.BuildNote) bool { return n.Note == note })
+	if i < 0 {
+		i, s.Notes = len(s.Notes), append(s.Notes, report.BuildNote{Note: note})
+	}
+	s.Notes[i].Files = append(s.Notes[i].Files, file)
 }
 
 func countPassed(s *report.Build, r Record) {

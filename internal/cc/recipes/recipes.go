@@ -42,6 +42,8 @@ type Recipe struct {
 	Limits string `json:"limits,omitempty"`
 	Tested string `json:"tested,omitempty"`
 	Effort
+	// Unsearched says why the object must stay clang's own, if it must.
+	Unsearched string `json:"unsearched,omitempty"`
 
 	Before int `json:"before"`
 	After  int `json:"after"`
