@@ -65,7 +65,7 @@ type Search struct {
 type Point struct {
 	Eval    int     `json:"eval"`
 	Seconds float64 `json:"seconds"` // since the search began
-	// Cost is the estimated time, or the size, as a share of the original's.
+	// Cost is the estimated time or size, as a share of the original's.
 	Cost float64 `json:"cost"`
 	Move string  `json:"move,omitempty"` // the rule that led to it
 }

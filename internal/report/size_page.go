@@ -27,7 +27,7 @@ type sizeRow struct {
 // WriteHTML writes a page that needs no other file, no network and no script.
 func (r *Size) WriteHTML(w io.Writer) error {
 	r = r.finite()
-	f, err := r.frame("size")
+	f, err := r.frame("estimated size")
 	if err != nil {
 		return err
 	}
@@ -38,6 +38,7 @@ func (r *Size) WriteHTML(w io.Writer) error {
 	exact := func(v float64) string { return grouped(int(v)) + " B" }
 	f.Cards.add("Stored bytes", "", float64(r.Before.Bytes), float64(r.After.Bytes), exact)
 	f.Cards.add("Code", "", float64(r.Before.Code), float64(r.After.Code), exact)
+	f.Cards.add("Unwind tables", "", float64(r.Before.Unwind), float64(r.After.Unwind), exact)
 	f.Cards.add("Deepest stack", "", float64(r.Before.Stack), float64(r.After.Stack), exact)
 
 	p := sizePage{Size: r, frame: f, Changed: r.functionRows(), Behaviour: r.behaviour(), Moved: r.moved()}

@@ -80,8 +80,22 @@ func (r *Size) stackLine() string {
 	return line + "it grew below no entry point"
 }
 
-// shortName keeps an instance of a C++ template to part of a line.
-func shortName(name string) string { return shortened(name, 48) }
+// shortName keeps a C++ function to part of a line, by leaving out its parameters.
+func shortName(name string) string {
+	depth := 0
+	for i := strings.LastIndexByte(name, ')'); i > 0; i-- {
+		switch name[i] {
+		case ')':
+			depth++
+		case '(':
+			depth--
+		}
+		if depth == 0 {
+			return shortened(name[:i], 48)
+		}
+	}
+	return shortened(name, 48)
+}
 
 // savers names the functions that shrank most. One that is gone has mostly moved
 // into its callers, so its size would overstate the saving.
@@ -129,12 +143,14 @@ func (r *Size) behaviour() string {
 	return ""
 }
 
-// moved counts the moves by name, the most frequent first.
+// moved counts the moves on functions and calls by name, and spells out those on the whole file.
 func (r *Size) moved() string {
-	var names []string
+	var names, whole, parts []string
 	counts := map[string]int{}
 	for _, m := range r.Moves {
-		if counts[m.Name]++; counts[m.Name] == 1 {
+		if m.Site == "" {
+			whole = append(whole, strings.TrimSuffix(m.Name+"="+m.Arg, "="))
+		} else if counts[m.Name]++; counts[m.Name] == 1 {
 			names = append(names, m.Name)
 		}
 	}
@@ -142,5 +158,10 @@ func (r *Size) moved() string {
 	for i, name := range names {
 		names[i] = fmt.Sprintf("%d × %s", counts[name], name)
 	}
-	return firstFew(names, 5)
+	for _, list := range [][]string{whole, names} {
+		if list != nil {
+			parts = append(parts, firstFew(list, 4))
+		}
+	}
+	return strings.Join(parts, "; ")
 }

@@ -19,7 +19,7 @@ func sizeSample(name string) *Size {
 		StackGrowth:  StackGrowth{Bytes: 16, At: name, Limit: 64},
 		Compiler:     Compiler{Version: "19.1.7", Machine: "x86-64", Flags: []string{"-Oz"}},
 		Functions: []Function{
-			{Name: "inlined", Before: 700}, {Name: name, Before: 1300, After: 1000}, {Name: "parse", Before: 90, After: 40},
+			{Name: "inlined", Before: 700}, {Name: name, Before: 1300, After: 1000}, {Name: "json::parse(int (*)(char)) const", Before: 90, After: 40},
 			{Name: "caller", Before: 100, After: 550},
 		},
 		Moves:  []Move{{Name: "option", Arg: "x"}, {Name: "inline", Site: name, Place: name}, {Name: "inline", Site: "b", Place: "b"}},
@@ -32,10 +32,10 @@ func TestSummaryOfASmallerObject(t *testing.T) {
   compiled by clang 19.1.7 for x86-64
   code 10,000 → 9,450, data 500, unwind tables 1,500 → 1,450
   deepest stack 208 → 224 bytes; it grew by at most 16, below lex (the limit is 64)
-  shrank most: lex −300, parse −50; 1 local function gone
+  shrank most: lex −300, json::parse −50; 1 local function gone
   checked: symbols, sections
   behaviour was not run; --check 'COMMAND' runs your own test on the object
-  2 × inline, 1 × option
+  option=x; 2 × inline
   greedy search stopped after 80 candidates in 9.50 s: the budget was spent
 `
 	if got := text(t, sizeSample("lex").WriteSummary); got != want {
