@@ -40,7 +40,8 @@ type Node struct {
 	Function, Block int32
 }
 
-// Edge joins two nodes. Position is the number of the operand or of the successor.
+// Edge joins two nodes. Position is the number of the operand, and 0 for control and
+// call edges: the graph does not say which successor is which.
 type Edge struct{ Flow, Position, Source, Target int32 }
 
 // use is an operand of an instruction's node.
@@ -225,8 +226,8 @@ func (g *grapher) joinBlocks(b *body, first capi.Block) region {
 		if len(successors) == 0 {
 			r.exits = append(r.exits, b.nodes[terminator])
 		}
-		for position, next := range successors {
-			g.edge(Control, int32(position), b.nodes[terminator], b.entries[next])
+		for _, next := range successors {
+			g.edge(Control, 0, b.nodes[terminator], b.entries[next])
 			if !seen[next] {
 				seen[next], queue = true, append(queue, next)
 			}

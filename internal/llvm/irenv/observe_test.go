@@ -87,7 +87,7 @@ func TestProgramlOfASmallModule(t *testing.T) {
 			t.Errorf("nodes by type: %v; edges by flow: %v", kinds, flows)
 		}
 		for _, edge := range []string{
-			"0: switch i32 %frozen, label %other [ -2-> phi", "1: i32 1 -4-> switch", "1: i32 1 -0-> alloca", "1: i32 %a -1-> add",
+			"0: switch i32 %frozen, label %other [ -0-> phi", "1: i32 1 -4-> switch", "1: i32 1 -0-> alloca", "1: i32 %a -1-> add",
 			"1: %big = icmp eq i128 %wide, 18446744073709551617 -0-> i1", "1: i128 %wide -0-> icmp",
 			"2: %called = call i32 @outside(i32 7) -0-> ; undefined function", "2: ret i32 %r -0-> [external]",
 		} {

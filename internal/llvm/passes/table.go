@@ -41,7 +41,7 @@ func entries() []entry {
 		same("-alignment-from-assumptions", function),
 		same("-always-inline", module),
 		same("-argpromotion", cgscc),
-		same("-attributor", module),
+		action("-attributor", module("attributor"), gone("it marks loads of memory that changes as invariant, which miscompiles").from(21)),
 		action("-barrier", gone("it only separated passes in the old pass manager")),
 		same("-bdce", function),
 		same("-break-crit-edges", function),
