@@ -49,6 +49,9 @@ func readCompilerFlags(words []string, input, output string) (f compilerFlags, e
 			f.compile = append(f.compile, a.Words...)
 		}
 	}
+	if source := argv.Parse(append(slices.Clip(f.compile), "input")).Inputs()[0]; source.Forced && !source.IsC() && source.Language != "ir" {
+		return f, fault.Inputf("-x %s: only C, C++ and LLVM IR can be optimized; give -x c, -x c++ or -x ir", source.Language)
+	}
 	f.compile = append(f.compile, "-Oz")
 	if level := call.Last(levels); level != "" && level != "-Oz" {
 		f.notes = append(f.notes, level+" was replaced by -Oz, in the baseline too")

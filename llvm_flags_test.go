@@ -25,7 +25,7 @@ func TestCompilerFlags(t *testing.T) {
 	for flags, want := range map[string]string{
 		"-S": "-S: under it clang writes no object", "-c -E": "-E:", "-emit-llvm": "-emit-llvm:", "-MM": "-MM:", "--version": "--version:",
 		"-flto=thin": "-flto=thin: under it clang writes bitcode", "-gsplit-dwarf": "-gsplit-dwarf: burnish cannot follow",
-		"testdata/shapes.cpp": "one file at a time", "@absent": "@absent", "-o b.o": "both a.o and", "-I": "end in -I with no value",
+		"testdata/shapes.cpp": "one file at a time", "-xassembler": "-x assembler: only C", "@absent": "@absent", "-o b.o": "both a.o and", "-I": "end in -I with no value",
 	} {
 		if _, err := readCompilerFlags(strings.Fields(flags), input, "a.o"); !errors.Is(err, ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", flags, err, want)

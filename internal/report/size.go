@@ -54,11 +54,12 @@ type StackGrowth struct {
 
 // Compiler says what the baseline was compiled with.
 type Compiler struct {
-	Path    string   `json:"path"`
-	Version string   `json:"version"`
-	Build   string   `json:"build"`
-	Library string   `json:"library,omitempty"`
-	Machine string   `json:"machine"` // that the object is for
+	Path    string `json:"path"`
+	Version string `json:"version"`
+	Build   string `json:"build"`
+	Library string `json:"library,omitempty"`
+	// Machine is what the object is for. It is empty for a format that cannot be measured, whose figures are all zero.
+	Machine string   `json:"machine"`
 	Flags   []string `json:"flags"`
 }
 

@@ -10,7 +10,10 @@ import (
 
 // WriteSummary writes a few lines for a terminal: the verdict, then its evidence.
 func (r *Size) WriteSummary(w io.Writer) error {
-	headline := fmt.Sprintf("%s → %s   %s (%s)", r.Before.Path, r.After.Path, r.verdict(), r.figures())
+	headline := r.Before.Path + " → " + r.After.Path + "   " + r.verdict()
+	if figures := r.figures(); figures != "" {
+		headline += " (" + figures + ")"
+	}
 	lines := []string{r.Reason, r.compiled(), r.partsLine(), r.stackLine(), r.savers(), r.checked(), r.behaviour()}
 	lines = append(lines, r.moved(), r.Recipe.sentence(), r.Search.sentence())
 	return writeLines(w, headline, append(lines, r.notes()...))
@@ -29,7 +32,12 @@ func (r *Size) verdict() string {
 	return fmt.Sprintf("%.1f%% smaller than clang -Oz", saved)
 }
 
-func (r *Size) figures() string { return both(r.Before.Bytes, r.After.Bytes) + " bytes" }
+func (r *Size) figures() string {
+	if r.Compiler.Machine == "" {
+		return ""
+	}
+	return both(r.Before.Bytes, r.After.Bytes) + " bytes"
+}
 
 // both writes a count before and after, or once if it has not changed.
 func both(before, after int) string {
@@ -40,7 +48,10 @@ func both(before, after int) string {
 }
 
 func (r *Size) compiled() string {
-	line := "compiled by clang " + r.Compiler.Version + " for " + r.Compiler.Machine
+	line := "compiled by clang " + r.Compiler.Version
+	if r.Compiler.Machine != "" {
+		line += " for " + r.Compiler.Machine
+	}
 	if r.DriverOnly {
 		line += "; without its libLLVM, only clang's options were within reach (see `burnish doctor`)"
 	}

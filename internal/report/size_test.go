@@ -54,6 +54,7 @@ func TestASizeReportClaimsOnlyWhatHappened(t *testing.T) {
 		{func(r *Size) { r.DriverOnly = true }, "only clang's options", "passed"},
 		{func(r *Size) { r.RelativeSize = 0.9999 }, "under 0.1% smaller", "0.0% smaller"},
 		{func(r *Size) { r.Outcome, r.After = NoGain, r.Before }, "no gain", "smaller than"},
+		{func(r *Size) { *r = Size{Run: Run{Outcome: NoGain, Reason: "not ELF"}} }, "not ELF", "0 bytes"},
 	} {
 		r := sizeSample("m")
 		c.edit(r)
