@@ -22,7 +22,7 @@ import (
 
 const databaseName = "compile_commands.json"
 
-func isDatabase(path string) bool { return filepath.Ext(path) == ".json" }
+func isDatabase(path string) bool { return strings.EqualFold(filepath.Ext(path), ".json") }
 
 // entry is one command of a compilation database. CMake and Meson write
 // Command, and Bear writes Arguments.
