@@ -71,8 +71,14 @@ func (v Value) Name() string {
 	return string(view(text, size))
 }
 
-// Kind returns the value's LLVMValueKind.
-func (v Value) Kind() int { return valueKind.number(uintptr(v)) }
+// Kind returns the value's LLVMValueKind, as numbered up to LLVM 22.
+func (v Value) Kind() int {
+	kind := valueKind.number(uintptr(v))
+	if library.major >= 23 && kind > KindInteger { // byte constants came in there, and count as integers
+		kind--
+	}
+	return kind
+}
 
 // String prints a value as IR.
 func (v Value) String() string { return takeMessage(printValue.call(uintptr(v))) }

@@ -166,7 +166,7 @@ func (c *Counter) constant(n *Counts, operand capi.Value) bool {
 		if kind := operand.Kind(); kind != capi.KindInteger {
 			return capi.IsConstantKind(kind)
 		}
-		// A vector of equal integers may have this kind too.
+		// Bytes, and vectors of equal integers, may have this kind too.
 		if value.bits = operand.Type().IntegerBits(); value.bits > 0 {
 			value.zero, value.one = operand.IsInteger(0), operand.IsInteger(1)
 		}

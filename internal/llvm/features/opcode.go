@@ -94,6 +94,7 @@ var fromAPI = [...]opcode{
 	55: opFence, opAtomicCmpXchg, opAtomicRMW, opResume, opLandingPad,
 	60: opAddrSpaceCast, opCleanupRet, opCatchRet, opCatchPad, opCleanupPad, opCatchSwitch, opFNeg, opCallBr, opFreeze,
 	69: opPtrToInt, // ptrtoaddr, since LLVM 22
+	70: opBr, opBr, // without and with a condition, since LLVM 23
 }
 
 // opcodeOf counts an instruction that is newer than the table as UserOp1, which real IR never has.

@@ -136,12 +136,12 @@ func TestCostsAreThoseOfLLVMsTools(t *testing.T) {
 		s := after(t, load(t, clang, "builtin-v0/crc"), "-mem2reg")
 		input := write(t, "input.bc", look(t, s, "BitcodeO0").Bytes)
 		for level, args := range map[string][]string{"O0": nil, "O3": {"-O3"}, "Oz": {"-Oz"}} {
-			optimized := write(t, "optimized.bc", output(t, must(clang.Tool("opt")), append(args, input, "-o", "-")...))
+			optimized := write(t, "optimized.bc", output(t, llvmtest.Tool(t, clang, "opt"), append(args, input, "-o", "-")...))
 			if got, want := look(t, s, instructionCount+level).Scalar, load(t, clang, optimized).summary.instructions; int(got) != want {
 				t.Errorf("%v instructions at -%s, and opt leaves %d", got, level, want)
 			}
 			object := write(t, "object.o", output(t, clang.Path, "-w", "-c", optimized, "-o", "-"))
-			_, figures, _ := strings.Cut(string(output(t, must(clang.Tool("llvm-size")), object)), "\n")
+			_, figures, _ := strings.Cut(string(output(t, llvmtest.Tool(t, clang, "llvm-size"), object)), "\n")
 			if got, want := look(t, s, "ObjectTextSize"+level).Scalar, strings.Fields(figures)[0]; strconv.Itoa(int(got)) != want {
 				t.Errorf("%v bytes at -%s, and llvm-size says %s", got, level, want)
 			}

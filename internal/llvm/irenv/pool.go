@@ -157,7 +157,7 @@ func (w *worker) advance(ctx context.Context, limit time.Duration, clang *toolch
 		delete(w.live, from.key)
 	}
 	for _, step := range to.since(from) {
-		q.Passes = append(q.Passes, step.pass.Pipeline)
+		q.Passes = append(q.Passes, step.pass)
 	}
 	for {
 		r, payload, err := w.call(ctx, limit, q, input)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/burnish-rl/burnish/internal/llvm/features"
+	"github.com/burnish-rl/burnish/internal/llvm/passes"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -29,9 +30,9 @@ type request struct {
 	Major   int    `json:",omitempty"`
 	Module  int
 	// Free lists other modules that are no longer wanted.
-	Free   []int    `json:",omitempty"`
-	Passes []string `json:",omitempty"`
-	View   view     `json:",omitempty"`
+	Free   []int          `json:",omitempty"`
+	Passes []*passes.Pass `json:",omitempty"`
+	View   view           `json:",omitempty"`
 	// Counts asks for the features too, unless the module's digest is Counted.
 	Counts  bool          `json:",omitempty"`
 	Counted target.Digest `json:",omitzero"`

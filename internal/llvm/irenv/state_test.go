@@ -24,20 +24,28 @@ func TestEveryActionRunsAndOptRepeatsTheEpisode(t *testing.T) {
 			if err := s.CheckBehaviour(t.Context()); err != nil {
 				t.Errorf("%s: %v", program, err)
 			}
-			dir := filepath.Dir(write(t, "input.bc", look(t, s, "BitcodeO0").Bytes))
-			if _, err := toolchain.Run(t.Context(), toolchain.Command{Path: "sh", Args: []string{"-c", look(t, s, "CommandLine").Text}, Dir: dir}); err != nil {
-				t.Fatal(err)
-			}
-			// Only opt writes down the order of uses, so both files go through the same reader and writer.
-			ours := load(t, clang, write(t, "ours.bc", look(t, s, "Bitcode").Bytes))
-			if opts := load(t, clang, filepath.Join(dir, "output.bc")); opts.Hash() != ours.Hash() {
-				t.Errorf("%s: opt gives other IR, of %d instructions and not %d", program, opts.summary.instructions, ours.summary.instructions)
-			}
 			if again := must(s.Replay(t.Context(), s.CommandLine())); again.Hash() != s.Hash() {
 				t.Errorf("%s: the replay gives other IR", program)
 			}
+			if oz, o0 := look(t, s, "IrInstructionCountOz").Scalar, look(t, s, "IrInstructionCountO0").Scalar; oz > 0.8*o0 {
+				t.Errorf("%s: -Oz leaves %v of %v instructions", program, oz, o0)
+			}
+			t.Run(program, func(t *testing.T) { repeatWithOpt(t, clang, s) })
 		}
 	})
+}
+
+func repeatWithOpt(t *testing.T, clang *toolchain.Clang, s *State) {
+	llvmtest.Tool(t, clang, "opt")
+	dir := filepath.Dir(write(t, "input.bc", look(t, s, "BitcodeO0").Bytes))
+	if _, err := toolchain.Run(t.Context(), toolchain.Command{Path: "sh", Args: []string{"-c", look(t, s, "CommandLine").Text}, Dir: dir}); err != nil {
+		t.Fatal(err)
+	}
+	// Only opt writes down the order of uses, so both files go through the same reader and writer.
+	ours := load(t, clang, write(t, "ours.bc", look(t, s, "Bitcode").Bytes))
+	if opts := load(t, clang, filepath.Join(dir, "output.bc")); opts.Hash() != ours.Hash() {
+		t.Errorf("opt gives other IR, of %d instructions and not %d", opts.summary.instructions, ours.summary.instructions)
+	}
 }
 
 func TestTheHashChangesJustWhenTheTextDoes(t *testing.T) {
@@ -148,15 +156,16 @@ func TestAnEditedFileIsReadAgain(t *testing.T) {
 }
 
 func TestBadBitcodeIsAnInputError(t *testing.T) {
+	circular := write(t, "circular.ll", []byte("define i32 @f() {\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %b\n}\n"))
+	invalid := output(t, llvmtest.Tool(t, llvmtest.Clang(t), "llvm-as"), "-disable-verify", circular, "-o", "-")
 	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
 		s := load(t, clang, "builtin-v0/crc")
 		good := look(t, s, "Bitcode").Bytes
-		invalid := write(t, "invalid.ll", []byte("define i32 @f() {\n  %a = add i32 %b, 1\n  %b = add i32 %a, 1\n  ret i32 %b\n}\n"))
 		for name, content := range map[string][]byte{
 			"empty.bc":   nil,
 			"cut.bc":     good[:len(good)/8*4],
 			"spoiled.bc": slices.Concat(good[:400], bytes.Repeat([]byte{0xff}, 400), good[800:]),
-			"invalid.bc": output(t, must(clang.Tool("llvm-as")), "-disable-verify", invalid, "-o", "-"),
+			"invalid.bc": invalid,
 		} {
 			_, err := s.engine.Load(t.Context(), env.Start{Task: write(t, name, content)})
 			if !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), name) {

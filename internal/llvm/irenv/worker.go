@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/llvm/capi"
 	"github.com/burnish-rl/burnish/internal/llvm/features"
+	"github.com/burnish-rl/burnish/internal/llvm/passes"
 	"github.com/burnish-rl/burnish/internal/proc"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -109,30 +110,42 @@ func (m *module) answer(q *request) (r reply, payload []byte, err error) {
 	return r, payload, err
 }
 
-func (m *module) run(pipelines []string) (left int, err error) {
+func (m *module) run(list []*passes.Pass) (left int, err error) {
 	start := time.Now()
-	for i, pipeline := range pipelines {
+	for i, pass := range list {
 		if i > 0 && time.Since(start) > slice {
-			return len(pipelines) - i, nil
+			return len(list) - i, nil
 		}
 		m.unexamined, m.printed = m.unexamined+1, false
-		if err := m.ir.RunPasses(pipeline); err != nil {
-			return 0, fmt.Errorf("LLVM %d refuses %s: %w", capi.Major(), pipeline, err)
+		if pass.MinSize {
+			m.markMinSize()
+		}
+		if err := m.ir.RunPasses(pass.Pipeline); err != nil {
+			return 0, fmt.Errorf("LLVM %d refuses %s: %w", capi.Major(), pass.Pipeline, err)
 		}
 	}
 	return 0, nil
+}
+
+func (m *module) markMinSize() {
+	for function := range m.ir.Functions() {
+		if !function.IsDeclaration() && !function.HasAttribute("optnone") {
+			function.AddAttribute("minsize")
+			function.AddAttribute("optsize")
+		}
+	}
 }
 
 // examine finds out whether the IR has changed, and verifies it if so. Only the text can
 // tell, since bitcode also shows the history of LLVM's tables. But most single passes change
 // nothing, and bitcode that is the same says so in a fraction of the time.
 func (m *module) examine() error {
-	before, passes := m.bitcode, m.unexamined
-	if m.listing != "" && passes == 0 {
+	before, ran := m.bitcode, m.unexamined
+	if m.listing != "" && ran == 0 {
 		return nil
 	}
 	m.bitcode, m.unexamined = xxh3.Uint128{}, 0
-	if passes <= 1 {
+	if ran <= 1 {
 		if m.bitcode = xxh3.Hash128(m.ir.Bitcode()); m.bitcode == before {
 			return nil
 		}

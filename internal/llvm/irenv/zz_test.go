@@ -30,10 +30,14 @@ func TestZZ(t *testing.T) {
 			first := must(e.Load(ctx, env.Start{Task: p.Name}))
 			s := first
 			var taken []target.Move
-			z := uint64(seed*100+i)
-			if os.Getenv("ZP") != "" { z = uint64(seed) }
+			z := uint64(seed*100 + i)
+			if os.Getenv("ZP") != "" {
+				z = uint64(seed)
+			}
 			for _, name := range shuffled(z) {
-				if strings.Contains(os.Getenv("ZX"), name+",") { continue }
+				if strings.Contains(os.Getenv("ZX"), name+",") {
+					continue
+				}
 				next, err := s.Apply(ctx, target.Move{Name: name})
 				if err != nil {
 					fmt.Printf("FAILED %s %s: %.200v\n", p.Name, name, err)
@@ -69,7 +73,11 @@ func TestDump(t *testing.T) {
 		s := must(e.Load(t.Context(), env.Start{Task: f}))
 		os.WriteFile(f+"."+os.Getenv("ZT"), []byte(strings.ReplaceAll(fmt.Sprintln(look(t, s, "Autophase").Ints, look(t, s, "InstCount").Ints), "] [", " ")+look(t, s, "ProgramlJson").Text), 0o644)
 	}
-	if os.Getenv("ZF") == "" { for _, p := range corpus.Builtins() { fmt.Println(p.Name, must(e.Load(t.Context(), env.Start{Task: p.Name})).summary.instructions) } }
+	if os.Getenv("ZF") == "" {
+		for _, p := range corpus.Builtins() {
+			fmt.Println(p.Name, must(e.Load(t.Context(), env.Start{Task: p.Name})).summary.instructions)
+		}
+	}
 }
 
 func TestSeq(t *testing.T) {
@@ -77,7 +85,10 @@ func TestSeq(t *testing.T) {
 		t.Skip()
 	}
 	ctx := t.Context()
-	var files []struct{ Name, Path string; Flags []string }
+	var files []struct {
+		Name, Path string
+		Flags      []string
+	}
 	json.Unmarshal(must(os.ReadFile(os.Getenv("ZJ"))), &files)
 	for _, f := range files {
 		e := New(Options{Flags: f.Flags})
@@ -102,11 +113,16 @@ func TestProbe(t *testing.T) {
 		t.Skip()
 	}
 	ctx := t.Context()
-	var files []struct{ Name, Path string; Flags []string }
+	var files []struct {
+		Name, Path string
+		Flags      []string
+	}
 	json.Unmarshal(must(os.ReadFile(os.Getenv("ZJ"))), &files)
 	res := map[string]string{}
 	for _, f := range files {
-		if !slices.Contains(strings.Fields(os.Getenv("ZP")), f.Name) { continue }
+		if !slices.Contains(strings.Fields(os.Getenv("ZP")), f.Name) {
+			continue
+		}
 		e := New(Options{Flags: f.Flags})
 		first := must(e.Load(ctx, env.Start{Task: f.Path}))
 		lines := strings.Split(string(must(os.ReadFile(os.Getenv("ZQ")))), "\n")
@@ -115,11 +131,18 @@ func TestProbe(t *testing.T) {
 		base := must(s.run(ctx, must(s.compiler.passes.Parse(lines[1]))...)).summary.instructions
 		for _, n := range shuffled(0) {
 			x := must(s.run(ctx, must(s.compiler.passes.Parse(n))...))
-			if x.Hash() == s.Hash() { res[n] += "           ."; continue }
+			if x.Hash() == s.Hash() {
+				res[n] += "           ."
+				continue
+			}
 			y := must(x.run(ctx, must(s.compiler.passes.Parse(lines[1]))...))
 			res[n] += fmt.Sprintf(" %5d/%5d", x.summary.instructions-s.summary.instructions, y.summary.instructions-base)
 		}
 		e.Close()
 	}
-	for n, r := range res { if strings.ContainsAny(r, "123456789") { fmt.Printf("%-26.26s%s\n", n, r) } }
+	for n, r := range res {
+		if strings.ContainsAny(r, "123456789") {
+			fmt.Printf("%-26.26s%s\n", n, r)
+		}
+	}
 }

@@ -13,6 +13,9 @@ import (
 // starts with no analysis at hand, and an inherited one can lead it to another result.
 const separator = "invalidate<all>"
 
+// markMinSize takes effect in the pass forceattrs, with which the standard pipelines begin.
+const markMinSize = " -force-attribute=minsize -force-attribute=optsize"
+
 // CommandLine returns a shell command with which opt turns input.bc into
 // output.bc exactly as these passes do, taken one at a time.
 func CommandLine(opt string, list []*Pass) string {
@@ -23,6 +26,9 @@ func CommandLine(opt string, list []*Pass) string {
 		}
 	}
 	line := shellquote.Join(opt)
+	if slices.ContainsFunc(list, func(p *Pass) bool { return p.MinSize }) {
+		line += markMinSize
+	}
 	if len(pipelines) > 0 {
 		line += " -passes='" + strings.Join(pipelines, ","+separator+",") + "'"
 	}
@@ -33,7 +39,7 @@ func CommandLine(opt string, list []*Pass) string {
 // for any version of LLVM, CompilerGym's "opt -sroa -gvn input.bc -o output.bc",
 // and bare names.
 func (t *Table) Parse(line string) ([]*Pass, error) {
-	words, err := shellquote.Split(line)
+	words, err := shellquote.Split(strings.Replace(line, markMinSize, "", 1))
 	if err != nil {
 		return nil, fault.Inputf("the command line %q cannot be read: %w", line, err)
 	}

@@ -23,6 +23,8 @@ type Pass struct {
 	// Pipeline is the text for opt -passes. If it is empty the action does
 	// nothing, and Gone says why.
 	Pipeline, Gone string
+	// MinSize says that every function is first marked minsize and optsize.
+	MinSize bool
 }
 
 // Names lists the actions. An action's index is the same on every version.
@@ -45,7 +47,7 @@ func For(major int) *Table {
 	for _, e := range slices.Concat(entries(), baselines()) {
 		for _, s := range e.spellings {
 			if s.since <= major {
-				t.byName[e.name] = &Pass{e.name, s.pipeline, s.gone}
+				t.byName[e.name] = &Pass{e.name, s.pipeline, s.gone, s.minSize}
 			}
 		}
 	}

@@ -41,7 +41,7 @@ func names(list []*Pass) (names []string) {
 }
 
 func TestEachVersionReadsTheOthersCommandLines(t *testing.T) {
-	for writer := 14; writer <= 22; writer++ {
+	for writer := 14; writer <= 23; writer++ {
 		want := slices.DeleteFunc(all(t, writer), func(p *Pass) bool { return p.Gone != "" })
 		for _, reader := range []int{14, 22} {
 			got, err := For(reader).Parse(CommandLine("/it's here/opt", all(t, writer)))
@@ -54,9 +54,10 @@ func TestEachVersionReadsTheOthersCommandLines(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for line, want := range map[string]string{
-		"opt -sroa -die -gvn input.bc -o output.bc": "-sroa -die -gvn",
-		"opt  input.bc -o output.bc":                "",
-		"sroa --gvn -Oz":                            "-sroa -gvn -Oz",
+		"opt -sroa -die -gvn input.bc -o output.bc":     "-sroa -die -gvn",
+		"opt  input.bc -o output.bc":                    "",
+		CommandLine("opt", []*Pass{For(23).byName[Oz]}): "-Oz",
+		"sroa --gvn -Oz":                                "-sroa -gvn -Oz",
 	} {
 		if got, err := For(19).Parse(line); err != nil || strings.Join(names(got), " ") != want {
 			t.Errorf("%q gives %v, %v", line, names(got), err)

@@ -11,6 +11,7 @@ type entry struct {
 type spelling struct {
 	since          int
 	pipeline, gone string
+	minSize        bool
 }
 
 func module(pass string) spelling   { return spelling{pipeline: pass} }
@@ -30,7 +31,10 @@ func action(name string, spellings ...spelling) entry { return entry{name, spell
 // same is an action whose pass has kept its name.
 func same(name string, scope func(string) spelling) entry { return action(name, scope(name[1:])) }
 
-const instruments = "it instruments the program"
+const (
+	instruments = "it instruments the program"
+	removed     = "LLVM removed it"
+)
 
 // entries lists the actions in CompilerGym's order. Parameters restore what LLVM 10 did by default.
 func entries() []entry {
@@ -105,7 +109,7 @@ func entries() []entry {
 		same("-loop-interchange", loop),
 		same("-loop-load-elim", function),
 		same("-loop-predication", loop),
-		action("-loop-reroll", loop("loop-reroll"), gone("LLVM removed it").from(19)),
+		action("-loop-reroll", loop("loop-reroll"), gone(removed).from(19)),
 		same("-loop-rotate", loop),
 		same("-loop-simplifycfg", loop),
 		same("-loop-simplify", function),
@@ -158,11 +162,15 @@ func entries() []entry {
 		same("-strip-nondebug", module),
 		same("-strip", module),
 		same("-tailcallelim", function),
-		same("-mergereturn", function),
+		action("-mergereturn", function("mergereturn"), gone(removed).from(23)),
 	}
 }
 
 // baselines are whole pipelines, which are moves but not actions.
 func baselines() []entry {
-	return []entry{action(O3, module("default<O3>")), action(Oz, module("default<Oz>"))}
+	return []entry{
+		action(O3, module("default<O3>")),
+		// LLVM 23 has no level Oz, and says to do this in its place.
+		action(Oz, module("default<Oz>"), spelling{since: 23, pipeline: "default<O2>", minSize: true}),
+	}
 }
