@@ -31,7 +31,7 @@ func (s *Space) check() error {
 	switch s.Kind {
 	case KindDiscrete:
 		if elements = s.N; s.N < 1 || s.Locations < 0 {
-			return fmt.Errorf("N is %d and Locations is %d", s.N, s.Locations)
+			return fmt.Errorf("it has %d choices and %d locations", s.N, s.Locations)
 		}
 	case KindDict:
 		return checkNamed(s.Fields)

@@ -65,7 +65,7 @@ func TestCheckFindsEachBrokenStep(t *testing.T) {
 func TestCheckFindsEachBrokenSpec(t *testing.T) {
 	for want, spoil := range map[string]func(*env.Spec){
 		"must be discrete or floats":  func(s *env.Spec) { s.Action = env.Space{Kind: env.KindText} },
-		"N is 0":                      func(s *env.Spec) { s.Action.N = 0 },
+		"it has 0 choices":            func(s *env.Spec) { s.Action.N = 0 },
 		"3 labels for 4":              func(s *env.Spec) { s.Action.N = 4 },
 		`"left" is empty or used`:     func(s *env.Spec) { s.Action.Labels[1] = "left" },
 		"2 bounds for 1":              func(s *env.Spec) { s.Observation.Low = []float64{0, 0} },

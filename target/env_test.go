@@ -272,14 +272,14 @@ func BenchmarkStep(b *testing.B) {
 	inner, _ := begin(b, config)
 	e, ctx := env.TimeLimit(inner, 7), b.Context()
 	b.ReportAllocs()
-	step, err := e.Reset(ctx, env.Start{})
 	for b.Loop() {
-		if step, err = e.Step(ctx, env.Action{Index: lower}); step.Done() {
+		step, err := e.Step(ctx, env.Action{Index: lower})
+		if step.Done() {
 			_, err = e.Reset(ctx, env.Start{})
 		}
-	}
-	if err != nil {
-		b.Fatal(err)
+		if err != nil {
+			b.Fatal(err)
+		}
 	}
 }
 
