@@ -129,7 +129,7 @@ int main(int argc, char **argv) {
 	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
 		for name, want := range map[string]string{"benchmark://cbench-v1/qsort": "1 round: 11", "benchmark://cbench-v1/qsort?dataset=2": "1 round: 33"} {
 			p := opened(t, name)
-			optimized := tool(t, clang, "opt", compiled(t, clang, p), "-passes=default<Oz>")
+			optimized := tool(t, clang, "opt", compiled(t, clang, p), "-passes=default<O2>")
 			if !p.Runnable() {
 				t.Skip("cBench runs only on x86-64 Linux")
 			}

@@ -157,9 +157,9 @@ func TestBitcodeIsUnoptimizedButOpenToPasses(t *testing.T) {
 		}
 		for _, name := range []string{"vm", "exceptions"} {
 			p := opened(t, "builtin-v0/"+name)
-			optimized := tool(t, clang, "opt", compiled(t, clang, p), "-passes=default<Oz>")
+			optimized := tool(t, clang, "opt", compiled(t, clang, p), "-passes=sroa,simplifycfg")
 			if before, after := instructions(text(t, clang, p)), instructions(string(tool(t, clang, "llvm-dis", optimized))); after > before*2/3 {
-				t.Errorf("-Oz takes %s from %d instructions to %d", name, before, after)
+				t.Errorf("two passes take %s from %d instructions to %d", name, before, after)
 			}
 			if got, err := execute(t, clang, p, optimized); err != nil || !strings.HasPrefix(got, name+" ") {
 				t.Errorf("%s printed %q, %v", name, got, err)
