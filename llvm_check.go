@@ -71,7 +71,8 @@ func (c *userCheck) run(ctx context.Context, object []byte) error {
 	if exit, ok := errors.AsType[*toolchain.ExitError](err); ok {
 		status := &toolchain.ExitError{Program: checkName, Status: exit.Status}
 		if said := strings.TrimSpace(exit.Stderr); said != "" {
-			lines := strings.Split(said, "\n")
+			// Without the folder, which differs each time, a repeated failure reads the same.
+			lines := strings.Split(strings.ReplaceAll(said, path, filepath.Base(path)), "\n")
 			status.Stderr = fmt.Sprintf("%v, after printing:\n%s", status, strings.Join(lines[max(0, len(lines)-checkLines):], "\n"))
 		}
 		return status

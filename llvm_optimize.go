@@ -66,7 +66,7 @@ func optimizeObject(ctx context.Context, options Options) (*Result, error) {
 // introduce puts a line before clang's refusal, which does not always name the file.
 func (r *objectRun) introduce(err error) error {
 	exit, ok := errors.AsType[*toolchain.ExitError](err)
-	if !ok || exit.Program == checkName || !errors.Is(err, ErrInput) {
+	if !ok || exit.Program == checkName || !errors.Is(err, ErrInput) || strings.HasPrefix(err.Error(), r.Input+": ") {
 		return err
 	}
 	return fault.Inputf("%s: %s could not compile it:\n%w", r.Input, exit.Program, exit)

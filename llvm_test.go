@@ -158,7 +158,7 @@ func TestACheckThatFailsKeepsClangsObject(t *testing.T) {
 		LLVM: LLVMOptions{Check: `if test -e '` + output + `'; then touch '` + output + `.early'; fi; cmp "$1" '` + baseline + `'`},
 	})
 	must(t, err)
-	if says(t, r, "no gain", "--check"); r.Improved || r.Ratio != 1 || !bytes.Equal(read(t, output), read(t, baseline)) {
+	if says(t, r, "no gain", "--check ended with status 1", "passed on clang's object"); r.Improved || r.Ratio != 1 || !bytes.Equal(read(t, output), read(t, baseline)) {
 		t.Error(summary(r))
 	}
 	if _, err := os.Stat(output + ".early"); err == nil {

@@ -146,6 +146,8 @@ func (r *Size) behaviour() string {
 	switch {
 	case r.CheckIsBlind:
 		return `behaviour may not have been run: --check passes on an empty file too; does it use the object, "$1"?`
+	case r.BehaviourChecked && !r.gained():
+		return "--check passed on clang's object"
 	case r.BehaviourChecked:
 		return "behaviour was run: --check passed on this object"
 	case r.gained():
