@@ -160,6 +160,8 @@ func (c *compiler) blame(err error) error {
 	case c.flags.isIR(c.Input) && (exit.Status < 0 || strings.Contains(exit.Stderr, "Stack dump")):
 		first, _, _ := strings.Cut(exit.Stderr, "PLEASE submit")
 		exit.Stderr = strings.TrimSpace(first) + "\n" + c.Input + ": clang crashed on this IR, so it may be corrupt"
+	case !strings.Contains(exit.Stderr, filepath.Base(c.Input)) && c.flags.isIR(c.Input):
+		exit.Stderr = c.Input + ": " + exit.Stderr
 	}
 	return fault.Inputf("%w", exit)
 }
@@ -185,7 +187,7 @@ func (c *compiler) ask(ctx context.Context, args []string, digest func(printed s
 func (c *compiler) readPipelines(ctx context.Context) {
 	for i, level := range []string{cmp.Or(c.flags.last("-O"), "-O0"), "-Oz"} {
 		fallback := "default<O2>"
-		if level == "-Os" || level == "-Oz" {
+		if (level == "-Os" || level == "-Oz") && c.Clang.Major < 23 { // which has only the attributes
 			fallback = "default<" + level[1:] + ">"
 		}
 		args := append(c.flags.forPipeline(), level, "-mllvm", "-print-pipeline-passes")
@@ -197,17 +199,17 @@ func (c *compiler) readPipelines(ctx context.Context) {
 func (c *compiler) job(r recipe) transform.Job {
 	whole := &transform.Whole{Marks: c.marks, Inline: r.inline, InlineCalls: r.calls}
 	pipeline, skip := c.pipelines[0], []string{"verify"}
-	var rewrites, before, after []string
+	var rewrites, after []string
 	for _, v := range r.values(false) {
 		if v.minSize {
 			whole.MinSize, pipeline = true, c.pipelines[1]
 		}
 		skip, rewrites = append(skip, v.skip...), append(rewrites, v.rewrite...)
-		before, after = append(before, splitPasses(v.before)...), append(after, splitPasses(spelled(v.after, c.Clang.Major))...)
+		after = append(after, splitPasses(spelled(v.after, c.Clang.Major))...)
 		whole.MainOptions, whole.Every = append(whole.MainOptions, v.passOptions...), append(whole.Every, v.every...)
 	}
 	pipeline = strings.NewReplacer(rewrites...).Replace(without(pipeline, skip))
-	whole.Early, whole.Main = splitAtInliner(strings.Join(slices.Concat(before, []string{pipeline}, after), ","))
+	whole.Early, whole.Main = splitAtInliner(strings.Join(append([]string{pipeline}, after...), ","))
 
 	job := transform.Job{Bitcode: c.source, Options: c.flags.valuesOf("-mllvm"), Whole: whole, Steps: map[string][]transform.Step{}}
 	for site, moves := range r.steps {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/transform"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -27,12 +28,12 @@ func (t *Target) allows(m target.Move) bool {
 	return t.allowsStep(s)
 }
 
-func (t *Target) suits(machines []string, since int) bool {
-	return t.Clang.Major >= since && (machines == nil || slices.Contains(machines, t.original.file.Machine))
+func (t *Target) suits(machines ...string) bool {
+	return machines == nil || slices.Contains(machines, t.original.file.Machine)
 }
 
 func (t *Target) allowsStep(s *step) bool {
-	return t.pool != nil && t.suits(s.machines, s.since) && t.allowsEdit(s.do) &&
+	return t.pool != nil && t.suits(s.machines...) && t.allowsEdit(s.do) &&
 		!slices.Contains(t.survey.Refused, spelled(s.do.Passes, t.Clang.Major))
 }
 
@@ -61,11 +62,11 @@ func (t *Target) mayOmitFramePointer() bool {
 	} else if triple == "" {
 		triple = t.Clang.Triple
 	}
-	return t.suits([]string{"arm", "riscv"}, 0) && !containsAny(triple, "linux", "bsd", "android", "fuchsia")
+	return t.suits("arm", "riscv") && !containsAny(triple, "linux", "bsd", "android", "fuchsia")
 }
 
 func (t *Target) allowsSetting(s *setting, v *value) bool {
-	if !t.suits(s.machines, s.since) || s.shares && t.rules.separate {
+	if t.Clang.Major < s.since || s.shares && t.rules.separate {
 		return false
 	}
 	for _, option := range slices.Concat(v.passOptions, v.codeOptions) {
@@ -93,7 +94,12 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 
 // Preset returns the settings that pay on most files, as far as they apply here.
 func (s *State) Preset() (moves []target.Move) {
-	for _, entry := range preset {
+	file := s.t.original.file
+	entries := slices.Concat(preset[""], preset[file.Machine])
+	if file.Machine == "x86-64" && file.Size(object.Unwind) > 0 { // where each push and pop needs a rule unless there is a frame pointer
+		entries = append(entries, "frame-pointer=all")
+	}
+	for _, entry := range entries {
 		name, arg, _ := strings.Cut(entry, "=")
 		if m := (target.Move{Name: name, Arg: arg}); s.t.allows(m) {
 			moves = append(moves, m)

@@ -31,6 +31,8 @@ type rules struct {
 	entries   []string
 	depths    map[string]object.Depth
 	maxGrowth int
+	// mostSaved is the largest gain that is believed, and total is the functions' bytes.
+	mostSaved, total int
 
 	// linked is true when it is known what the link keeps: all that roots reach, but for unused COMDATs.
 	linked bool
@@ -69,6 +71,14 @@ func (t *Target) newRules(analysis *object.File) rules {
 		maxGrowth: max(cmp.Or(t.StackGrowth, DefaultStackGrowth), 0), linked: t.Link != nil || t.WholeProgram,
 	}
 	r.depths, r.separate = r.functions.Depths(r.entries), !r.linked && t.flags.functionSections()
+	share := plausibleShareOther
+	if t.flags.last("-O") == "-Oz" && !t.flags.isIR(t.Input) {
+		share = plausibleShare
+	}
+	r.mostSaved = max(plausibleBytes, int(share*float64(t.original.file.Bytes())))
+	for _, f := range r.functions {
+		r.total += f.Bytes
+	}
 	if t.Link != nil {
 		for _, name := range t.Link.Unused {
 			r.unused[name] = true

@@ -12,9 +12,8 @@ import (
 type setting struct {
 	name   string
 	values []value
-	// machines limits it to some, and since to newer versions, in which known miscompiles are mended.
-	machines []string
-	since    int
+	// since limits it to newer versions, in which known miscompiles are mended.
+	since int
 	// shares is true when it makes functions depend on common code, which can enlarge a linked image.
 	shares bool
 	// final is true when its effect shows only in the whole object.
@@ -26,8 +25,8 @@ type value struct {
 	arg string
 	// skip names passes to leave out of clang's pipeline, and rewrite holds pairs of old and new text in it.
 	skip, rewrite []string
-	// before and after are module passes around the pipeline.
-	before, after string
+	// after is module passes that follow the pipeline.
+	after string
 	// passOptions and codeOptions are LLVM's options for the pipeline and for the back end.
 	passOptions, codeOptions []string
 	// every is done to each function after the pipeline.
@@ -72,9 +71,7 @@ func codeNumber(name, option string, args ...string) setting {
 	return s
 }
 
-func (s setting) on(machines ...string) setting { s.machines = machines; return s }
-func (s setting) from(major int) setting        { s.since = major; return s }
-func (s setting) sharing() setting              { s.shares = true; return s }
+func (s setting) sharing() setting { s.shares = true; return s }
 
 func outlining(arg string, options ...string) value {
 	return value{arg: arg, codeOptions: append(options, "-enable-machine-outliner=always")}
@@ -90,64 +87,44 @@ var settings = []setting{
 		{arg: "none", every: []transform.Step{{Key: "frame-pointer", Value: "none"}}, flags: []string{"-fomit-frame-pointer"}},
 		{arg: "all", every: []transform.Step{{Key: "frame-pointer", Value: "all"}}, flags: []string{"-fno-omit-frame-pointer"}},
 	}},
-	{name: "weights", values: []value{{arg: "even", every: []transform.Step{{Arrange: transform.EvenWeights}}}}},
+	codeSwitch("strength-reduction", "off", "-disable-lsr"),
+	codeNumber("saved-register-cost", "-regalloc-csr-first-time-cost", "20000"),
+	{name: "speculation", values: []value{{arg: "off", rewrite: []string{";speculate-blocks", ";no-speculate-blocks"}}}},
+	{name: "early-sinking", values: []value{{arg: "on", rewrite: []string{";no-hoist-common-insts", ";hoist-common-insts", ";no-sink-common-insts", ";sink-common-insts"}}}},
+	skipping("tailcallelim"),
+	codeSwitch("machine-cse", "off", "-disable-machine-cse"),
+	skipping("licm"),
+	skipping("indvars"),
+	{name: "mergefunc", values: []value{{arg: "on", after: "mergefunc"}}, since: 17, shares: true},
+	{name: "argpromotion", values: []value{{arg: "on", rewrite: []string{"(inline,", "(inline,argpromotion,"}}}, since: 17},
+	passNumber("inline-call-penalty", "-inline-call-penalty", "15").sharing(),
+	codeNumber("jump-table-entries", "-min-jump-table-entries", "10"),
+	codeSwitch("edge-splitting", "off", "-machine-sink-split=0"),
+	codeNumber("dag-scheduler", "-pre-RA-sched", "list-burr", "source"),
+	codeSwitch("machine-sink", "off", "-disable-machine-sink"),
+	passSwitch("instcombine-sinking", "off", "-instcombine-code-sinking=0"),
+	passSwitch("loop-test-replacement", "off", "-disable-lftr"),
+	passSwitch("exit-values", "never", "-replexitval=never"),
+	codeSwitch("phi-edge-splitting", "off", "-disable-phi-elim-edge-splitting"),
+	codeSwitch("shrink-wrap", "off", "-enable-shrink-wrap=false"),
+	codeNumber("tail-merge", "-tail-merge-size", "1"),
+	codeSwitch("reverse-assignment", "on", "-greedy-reverse-local-assignment"),
+	{name: "late-ipsccp", values: []value{{arg: "on", after: "ipsccp,deadargelim,globalopt,function(instcombine,simplifycfg),globaldce"}}},
+	skipping("reassociate"),
+	skipping("mldst-motion"),
+	skipping("loop-unroll", "loop-unroll-full"),
+	skipping("jump-threading"),
+	skipping("slp-vectorizer"),
+	{name: "lookup-tables", values: []value{{arg: "off", rewrite: []string{";switch-to-lookup", ";no-switch-to-lookup"}}}},
+	codeSwitch("constant-hoisting", "off", "-disable-constant-hoisting"),
+	codeSwitch("block-placement", "off", "-disable-block-placement"),
+	codeSwitch("scheduler", "off", "-enable-misched=0"),
+	codeNumber("spill-mode", "-split-spill-mode", "size"),
+	passSwitch("wide-counters", "off", "-indvars-widen-indvars=0"),
+	passNumber("thread-duplication", "-jump-threading-threshold", "0"),
 	codeSwitch("machine-licm", "off", "-disable-machine-licm"),
 	passSwitch("pre", "off", "-enable-pre=0"),
 	passSwitch("load-pre", "off", "-enable-load-pre=0"),
-	skipping("licm"),
-	skipping("jump-threading"),
-	skipping("loop-rotate"),
-	skipping("indvars"),
-	skipping("reassociate"),
-	skipping("correlated-propagation"),
-	skipping("tailcallelim"),
-	skipping("loop-idiom"),
-	skipping("simple-loop-unswitch"),
-	skipping("loop-unroll", "loop-unroll-full"),
-	skipping("slp-vectorizer"),
-	skipping("gvn"),
-	skipping("mldst-motion"),
-	{name: "speculation", values: []value{{arg: "off", rewrite: []string{";speculate-blocks", ";no-speculate-blocks"}}}},
-	{name: "lookup-tables", values: []value{{arg: "off", rewrite: []string{";switch-to-lookup", ";no-switch-to-lookup"}}}},
-	{name: "early-sinking", values: []value{{arg: "on", rewrite: []string{";no-hoist-common-insts", ";hoist-common-insts", ";no-sink-common-insts", ";sink-common-insts"}}}},
-	passNumber("phi-folding", "-phi-node-folding-threshold", "0", "1"),
-	passNumber("thread-duplication", "-jump-threading-threshold", "0"),
-	passSwitch("instcombine-sinking", "off", "-instcombine-code-sinking=0"),
-	passSwitch("exit-values", "never", "-replexitval=never"),
-	passSwitch("loop-test-replacement", "off", "-disable-lftr"),
-	passSwitch("wide-counters", "off", "-indvars-widen-indvars=0"),
-	passSwitch("gvn-hoist", "on", "-enable-gvn-hoist"),
-	passNumber("inline-call-penalty", "-inline-call-penalty", "10", "15", "35").sharing(),
-	{name: "argpromotion", values: []value{{arg: "on", rewrite: []string{"(inline,", "(inline,argpromotion,"}}}, since: 17},
-	{name: "late-ipsccp", values: []value{{arg: "on", after: "ipsccp,deadargelim,globalopt,function(instcombine,simplifycfg),globaldce"}}},
-	{name: "mergefunc", values: []value{{arg: "on", after: "mergefunc"}}, since: 17, shares: true},
-	codeSwitch("strength-reduction", "off", "-disable-lsr"),
-	codeSwitch("constant-hoisting", "off", "-disable-constant-hoisting"),
-	codeSwitch("gep-hoisting", "on", "-consthoist-gep"),
-	codeNumber("tail-merge", "-tail-merge-size", "1", "2"),
-	codeNumber("tail-merge-reach", "-tail-merge-threshold", "1000"),
-	codeSwitch("shrink-wrap", "off", "-enable-shrink-wrap=false"),
-	codeSwitch("machine-sink", "off", "-disable-machine-sink"),
-	codeSwitch("machine-cse", "off", "-disable-machine-cse"),
-	codeSwitch("edge-splitting", "off", "-machine-sink-split=0"),
-	codeSwitch("phi-edge-splitting", "off", "-disable-phi-elim-edge-splitting"),
-	codeSwitch("block-placement", "off", "-disable-block-placement"),
-	codeSwitch("tail-duplication", "off", "-disable-early-taildup", "-disable-tail-duplicate", "-tail-dup-placement=0"),
-	codeSwitch("scheduler", "off", "-enable-misched=0"),
-	codeSwitch("post-scheduler", "off", "-disable-post-ra", "-enable-post-misched=0"),
-	codeNumber("dag-scheduler", "-pre-RA-sched", "list-burr", "source"),
-	codeNumber("spill-mode", "-split-spill-mode", "size"),
-	codeNumber("saved-register-cost", "-regalloc-csr-first-time-cost", "0", "20000"),
-	codeSwitch("local-reassignment", "on", "-enable-local-reassign"),
-	codeSwitch("reverse-assignment", "on", "-greedy-reverse-local-assignment"),
-	codeSwitch("class-priority", "on", "-greedy-regclass-priority-trumps-globalness"),
-	codeNumber("jump-table-entries", "-min-jump-table-entries", "6", "10"),
-	codeNumber("jump-table-density", "-optsize-jump-table-density", "20", "70"),
-	codeSwitch("cmov-conversion", "off", "-x86-cmov-converter=0").on(x86...),
-	codeSwitch("argument-pushes", "off", "-no-x86-call-frame-opt").on(x86...),
-	codeSwitch("store-merging", "off", "-combiner-store-merging=0"),
-	codeSwitch("address-sinking", "off", "-disable-complex-addr-modes"),
-	codeSwitch("low-overhead-loops", "off", "-disable-arm-loloops").on(arm...),
 	{name: "outline", since: 17, shares: true, final: true, values: []value{
 		outlining("on"),
 		outlining("again", "-machine-outliner-reruns=2"),
@@ -157,8 +134,12 @@ var settings = []setting{
 	}},
 }
 
-// preset is the settings that pay on most files, and where a search begins.
-var preset = []string{"level=z", "frame-pointer=none", "machine-licm=off", "pre=off", "load-pre=off"}
+// preset is the settings that pay on most files, for every machine and
+// then for each. A search begins with them.
+var preset = map[string][]string{
+	"":       {"level=z", "frame-pointer=none", "machine-licm=off", "pre=off", "load-pre=off", "strength-reduction=off", "thread-duplication=0"},
+	"x86-64": {"wide-counters=off", "licm=off", "saved-register-cost=20000"},
+}
 
 func settingNamed(name string) *setting {
 	if i := slices.IndexFunc(settings, func(s setting) bool { return s.name == name }); i >= 0 {

@@ -242,9 +242,9 @@ func (r *rules) bytesOf(f *object.Function) int {
 
 // assess sums up functions. The cost is infinite if they break a rule.
 func (r *rules) assess(functions object.Functions) float64 {
-	counted, total, guards := r.counted(functions), 0, map[string]bool{}
+	counted, total, saved, guards := r.counted(functions), 0, r.total, map[string]bool{}
 	for _, f := range functions {
-		if counted(f) {
+		if saved -= f.Bytes; counted(f) {
 			total += r.bytesOf(f)
 		}
 		if f.Global && !r.exported[f.Name] || slices.ContainsFunc(f.Unwinder, func(name string) bool { return !r.mayNeed(name) }) {
@@ -258,7 +258,7 @@ func (r *rules) assess(functions object.Functions) float64 {
 			}
 		}
 	}
-	if growth, _ := r.growth(r.depths, functions.Depths(r.entries)); growth > r.maxGrowth || len(guards) < len(r.guards) || r.thawed(functions) != "" {
+	if growth, _ := r.growth(r.depths, functions.Depths(r.entries)); growth > r.maxGrowth || len(guards) < len(r.guards) || r.thawed(functions) != "" || r.implausible(saved) {
 		return math.Inf(1)
 	}
 	return float64(total)

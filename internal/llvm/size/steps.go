@@ -14,7 +14,6 @@ type step struct {
 	name, arg string
 	do        transform.Step
 	machines  []string
-	since     int
 	// needs says whether it can change a function. Nil means that it can.
 	needs func(*transform.Function) bool
 }
@@ -47,18 +46,17 @@ func tuning(arg, feature string, machines ...string) step {
 }
 
 func (s step) on(machines ...string) step { s.machines = machines; return s }
-func (s step) from(major int) step        { s.since = major; return s }
 
 const mergeTails = "simplifycfg<hoist-common-insts;sink-common-insts;no-keep-loops>"
 
 // steps is the allow-list for single functions, the most promising first.
+// gvn-sink is left out, since it gives another result from run to run.
 var steps = []step{
 	attribute("frame-pointer", "all", "frame-pointer", "all", hasOwnFrame),
 	attribute("frame-pointer", "none", "frame-pointer", "none", hasOwnFrame),
 	arranging("weights", "even", transform.EvenWeights, hasBranches),
 	arranging("weights", "forward", transform.ForwardWeights, hasBranches),
 	{name: "level", arg: "s", do: transform.Step{Remove: "minsize"}},
-	pass("gvn-sink", "gvn-sink,"+mergeTails, hasBranches).from(19),
 	pass("gvn-hoist", "gvn-hoist,"+mergeTails, hasBranches),
 	pass("sink", "sink", hasBranches),
 	pass("simplifycfg", mergeTails+",instcombine", hasBranches),

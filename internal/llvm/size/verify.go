@@ -40,15 +40,11 @@ func (t *Target) Verify(ctx context.Context, _, candidate target.State) error {
 	if t.Check != nil {
 		return t.Check(ctx, b.data)
 	}
-	share := plausibleShareOther
-	if t.flags.last("-O") == "-Oz" && !t.flags.isIR(t.Input) {
-		share = plausibleShare
-	}
-	if before, after := t.measure(t.original.file).Bytes, t.measure(b.file).Bytes; before-after > max(plausibleBytes, int(share*float64(before))) {
-		return fmt.Errorf("a fall from %d to %d bytes is implausible, and no check of behaviour can confirm it", before, after)
-	}
 	return nil
 }
+
+// implausible reports whether so many bytes are too many to have been saved.
+func (r *rules) implausible(saved int) bool { return saved > r.mostSaved }
 
 // Checks says what Verify does, but for the user's check.
 func (t *Target) Checks() []string {
@@ -93,6 +89,9 @@ func (r *rules) checkObject(before, after *object.File) error {
 			}
 			first[at] = name
 		}
+	}
+	if r.implausible(before.Bytes() - after.Bytes()) {
+		return fmt.Errorf("a fall from %d to %d bytes is implausible", before.Bytes(), after.Bytes())
 	}
 	if !r.linked && after.Unshared() > before.Unshared() {
 		return errors.New("the object is larger without its COMDATs, which another object may supply")

@@ -72,8 +72,9 @@ func (w *work) run() error {
 			return err
 		}
 	}
-	w.reply.Bitcode = w.module.Bitcode()
-	return nil
+	var err error
+	w.reply.Bitcode, err = w.module.ExactBitcode()
+	return err
 }
 
 func (w *work) load(bitcode []byte) (err error) {
@@ -153,9 +154,14 @@ func (w *work) whole() error {
 	if err := w.steps(every); err != nil {
 		return err
 	}
-	// Bitcode forgets the order of uses, which sways later passes. Steps must find
-	// the same module here as when they start from an earlier job's Middle.
-	middle := w.module.Bitcode()
+	if !whole.KeepMiddle && len(w.Steps) == 0 {
+		return nil
+	}
+	// Steps must find the very module here that they find in an earlier job's Middle.
+	middle, err := w.module.ExactBitcode()
+	if err != nil {
+		return err
+	}
 	if whole.KeepMiddle {
 		w.reply.Middle, w.reply.Survey = middle, survey(w.module)
 		w.reply.Survey.Symbols = listSymbols(w.module)

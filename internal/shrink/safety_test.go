@@ -1,0 +1,151 @@
+package shrink
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+)
+
+func TestNamedSectionsAndExcludedFunctionsKeepTheirCode(t *testing.T) {
+	text := strings.Replace(library, "void smooth", `__attribute__((section(".ramfunc"))) void smooth`, 1)
+	for _, machine := range []string{"x86-64", "arm"} {
+		o := source(t, llvmtest.Clang(t), "lib.c", text, append(machines[machine], "-ffunction-sections", "-mno-outline")...)
+		o.Exclude, o.Evals = []string{"s?rt", "nothing*"}, 60
+		got := shrunk(t, o)
+		before, after := parsed(t, byClang(t, o)).Functions(), parsed(t, got.Object).Functions()
+		for _, name := range []string{"smooth", "sort"} {
+			if before[name].Digest != after[name].Digest || before[name].Section != after[name].Section {
+				t.Errorf("%s: %s has changed", machine, name)
+			}
+		}
+		if !got.Improved || !slices.Equal(got.Notes, []string{`no function matches the excluded pattern "nothing*"`}) {
+			t.Errorf("%s: improved %v (%s), notes %q", machine, got.Improved, got.Reason, got.Notes)
+		}
+		if got := shrunk(t, replaying(o, "frame-pointer smooth all", "pass sort licm", "inline smooth always")); got.Skipped != 3 {
+			t.Errorf("%s: %d moves applied to frozen functions", machine, got.Applied)
+		}
+	}
+}
+
+func TestASettingThatReachesAnExcludedFunctionIsRefused(t *testing.T) {
+	o := replaying(source(t, llvmtest.Clang(t), "lib.c", library), "indvars off", "machine-licm off")
+	if !shrunk(t, o).Improved {
+		t.Fatal("the recipe gains nothing, so it tests no refusal")
+	}
+	o.Exclude = []string{"smooth"}
+	if got := shrunk(t, o); got.Improved || !strings.Contains(got.Reason, "the code of smooth has changed") {
+		t.Errorf("improved %v, because %q", got.Improved, got.Reason)
+	}
+}
+
+func TestTheCallersOfAnInlinedExcludedFunctionAreFrozen(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "lib.cc", library+`
+namespace crypto { static int same(const byte *a, const byte *b, int n) { byte d = 0; for (int i = 0; i < n; i++) d |= a[i] ^ b[i]; return !d; } }
+extern "C" int verify(const byte *a, const byte *b, int n) { emit(n); return crypto::same(a, b, n) + next(); }
+`, "-ffunction-sections")
+	o.Exclude = []string{"crypto::same"}
+	got := shrunk(t, o)
+	if before, after := parsed(t, byClang(t, o)).Functions(), parsed(t, got.Object).Functions(); !got.Improved || got.Notes != nil || before["verify"].Digest != after["verify"].Digest {
+		t.Errorf("improved %v, notes %q, moves %v", got.Improved, got.Notes, got.Moves)
+	}
+}
+
+func twins(count int) (text string) {
+	for i := range count {
+		text += fmt.Sprintf("int twin%d(const int *a, int n) { int s = 7; while (n--) s = (s * 31 + a[n]) ^ (s >> 3) ^ a[n + 1] * a[n + 2] ^ a[n + 5] / 3; return s; }\n", i)
+	}
+	return text
+}
+
+func TestMergedFunctionsKeepTheirOwnAddresses(t *testing.T) {
+	o := replaying(source(t, llvmtest.Clang(t), "twins.c", twins(2)+`
+int printf(const char *, ...);
+int (*volatile first)(const int *, int) = twin0, (*volatile second)(const int *, int) = twin1;
+int main(void) { int a[9] = {1, 2, 3}; printf("%d %d", first == second, first(a, 2) == second(a, 2)); }
+`), "mergefunc on")
+	if got := shrunk(t, o); !got.Improved || output(t, got.Object) != "0 1" {
+		t.Errorf("improved %v (%s), and it prints %q", got.Improved, got.Reason, output(t, got.Object))
+	}
+}
+
+func TestAnImplausibleGainIsAFault(t *testing.T) {
+	o := replaying(source(t, llvmtest.Clang(t), "twins.c", twins(30)), "mergefunc on")
+	if got := shrunk(t, o); got.Improved || !strings.Contains(got.Reason, "implausible") {
+		t.Errorf("improved %v, because %q", got.Improved, got.Reason)
+	}
+}
+
+// A smaller object makes a larger image when the link keeps one user of shared code.
+func TestOnlyWhatTheLinkKeepsCounts(t *testing.T) {
+	o := replaying(source(t, llvmtest.Clang(t), "twins.c", twins(3), append(thumb, "-ffunction-sections", "-mno-outline")...), "mergefunc on")
+	if got := shrunk(t, o); got.Improved || got.Skipped != 1 {
+		t.Errorf("with no link known, sharing code is %d of the moves applied", got.Applied)
+	}
+	o.Link = &size.Link{}
+	if got := shrunk(t, o); !got.Improved {
+		t.Errorf("with all kept: %q", got.Reason)
+	}
+	o.Link = &size.Link{Unused: []string{"twin0", "twin1"}}
+	if got := shrunk(t, o); got.Improved || got.Before.Kept*3 > got.Before.Bytes {
+		t.Errorf("with one kept: improved %v, and %d of %d bytes count", got.Improved, got.Before.Kept, got.Before.Bytes)
+	}
+}
+
+func TestInliningNeverChangesTheSymbols(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "lib.cc", `
+void emit(int);
+inline int big(int x) { for (int i = 0; i < x; i++) emit(i * x); return x; }
+inline int small(int x) { return x + 1; }
+extern inline __attribute__((gnu_inline)) int elsewhere(int x) { return x * 2; }
+__attribute__((weak)) int hook(int x) { return x; }
+__attribute__((noinline)) static int asked(int x) { return x - 1; }
+int user(int x) { return big(small(x)) + big(elsewhere(x)) + hook(x) + asked(x); }
+`)
+	target, err := size.Open(t.Context(), o.Options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = target.Close() }()
+	for move, applies := range map[string]bool{
+		"inline _Z3bigi always": true, "inline _Z5smalli never": true,
+		"inline _Z9elsewherei never": false, "inline _Z4hooki always": false, "inline _ZL5askedi always": false,
+	} {
+		state, err := target.Baseline().Apply(t.Context(), replaying(o, move).Moves[0])
+		if (err == nil) != applies {
+			t.Errorf("%s: %v", move, err)
+		} else if applies {
+			before, _ := target.Baseline().Cost(t.Context())
+			if after, err := state.Cost(t.Context()); err != nil && !strings.Contains(err.Error(), "COMDATs") || after.Objective == before.Objective {
+				t.Errorf("%s: cost %v, %v", move, after.Objective, err)
+			}
+		}
+	}
+}
+
+func TestAFramePointerThatWasAskedForStays(t *testing.T) {
+	for _, flags := range [][]string{append(thumb, "-fno-omit-frame-pointer"), machines["aarch64"]} {
+		o := replaying(source(t, llvmtest.Clang(t), "lib.c", library, flags...), "frame-pointer none", "frame-pointer number none")
+		if got := shrunk(t, o); got.Applied != 0 {
+			t.Errorf("%q: %d moves applied", flags, got.Applied)
+		}
+	}
+}
+
+func TestDebugInformationCostsNoGainAndStaysValid(t *testing.T) {
+	clang := llvmtest.Clang(t)
+	plain, debug := shrunk(t, source(t, clang, "lib.c", library)), source(t, clang, "lib.c", library, "-g")
+	got := shrunk(t, debug)
+	if got.After.Bytes > plain.After.Bytes+plain.After.Bytes/100 {
+		t.Errorf("%d bytes with -g, and %d without", got.After.Bytes, plain.After.Bytes)
+	}
+	dump := llvmtest.Tool(t, clang, "llvm-dwarfdump")
+	o := source(t, clang, "lib.o", string(got.Object))
+	command(t, o.Dir, dump, "--verify", "lib.o")
+	if info := string(command(t, o.Dir, dump, "--name=escape", "--show-children", "lib.o")); !strings.Contains(info, `"count"`) {
+		t.Errorf("a variable is gone:\n%s", info)
+	}
+}
