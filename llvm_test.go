@@ -142,10 +142,23 @@ func TestWithoutLibLLVM(t *testing.T) {
 func TestExcludedFunctionsAndTheStackStayAsTheyAre(t *testing.T) {
 	t.Parallel()
 	r := shrunk(t, Options{Input: ledger, Evals: 30, LLVM: LLVMOptions{Exclude: []string{"ledger_[co]*"}, MaxStackGrowth: -1}})
-	e := sizes(r)
-	excluded := func(f report.Function) bool { return f.Name == "ledger_open" || f.Name == "ledger_close_month" }
-	if !r.Improved || slices.ContainsFunc(e.Functions, excluded) || e.StackGrowth != (report.StackGrowth{}) || e.After.Stack > e.Before.Stack {
-		t.Errorf("%v changed in\n%s", e.Functions, summary(r))
+	if e := sizes(r); !r.Improved || e.StackGrowth != (report.StackGrowth{}) || e.After.Stack > e.Before.Stack {
+		t.Error(summary(r))
+	}
+	lengths := func(path string) map[string]uint64 {
+		symbols, err := openObject(t, path).Symbols()
+		must(t, err)
+		found := map[string]uint64{}
+		for _, s := range symbols {
+			found[s.Name] = s.Size
+		}
+		return found
+	}
+	before, after := lengths(clangMakes(t, llvmtest.Clang(t), "clang.o", "-Oz", "-c", ledger)), lengths(r.Output)
+	for _, name := range []string{"ledger_open", "ledger_close_month"} {
+		if before[name] == 0 || after[name] != before[name] {
+			t.Errorf("%s had %d bytes and has %d", name, before[name], after[name])
+		}
 	}
 }
 
