@@ -24,7 +24,7 @@ func (c *call) underCcache() bool { return c.build.Parent == "ccache" || c.build
 // restamp keeps ccache from reusing what it has for a source. That is due when a result must
 // not be cached, and when burnish has more to do for the source than to make the same object.
 func (c *call) restamp(source string) {
-	if source != "" && (c.underCcache() || c.store.get(new(string), stamps, digest(source))) {
+	if _, err := os.Stat(c.store.path(stamps, digest(source))); source != "" && (err == nil || c.underCcache()) {
 		c.store.put(timeMacro+rand.Text(), stamps, digest(source))
 	}
 }
@@ -54,12 +54,13 @@ func (c *call) preprocessForCcache() error {
 }
 
 func (c *call) markers(source string) string {
-	stamp, text := "locked", timeMacro
+	stamp := "locked"
 	if !c.settings.Locked {
 		stamp = digest(source)
 	}
-	if !c.store.get(new(string), stamps, stamp) {
-		c.store.put(text, stamps, stamp)
+	// The store's get would touch the file, and ccache keeps nothing that a fresh file has gone into.
+	if _, err := os.Stat(c.store.path(stamps, stamp)); err != nil {
+		c.store.put(timeMacro, stamps, stamp)
 	}
 	data, _ := os.ReadFile(c.store.path(stamps, stamp))
 
@@ -72,7 +73,7 @@ func (c *call) markers(source string) string {
 	}
 
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace
-	text = fmt.Sprintf("\n# 1 \"<burnish %s>\"\n", digest(state...))
+	text := fmt.Sprintf("\n# 1 \"<burnish %s>\"\n", digest(state...))
 	for _, file := range append(c.ownFiles(), c.store.path(stamps, stamp)) {
 		if _, err := os.Stat(file); err == nil && !strings.ContainsAny(file, "\"\n") { // ccache ends a name at any quote
 			text += fmt.Sprintf("# 1 \"%s\"\n", quote(file))

@@ -58,6 +58,9 @@ func isProgram(word string) bool {
 	if slices.Contains(strings.Fields(".o .obj .lo .a .lib .so .dylib .dll .ld .lds .elf .out"), filepath.Ext(name)) || strings.Contains(name, ".so.") {
 		return false
 	}
+	if info, err := os.Stat(word); err == nil && info.Mode().IsRegular() && name == word {
+		return false // a file here, whatever the PATH has of that name
+	}
 	_, err := exec.LookPath(word)
 	return err == nil
 }

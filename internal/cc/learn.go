@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
 )
 
@@ -34,7 +36,7 @@ func (u *unit) remember() {
 	}
 	u.store.put(symbols, uses, u.id(), lastObject)
 	own := origin{u.id(), u.record.Source, u.record.Output}
-	u.store.put(own, origins, digest(u.object), digest(own))
+	u.store.put(own, origins, strconv.Itoa(len(u.object)), digest(u.object), digest(own))
 }
 
 // recall sets what links have taken from the unit's object. A symbol counts as used if any image uses it.
@@ -111,15 +113,16 @@ func namesObject(file, object string) bool {
 	return strings.HasSuffix(filepath.ToSlash(object), "/"+strings.TrimPrefix(file, "/"))
 }
 
-func (c *call) teach(o origin, image string, use linkmap.Use) {
+func (c *call) teach(o origin, image string, use linkmap.Use) (news bool) {
 	// An image that takes nothing says nothing of the ones that the object was made for.
-	if len(use.Used) > 0 && c.store.put(use, uses, o.Unit, digest(image)) {
+	if news = len(use.Used) > 0 && c.store.put(use, uses, o.Unit, digest(image)); news {
 		c.restamp(o.Source)
 	}
+	return news
 }
 
 // learnFromLink finds burnish's objects in a link that has just ended, by their content.
-func (c *call) learnFromLink(mapPath string) {
+func (c *call) learnFromLink(mapPath string) (news bool) {
 	text, _ := os.ReadFile(mapPath)
 	m, _ := linkmap.Parse(text) // without a map there is nothing to learn
 	image := c.project.abs(c.Product(""))
@@ -136,24 +139,43 @@ func (c *call) learnFromLink(mapPath string) {
 			if filepath.Base(member.Name) != filepath.Base(name) {
 				continue
 			}
-			object, _ := member.Read(math.MaxInt64)
-			for _, o := range c.originsOf(object, c.project.abs(path)) {
+			object, makers := c.originsOf(member, c.project.abs(path))
+			for _, o := range makers {
 				if symbols, err := linkmap.ReadSymbols(object); err == nil {
-					c.teach(o, image, symbols.Use(kept))
+					news = c.teach(o, image, symbols.Use(kept)) || news
 				}
 			}
 		}
 	}
+	return news
+}
+
+// linksOwnObject reports whether a link has an input that could learn from it.
+func (c *call) linksOwnObject(args []argv.Arg) bool {
+	for i := range args {
+		members, _ := linkmap.Members(argv.LinkedFile(args, i)) // the linker will say what is wrong with it
+		for _, member := range members {
+			if _, makers := c.originsOf(member, ""); len(makers) > 0 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // originsOf returns the units that made an object. When several projects have made the
 // same one, it takes those that wrote it nearest to the file that was linked or to the image.
-func (c *call) originsOf(object []byte, path string) (nearest []origin) {
+func (c *call) originsOf(member linkmap.Member, path string) (object []byte, nearest []origin) {
+	length := strconv.FormatInt(member.Size, 10)
+	if _, err := os.Stat(c.store.path(origins, length)); err != nil {
+		return nil, nil // so most files of a link are never read
+	}
+	object, _ = member.Read(math.MaxInt64)
 	content, best := digest(object), 0
-	entries, _ := os.ReadDir(c.store.path(origins, content))
+	entries, _ := os.ReadDir(c.store.path(origins, length, content))
 	for _, entry := range entries {
 		var o origin
-		if !c.store.get(&o, origins, content, entry.Name()) {
+		if !c.store.get(&o, origins, length, content, entry.Name()) {
 			continue
 		}
 		shared := max(sharedFolders(o.Output, path), sharedFolders(o.Output, c.project.abs(c.Product(""))))
@@ -164,7 +186,7 @@ func (c *call) originsOf(object []byte, path string) (nearest []origin) {
 			nearest = append(nearest, o)
 		}
 	}
-	return nearest
+	return object, nearest
 }
 
 func sharedFolders(a, b string) (n int) {

@@ -29,7 +29,7 @@ func (c *call) link() error {
 		}
 	}
 	// A link of objects alone can teach what it keeps, whichever compiler drives it.
-	if len(c.Sources()) > 0 || c.Odd != "" || c.LTO() != "" || isStream(c.Output) || !c.learnsFromLink() {
+	if len(c.Sources()) > 0 || c.Odd != "" || c.LTO() != "" || isStream(c.Output) || !c.learnsFromLink(c.Args) {
 		return why
 	}
 	return c.inScratch(func(ctx context.Context) error {
@@ -47,9 +47,8 @@ func (c *call) link() error {
 	})
 }
 
-func (c *call) learnsFromLink() bool {
-	_, noted := os.Stat(c.store.path(origins))
-	return noted == nil && c.settings.Learn && !c.settings.Locked && c.targetsELF() && !c.isPartial()
+func (c *call) learnsFromLink(args []argv.Arg) bool {
+	return c.settings.Learn && !c.settings.Locked && !c.isPartial() && c.linksOwnObject(args)
 }
 
 // isPartial reports whether the link makes another object, of which a later link decides what is kept.
@@ -75,7 +74,7 @@ func (c *call) compileAndLink(ctx context.Context) error {
 	if c.mayMerge() {
 		merged, said, err = c.linkMerged(ctx, args)
 	} else {
-		said, err = c.finalLink(ctx, args, c.learnsFromLink())
+		said, err = c.finalLink(ctx, args, c.learnsFromLink(args))
 	}
 	if err != nil {
 		return err
@@ -136,16 +135,25 @@ func (c *call) withObjects(units []*unit) ([]argv.Arg, error) {
 // finalLink writes the user's image, and with learn, reads in its map what it kept.
 func (c *call) finalLink(ctx context.Context, args []argv.Arg, learn bool) (toolchain.Output, error) {
 	words, mapPath := argv.Words(args), c.LinkerValue("Map")
-	// -M prints the map, unless there is a -Map.
-	if learn && mapPath == "" && !slices.Contains(c.LinkerWords(), "-M") && !slices.Contains(c.LinkerWords(), "--print-map") && !slices.Contains(c.LinkerWords(), "--cref") {
+	// These print, unless there is a -Map.
+	printing := slices.ContainsFunc(c.LinkerWords(), func(word string) bool { return word == "-M" || word == "--print-map" || word == "--cref" })
+	if learn && mapPath == "" && !printing {
 		mapPath = filepath.Join(c.scratch.Dir, "link.map")
 		words = append(words, "-Xlinker", "-Map="+mapPath)
 	}
 	said, err := c.runLinker(ctx, words)
-	if err == nil && learn && !isStream(mapPath) {
-		c.learnFromLink(mapPath)
+	if ctx.Err() != nil {
+		_ = os.Remove(c.Product("")) // the linker was killed, perhaps halfway through it
+	}
+	if learn && (err == nil || overflows(said)) && !isStream(mapPath) && c.learnFromLink(mapPath) && err != nil {
+		say("note: this link has shown what the image keeps, so a clean build may be smaller")
 	}
 	return said, err
+}
+
+// overflows reports whether a link failed for want of room. It has then written its map.
+func overflows(said toolchain.Output) bool {
+	return bytes.Contains(said.Stderr, []byte("will not fit in region")) || bytes.Contains(said.Stderr, []byte("overflowed by"))
 }
 
 func (c *call) runLinker(ctx context.Context, words []string) (toolchain.Output, error) {

@@ -38,6 +38,8 @@ type trial struct {
 	image    linkmap.Image
 	sections linkmap.Map
 	said     toolchain.Output
+	// full is true when the image did not fit its memory, so that there is only a map.
+	full bool
 }
 
 // mayMerge reports whether the link may run full LTO. lld does so for bitcode even without -flto.
@@ -68,42 +70,61 @@ func (c *call) linkMerged(ctx context.Context, args []argv.Arg) (*unit, toolchai
 	if err != nil {
 		return nil, toolchain.Output{}, err
 	}
-	var better []argv.Arg
-	if err = u.prepareMerged(ctx, own, inputs); err == nil {
-		if u.options.Check != nil {
-			u.options.Check = func(ctx context.Context, object []byte) error {
-				_, candidate, err := u.relink(ctx, args, inputs, own, object)
-				if err != nil {
-					return err
-				}
-				return u.check(ctx, object, "BURNISH_IMAGE="+candidate.path)
-			}
-		}
-		err = u.make(ctx)
-	}
-	if err == nil {
-		var candidate *trial
-		if better, candidate, err = u.relink(ctx, args, inputs, own, u.object); err == nil {
-			u.record.Before, u.record.After, u.record.Linked = own.image.Bytes, min(candidate.image.Bytes, own.image.Bytes), false
-			u.record.Checks = append(u.record.Checks, imageCheck)
-		}
-	}
+	better, err := u.improve(ctx, args, inputs, own)
 	if _, stop := errors.AsType[refused](err); stop || ctx.Err() != nil {
 		return nil, toolchain.Output{}, cmp.Or(err, ctx.Err())
 	} else if err != nil {
 		why := c.explain(err)
-		u.record.How, u.record.Reason, u.record.Detail = build.Passed, why.reason, why.detail
+		if own.full && why.detail != "" {
+			say("note: " + why.reason + ": " + why.detail)
+		}
+		u.record.How, u.record.Reason, u.record.Detail, better = build.Passed, why.reason, why.detail, args
 	}
 	u.diagnostics = nil // clang's link does not compile the module in this way, so it has none
-	if err != nil || u.record.After == u.record.Before {
-		better = args
-	}
 	said, err := c.finalLink(ctx, better, false)
-	if err == nil {
-		said.Stderr = bytes.ReplaceAll(own.said.Stderr, []byte(own.path), []byte(c.Product("")))
-		err = c.mendLinkDepfile(own)
+	if err != nil {
+		return nil, said, err
 	}
-	return u, said, err
+	if !own.full {
+		said.Stderr = bytes.ReplaceAll(own.said.Stderr, []byte(own.path), []byte(c.Product("")))
+	}
+	return u, said, c.mendLinkDepfile(own)
+}
+
+// improve makes the merged module's object, and returns the arguments of the better link.
+func (u *unit) improve(ctx context.Context, args []argv.Arg, inputs []merged.Input, own *trial) ([]argv.Arg, error) {
+	if err := u.prepareMerged(ctx, own, inputs); err != nil {
+		return nil, err
+	}
+	if u.options.Check != nil {
+		tried := 0
+		u.options.Check = func(ctx context.Context, object []byte) error {
+			_, candidate, err := u.relink(ctx, args, inputs, own, object)
+			if tried++; err != nil && own.full && tried == 1 {
+				return nil // the baseline comes first, and has no image to run
+			} else if err != nil {
+				return err
+			}
+			return u.check(ctx, object, "BURNISH_IMAGE="+candidate.path)
+		}
+	}
+	if err := u.make(ctx); err != nil {
+		return nil, err
+	}
+	better, candidate, err := u.relink(ctx, args, inputs, own, u.object)
+	if err != nil {
+		return nil, err
+	}
+	before, after := own.image.Bytes, candidate.image.Bytes
+	if own.full {
+		before = after + u.record.Before - u.record.After
+		u.record.Notes = append(u.record.Notes, "clang's own image does not fit its memory, so its size is reckoned from the module's")
+	} else if after >= before {
+		better, after = args, before
+	}
+	u.record.Before, u.record.After, u.record.Linked = before, after, false
+	u.record.Checks = append(u.record.Checks, imageCheck)
+	return better, nil
 }
 
 // try links into a folder of the scratch, under the image's own name, which a shared library records.
@@ -120,10 +141,13 @@ func (c *call) try(ctx context.Context, args []argv.Arg, folder string, linkerOp
 		words = append(words, "-Xlinker", option)
 	}
 	var err error
+	_ = os.Remove(t.path + ".map") // of an earlier trial
 	if t.said, err = c.runLinker(ctx, append(words, "-o", t.path)); err != nil {
-		return nil, err
-	}
-	if t.image, err = linkmap.ReadImage(t.path); err != nil {
+		if t.full = overflows(t.said); !t.full {
+			return nil, err
+		}
+		t.image.Movable = c.Has("-shared -pie -static-pie")
+	} else if t.image, err = linkmap.ReadImage(t.path); err != nil {
 		return nil, passed{reason: reasonNotELF}
 	}
 	text, err := os.ReadFile(t.path + ".map")
@@ -241,6 +265,9 @@ func (u *unit) relink(ctx context.Context, args []argv.Arg, inputs []merged.Inpu
 			return nil, nil, context.Cause(ctx)
 		} else if err != nil {
 			why.detail = "the linker failed"
+		} else if t.full {
+			first, _, _ := strings.Cut(string(t.said.Stderr), "\n")
+			return nil, nil, passed{"the searched module does not fit either", first}
 		} else if why.detail = differs(own.sections, t.sections); why.detail == "" {
 			return candidate, t, nil
 		}

@@ -20,7 +20,7 @@ type store string
 // The kinds of thing in the store, beside the builds' own folders.
 const (
 	results = "results" // by preprocessed source, flags, settings and clang
-	origins = "origins" // by an object's content: the units that made it
+	origins = "origins" // by an object's length and content: the units that made it
 	uses    = "uses"    // by unit: its symbols, and what each image took from it
 	stamps  = "stamps"  // by source: a text that changes when ccache must not answer
 	locks   = "locks"

@@ -89,7 +89,13 @@ func (u *unit) make(ctx context.Context) error {
 	if u.settings.Locked {
 		return u.makeLocked(ctx, near)
 	}
-	ticket, err := u.build.Queue()
+	// Two targets may share a source and its recipe. The second then finds the first's result in the cache.
+	release, err := u.build.Turn(ctx, u.id())
+	var ticket *build.Ticket
+	if err == nil {
+		defer release()
+		ticket, err = u.build.Queue()
+	}
 	if err != nil {
 		return fmt.Errorf("builds share their cores through the cache folder, which takes no files (%w); set BURNISH_HOME", err)
 	}

@@ -263,32 +263,3 @@ func (c *Call) Depfile(source string) (path string, options []string) {
 	}
 	return path, options
 }
-
-// LinkerValue returns the last value that the linker is given for an option such as
-// Map, with one dash or two, through -Wl or -Xlinker.
-func (c *Call) LinkerValue(name string) (value string) {
-	words := c.LinkerWords()
-	for i, word := range words {
-		option, joined, ok := strings.Cut(word, "=")
-		if option != "-"+name && option != "--"+name {
-			continue
-		}
-		if value = joined; !ok && i+1 < len(words) {
-			value = words[i+1]
-		}
-	}
-	return value
-}
-
-// LinkerWords returns what -Wl and -Xlinker pass on.
-func (c *Call) LinkerWords() []string {
-	var words []string
-	for _, a := range c.Of(Linker) {
-		if list, ok := strings.CutPrefix(a.Words[0], "-Wl,"); ok {
-			words = append(words, strings.Split(list, ",")...)
-		} else if a.Is("-Xlinker") {
-			words = append(words, a.Value())
-		}
-	}
-	return words
-}

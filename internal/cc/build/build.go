@@ -4,6 +4,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -30,7 +31,7 @@ const (
 
 // Build is one run of a build tool.
 type Build struct {
-	// Dir is where the outermost build tool runs, or empty when that is not known.
+	// Dir is the outermost folder in which one of its build tools runs and that holds the working folder, or empty.
 	Dir string
 	// Started is no later than the start of the build's first command.
 	Started time.Time
@@ -55,23 +56,24 @@ type process struct {
 // which only shells and other build tools separate from it, or without one, its process group.
 func Current() *Build {
 	b := &Build{}
+	here := (&process{pid: os.Getpid()}).dir()
 	var top *process
 	for p, depth := inspect(os.Getppid()), 0; p != nil && depth < 64; p, depth = inspect(p.parent), depth+1 {
 		if depth == 0 {
 			b.Parent = p.name
 		}
 		if among("make gmake bmake remake ninja ninja-build samu cmake meson scons", p.name) {
-			top = p
+			if top = p; Within(p.dir(), here) {
+				b.Dir = p.dir()
+			}
 		} else if top == nil {
 			b.Configuring = b.Configuring || p.name == "configure" || isShell(p.name) && filepath.Base(p.script()) == "configure"
 		} else if !isShell(p.name) {
 			break
 		}
 	}
-	if top != nil {
-		b.Dir = top.dir()
-	} else if top = inspect(group()); top == nil {
-		top = &process{pid: group()}
+	if top == nil {
+		top = cmp.Or(inspect(group()), &process{pid: group()})
 	}
 	// Systems count a process's age in hundredths of a second, and stamp files with a coarse clock.
 	b.Started = time.Now().Add(-top.age - 30*time.Millisecond)

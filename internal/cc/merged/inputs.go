@@ -5,10 +5,7 @@ package merged
 import (
 	"encoding/binary"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
@@ -26,13 +23,8 @@ type Input struct {
 
 // Inputs returns the files with bitcode among a link's inputs and the libraries in its -L folders.
 func Inputs(args []argv.Arg) (inputs []Input) {
-	for i, a := range args {
-		path := a.Value()
-		if a.Is("-l*") {
-			path = findLibrary(args, strings.TrimPrefix(strings.Join(a.Words, ""), "-l"))
-		} else if a.Kind != argv.Input {
-			continue
-		}
+	for i := range args {
+		path := argv.LinkedFile(args, i)
 		members, _ := linkmap.Members(path) // the linker will say what is wrong with it
 		in := Input{Path: path, position: i}
 		for _, m := range members {
@@ -45,28 +37,6 @@ func Inputs(args []argv.Arg) (inputs []Input) {
 		}
 	}
 	return inputs
-}
-
-// findLibrary returns the archive that -l names. It returns nothing where the linker might take a shared library instead.
-func findLibrary(args []argv.Arg, name string) string {
-	files := []string{"lib" + name + ".so", "lib" + name + ".a"}
-	if exact, ok := strings.CutPrefix(name, ":"); ok {
-		files = []string{exact}
-	}
-	for _, a := range args {
-		for _, file := range files {
-			path := filepath.Join(strings.TrimPrefix(strings.Join(a.Words, ""), "-L"), file)
-			if a.Is("-L*") && exists(path) {
-				return path
-			}
-		}
-	}
-	return ""
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // thinSummary is the word that opens a module's ThinLTO summary: ENTER_SUBBLOCK in 3 bits, block 20 in 8, and a width
