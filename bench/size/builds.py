@@ -85,14 +85,14 @@ class Trial:
         plain, ours = self.fresh("clang", False), self.fresh("burnish", True)
         self.project.build(plain)
         seconds = self.project.build(ours)
-        report = self.burnish.last_build(ours.tree, ours.env)
+        passed = self.burnish.passed_through(ours.tree, ours.env)
         if self.test(plain) != self.test(ours):
             raise Failed("the two builds print different results in the tests")
         sizes = {
             pattern: [[elf.stored_bytes(p) for p in linked(c.tree, pattern)] for c in (plain, ours)]
             for pattern in self.project.programs
         }
-        return {"sizes": sizes, "seconds": seconds, "passed": report.get("passed") or []}
+        return {"sizes": sizes, "seconds": seconds, "passed": passed}
 
     def run_times(self) -> Record:
         def task(checkout: Checkout) -> Callable[[], float]:
@@ -149,6 +149,8 @@ def print_tables(args: argparse.Namespace, results: dict[Project, dict[str, Reco
         cells = [*time_cells(steps["run"]), *time_cells(steps["rebuild"])]
         times.append([project.name, *cells, f"{search['seconds']:.0f}"])
         notes.append(f"{project.name} passed {project.tests}. Its run: {project.workload}.")
+        if search["passed"]:
+            notes.append(f"{project.name}: calls left to clang: {search['passed']}.")
     title = f"{args.clang_name}, burnish cc at {Burnish.of(args).limit} a file"
     header = ["program", "clang -Oz", "burnish", "burnish / clang"]
     markdown.print_table(f"Linked programs, bytes: {title}", header, sizes)

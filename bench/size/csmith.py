@@ -24,13 +24,13 @@ import entry
 import markdown
 from commands import Command, Failed, TimedOut, run
 from journal import Journal, Record
-from machines import MACHINES, Machine
+from machines import BOARD, MACHINES, Machine
 from product import Burnish
 
 # Programs take their machine and their flags from these in turn.
 ROTA = ("x86-64",) * 7 + ("thumb",) * 2 + ("aarch64",)
 FLAGS = ((), ("-ffunction-sections", "-fdata-sections"), ("-g", "-fomit-frame-pointer"))
-EMULATORS = {"thumb": ("qemu-arm", "-cpu", "max"), "thumb-omit-fp": ("qemu-arm", "-cpu", "max")}
+VECTORS = Path(__file__).resolve().parent / "workloads/vectors.c"
 SEEDS_EACH = 100
 # Nearly all programs end in milliseconds or never. A result has longer, for a busy machine.
 REFERENCE_SECONDS, RESULT_SECONDS = 1, 20
@@ -74,10 +74,13 @@ class Program:
     def checksum(self, compiled: Path, timeout: float = RESULT_SECONDS) -> str:
         machine, linked = self.machine, compiled.with_suffix(".elf")
         processor = machine.triple.split("-")[0]
-        emulator: Command = EMULATORS.get(machine.name, [f"qemu-{processor}"])
-        library = ["--specs=rdimon.specs"] if machine.newlib else ["-static"]
-        if processor == platform.machine():
-            emulator, library = [], []
+        emulator: Command = []
+        library: Command = []
+        if machine.newlib:
+            emulator = BOARD
+            library = ["--specs=rdimon.specs", VECTORS, "-Wl,--section-start=.vectors=0"]
+        elif processor != platform.machine():
+            emulator, library = [f"qemu-{processor}"], ["-static"]
         run([machine.gcc, *machine.flags, *library, compiled, "-o", linked])
         printed = run([*emulator, linked], timeout=timeout).stdout.strip()
         if not printed.startswith("checksum = "):
@@ -203,7 +206,7 @@ def benchmark() -> bool:
     args.work /= Burnish.of(args).limit.replace(" ", "-")
     journal = Journal(args.work / "results.jsonl", args.resume)
     if not args.print:
-        debian.install("csmith", "libcsmith-dev", "qemu-user")
+        debian.install("csmith", "libcsmith-dev", "qemu-user", "qemu-system-arm")
         for machine in {machine_of(args, number) for number in numbers}:
             machine.install()
         for done, number in enumerate(numbers, 1):

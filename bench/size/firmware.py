@@ -19,14 +19,12 @@ import entry
 import markdown
 from commands import Command, UsageError, run
 from journal import NOT_RUN, Journal, Record
-from machines import THUMB
+from machines import BOARD, THUMB
 from product import Burnish
 
 FIRMWARE = Path(__file__).resolve().parent / "logger"
 LIBRARIES = {"CJSON_DIR": "cjson", "LZ4_DIR": "lz4", "YAML_DIR": "libyaml"}
 RAM_START = 0x20000000
-QEMU = "qemu-system-arm -machine mps2-an386 -nodefaults -display none -icount shift=0,sleep=off"
-SEMIHOSTING = "-chardev stdio,id=host -semihosting-config enable=on,chardev=host"
 QEMU_SECONDS = 120
 
 
@@ -60,8 +58,7 @@ def examine(image: Path) -> Record:
     binary, sections = image.with_suffix(".bin"), elf.loaded_sections(image)
     run(["arm-none-eabi-objcopy", "-O", "binary", image, binary])
     # The flat file, not the ELF one: nothing can reach RAM but through the start-up code.
-    qemu: Command = [*QEMU.split(), *SEMIHOSTING.split(), "-kernel", binary]
-    printed = run(qemu, timeout=QEMU_SECONDS).stdout
+    printed = run([*BOARD, binary, "-icount", "shift=0,sleep=off"], timeout=QEMU_SECONDS).stdout
     return {
         "flash": binary.stat().st_size,
         "prebuilt": sum(section.size for section in sections if section.name == ".prebuilt"),
@@ -103,7 +100,8 @@ class Bench:
             settings["BURNISH_LINK_BUDGET"] = self.args.link_budget
         run(self.configure(build, folder), env=settings)
         made = run(["ninja", "-C", folder, f"-j{self.args.jobs}"], env=settings)
-        return {"seconds": made.seconds, **examine(folder / "logger.elf")}
+        passed = self.burnish.passed_through(folder, settings) if build.tool == "burnish" else ""
+        return {"seconds": made.seconds, "passed": passed, **examine(folder / "logger.elf")}
 
     def row(self, build: Build, records: dict[str, Record]) -> list[str]:
         record, baseline = records[build.name], records[build.baseline]
@@ -139,6 +137,8 @@ class Bench:
             "Prebuilt is the code and constants of newlib-nano and libgcc, the same for all.",
             "Heap and stack are the most that the run used. The stack is measured by painting.",
         ]
+        left = {label: r["passed"] for label, r in shown.items() if r.get("passed")}
+        notes += [f"{label}: calls left to clang: {calls}." for label, calls in left.items()]
         markdown.print_list([*notes, *(problems or [passed])])
         return not problems
 

@@ -9,6 +9,11 @@ import debian
 NEWLIB = Path("/usr/include/newlib")
 CORTEX_M4 = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
 CORTEX_M4_MULTILIB = "thumb/v7e-m+fp/hard"
+# A Cortex-M4 board, whose semihosting prints to standard output. The image's path comes next.
+BOARD = (
+    *("qemu-system-arm", "-machine", "mps2-an386", "-nodefaults", "-display", "none"),
+    *("-chardev", "stdio,id=host", "-semihosting-config", "enable=on,chardev=host", "-kernel"),
+)
 
 
 @dataclass(frozen=True)

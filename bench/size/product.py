@@ -49,7 +49,8 @@ class Burnish:
         settings = {"HOME": home, "ROOT": root, "CLANG": self.clang, **limit}
         return {f"BURNISH_{name}": str(value) for name, value in settings.items()}
 
-    def last_build(self, folder: Path, settings: dict[str, str]) -> dict[str, Any]:
+    def passed_through(self, folder: Path, settings: dict[str, str]) -> str:
+        """What a build handed to clang unchanged, by reason. Plain links always are."""
         done = run([self.binary, "report", folder, "--json"], cwd=folder, env=settings)
-        report: dict[str, Any] = json.loads(done.stdout)
-        return report
+        groups = json.loads(done.stdout).get("passed") or []
+        return ", ".join(f"{g['count']} ({g['reason']})" for g in groups if g["reason"] != "link")
