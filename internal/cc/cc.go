@@ -137,9 +137,11 @@ func (c *call) prepare(args []string, cxx bool) error {
 }
 
 func (c *call) serve() error {
-	switch {
-	case os.Getenv(insideEnv) != "" || c.isProbe():
+	if os.Getenv(insideEnv) != "" || c.isProbe() {
 		return passed{reason: reasonProbe}
+	}
+	c.noteFramePointer()
+	switch {
 	case c.Goal == argv.Preprocess && c.underCcache():
 		return c.preprocessForCcache()
 	case c.Goal < argv.Compile:

@@ -190,6 +190,10 @@ func (u *unit) prepareMerged(ctx context.Context, own *trial, inputs []merged.In
 	}
 	u.code = argv.Parse(module.Flags(u.Call, level, own.image.Movable)).Args
 	u.key = u.call.key(u.record.Output, u.code)
+	var seen bool
+	if u.keepsFrames, seen = u.framesAsked(); u.keepsFrames || !seen && !u.settings.Locked {
+		u.code = append(u.code, argv.Arg{Words: []string{keepFrames}})
+	}
 	u.preprocessed = true
 	u.options.Input, u.options.Flags, u.options.WholeProgram = path, argv.Words(u.code), true
 	u.options.Exclude = slices.Concat(u.options.Exclude, kept, fromFiles)

@@ -23,6 +23,7 @@ const (
 	origins = "origins" // by an object's length and content: the units that made it
 	uses    = "uses"    // by unit: its symbols, and what each image took from it
 	stamps  = "stamps"  // by source: a text that changes when ccache must not answer
+	frames  = "frames"  // by project: whether each source for LTO was asked to keep frame pointers
 	locks   = "locks"
 )
 
@@ -77,7 +78,7 @@ func (s store) sweep() {
 	if !s.put(time.Now().Format(time.DateOnly), "swept") {
 		return
 	}
-	for _, kind := range []string{results, origins, uses, stamps, "builds"} {
+	for _, kind := range []string{results, origins, uses, stamps, frames, "builds"} {
 		entries, _ := os.ReadDir(s.path(kind))
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > build.Lifetime {

@@ -49,6 +49,8 @@ type unit struct {
 	scratch, depfile string
 	// preprocessed is true for an input that needs no preprocessor, and separable for an object that a link can take part of.
 	preprocessed, separable bool
+	// keepsFrames is true for a merged module whose sources asked for frame pointers.
+	keepsFrames bool
 
 	// use is what links have taken from the object, or nil.
 	use    *linkmap.Use
@@ -133,6 +135,9 @@ func (u *unit) limits() string {
 	}
 	if u.options.WholeProgram { // elsewhere an excluded file is never a unit
 		texts = append(texts, u.settings.ExcludeFiles...)
+	}
+	if u.keepsFrames {
+		texts = append(texts, keepFrames)
 	}
 	if len(texts) == 0 {
 		return ""

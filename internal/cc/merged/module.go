@@ -103,7 +103,7 @@ func (m *Module) Flags(link *argv.Call, level string, movable bool) []string {
 		flags = append(flags, "-fno-pic")
 	}
 	for _, a := range link.Of(argv.Code) {
-		if a.Is("-femulated-tls -fno-emulated-tls -fstack-size-section -fno-function-sections -fno-data-sections -ffixed-* -gz*") {
+		if a.Is("-fomit-frame-pointer -femulated-tls -fno-emulated-tls -fstack-size-section -fno-function-sections -fno-data-sections -ffixed-* -gz*") {
 			flags = append(flags, a.Words...)
 		}
 	}
