@@ -163,6 +163,9 @@ func (v Validation) Err() error { return errors.Join(v.ReplayErr, v.RewardErr, v
 // program's output with that before any pass. The error is for a state that names
 // an unknown program or pass, and for a check that could not be made.
 func ValidateLLVMState(ctx context.Context, e env.Env, saved LLVMState) (v Validation, err error) {
+	if saved.Benchmark == "" || corpus.IsDataset(saved.Benchmark) {
+		return v, fault.Inputf("the saved state's benchmark is %q; it must name one program", saved.Benchmark)
+	}
 	first, err := firstLLVMState(ctx, e, saved.Benchmark)
 	if err != nil {
 		return v, err

@@ -7,7 +7,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"net/url"
 	"runtime"
 	"strings"
 	"sync"
@@ -42,7 +44,7 @@ type Options struct {
 	Clang, Worker string
 	// Task is the program or dataset of an episode that names none.
 	Task string
-	// Flags are added when a source is compiled.
+	// Flags are added when a source is compiled, unless its URI has flags.
 	Flags []string
 	// Run, if set, says how to run the programs that do not say so themselves.
 	Run *corpus.Run
@@ -135,13 +137,17 @@ func (e *Engine) Load(ctx context.Context, start env.Start) (*State, error) {
 }
 
 func (e *Engine) choose(start env.Start) (p *corpus.Program, err error) {
-	if task := cmp.Or(start.Task, e.options.Task); task != "" && corpus.IsDataset(task) {
+	task, flags := cmp.Or(start.Task, e.options.Task), e.options.Flags
+	if uri, err := url.Parse(task); err == nil && uri.Scheme != "" && uri.Query().Has("flag") {
+		flags = nil // an episode's own task holds them already
+	}
+	if task != "" && corpus.IsDataset(task) {
 		var d *corpus.Dataset
-		if d, err = corpus.OpenDataset(task, e.options.Flags...); err == nil {
+		if d, err = corpus.OpenDataset(task, flags...); err == nil {
 			p, err = d.Random(rand.New(rand.NewPCG(start.Seed, 0)))
 		}
 	} else {
-		p, err = corpus.Open(task, e.options.Flags...)
+		p, err = corpus.Open(task, flags...)
 	}
 	if err == nil && e.options.Run != nil && !p.Runnable() {
 		p = p.WithRun(*e.options.Run)
@@ -186,13 +192,25 @@ func (e *Engine) prepare(ctx context.Context, c *compiler, program *corpus.Progr
 		return input{}, err
 	}
 	r, prepared, err := e.pool.visit(ctx, c.Clang, unprepared, request{View: viewStart})
-	if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, proc.ErrCrashed) && !errors.Is(err, proc.ErrKilled) {
-		cause := strings.TrimPrefix(err.Error(), anonymous+": error: ")
-		return input{}, fault.Inputf("%s: LLVM %d cannot read this bitcode: %s; if the file is damaged, make it again", name, c.Major, cause)
-	} else if err != nil {
-		return input{}, err
+	if err != nil {
+		return input{}, e.blame(ctx, c, name, err)
 	}
 	in := input{prepared, r.Triple}
 	e.inputs.Add(unprepared.key, in)
 	return in, nil
+}
+
+// blame says whose fault it is that a program could not be loaded. LLVM may crash
+// on damaged bitcode, but a worker that crashes on an empty module too is itself at fault.
+func (e *Engine) blame(ctx context.Context, c *compiler, name string, err error) error {
+	if _, refused := errors.AsType[refusal](err); !refused {
+		if !errors.Is(err, proc.ErrCrashed) || errors.Is(err, proc.ErrKilled) {
+			return fmt.Errorf("loading %s: %w", name, err)
+		}
+		if _, _, err := e.pool.visit(ctx, c.Clang, startPath(nil, 1), request{View: viewStart}); err != nil {
+			return fmt.Errorf("LLVM's worker does not start: %w; call burnish.WorkerMain first in main, or name a burnish binary as the worker", err)
+		}
+	}
+	cause := strings.TrimPrefix(err.Error(), anonymous+": error: ")
+	return fault.Inputf("%s: LLVM %d cannot use this module: %s; if the file is damaged, make it again", name, c.Major, cause)
 }

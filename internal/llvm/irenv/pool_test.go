@@ -103,3 +103,10 @@ func TestARememberedStepNeedsNoWorker(t *testing.T) {
 		t.Errorf("Autophase is %v, and was %v", got, want)
 	}
 }
+
+func TestAWorkerThatDoesNotStartIsNotTheProgramsFault(t *testing.T) {
+	_, err := engine(t, Options{Worker: "false"}).Load(t.Context(), env.Start{})
+	if !errors.Is(err, proc.ErrCrashed) || errors.Is(err, fault.ErrInput) {
+		t.Error(err)
+	}
+}

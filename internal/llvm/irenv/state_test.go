@@ -200,3 +200,24 @@ func TestUnknownNamesAreInputErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestFlagsReachTheCompilerOnce(t *testing.T) {
+	header := write(t, "once.h", []byte("int f(int x) { return x * FACTOR; }"))
+	e := engine(t, Options{Flags: []string{"--target=thumbv7em-none-eabi", "-DFACTOR=3", "-include", header}})
+	s := must(e.Load(t.Context(), env.Start{Task: write(t, "100% empty.c", nil)}))
+	if ir, size := look(t, s, "Ir").Text, look(t, s, "ObjectTextSizeOz").Scalar; !strings.Contains(ir, "thumbv7em") || size == 0 {
+		t.Errorf("%v bytes for\n%s", size, ir)
+	}
+	if again, err := e.Load(t.Context(), env.Start{Task: s.Program()}); err != nil || again.Program() != s.Program() {
+		t.Errorf("%s does not load again: %v", s.Program(), err)
+	}
+}
+
+func TestGeneratedProgramsLoad(t *testing.T) {
+	for _, task := range []string{"generator://csmith-v0/2", "generator://llvm-stress-v0/2"} {
+		first := load(t, llvmtest.Clang(t), task)
+		if s := after(t, first, "-sroa", "-instcombine"); s.summary.instructions >= first.summary.instructions || look(t, s, "Programl").Graph == nil {
+			t.Errorf("%s goes from %d instructions to %d", task, first.summary.instructions, s.summary.instructions)
+		}
+	}
+}
