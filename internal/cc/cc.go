@@ -140,7 +140,7 @@ func (c *call) serve() error {
 	if os.Getenv(insideEnv) != "" || c.isProbe() {
 		return passed{reason: reasonProbe}
 	}
-	c.noteFramePointer()
+	c.noteCompile()
 	switch {
 	case c.Goal == argv.Preprocess && c.underCcache():
 		return c.preprocessForCcache()

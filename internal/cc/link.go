@@ -22,6 +22,9 @@ func (c *call) link() error {
 	why := c.obstacle()
 	if why == nil {
 		if c.mayMerge() {
+			if err := c.unsearchedLevel(); err != nil {
+				return err
+			}
 			return c.work(c.compileAndLink)
 		}
 		if why = c.nothingToSearch(); why == nil {

@@ -19,12 +19,12 @@ type store string
 
 // The kinds of thing in the store, beside the builds' own folders.
 const (
-	results = "results" // by preprocessed source, flags, settings and clang
-	origins = "origins" // by an object's length and content: the units that made it
-	uses    = "uses"    // by unit: its symbols, and what each image took from it
-	stamps  = "stamps"  // by source: a text that changes when ccache must not answer
-	frames  = "frames"  // by project: whether each source for LTO was asked to keep frame pointers
-	locks   = "locks"
+	results  = "results"  // by preprocessed source, flags, settings and clang
+	origins  = "origins"  // by an object's length and content: the units that made it
+	uses     = "uses"     // by unit: its symbols, and what each image took from it
+	stamps   = "stamps"   // by source: a text that changes when ccache must not answer
+	compiles = "compiles" // by project: what its compiles for LTO tell the link
+	locks    = "locks"
 )
 
 func openStore() store {
@@ -78,7 +78,7 @@ func (s store) sweep() {
 	if !s.put(time.Now().Format(time.DateOnly), "swept") {
 		return
 	}
-	for _, kind := range []string{results, origins, uses, stamps, frames, "builds"} {
+	for _, kind := range []string{results, origins, uses, stamps, compiles, "builds"} {
 		entries, _ := os.ReadDir(s.path(kind))
 		for _, entry := range entries {
 			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > build.Lifetime {

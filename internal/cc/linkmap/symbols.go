@@ -52,26 +52,17 @@ func (s Symbols) Use(kept map[string]bool) (u Use) {
 	return u
 }
 
-// Image describes a linked ELF file.
-type Image struct {
-	// Bytes is the size of the sections that are loaded and stored.
-	Bytes int
-	// Movable is true for a shared library or a position-independent executable.
-	Movable bool
-}
-
-// ReadImage measures a linked ELF file.
-func ReadImage(path string) (Image, error) {
+// ImageBytes returns the size of a linked ELF file's sections that are loaded and stored.
+func ImageBytes(path string) (size int, err error) {
 	f, err := elf.Open(path)
 	if err != nil {
-		return Image{}, err
+		return 0, err
 	}
 	defer func() { _ = f.Close() }() // it was only read
-	image := Image{Movable: f.Type == elf.ET_DYN}
 	for _, s := range f.Sections {
 		if s.Flags&elf.SHF_ALLOC != 0 && s.Type != elf.SHT_NOBITS {
-			image.Bytes += int(s.Size)
+			size += int(s.Size)
 		}
 	}
-	return image, nil
+	return size, nil
 }

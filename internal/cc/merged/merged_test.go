@@ -32,7 +32,7 @@ func TestRead(t *testing.T) {
 	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
 		for flag, level := range map[string]string{"-Oz": "z", "-Os": "s", "-O2": ""} {
 			m := Read(compile(t, clang, "--target=arm-none-eabi", "-mcpu=cortex-m4", flag, "-g", "-S", "-emit-llvm", "-o", "-"))
-			if want := []Function{{"odd *name", level}, {"placed", level}}; m.Level() != level || len(m.Functions) != 3 || !slices.Equal(m.Functions[:2], want) {
+			if want := []Function{{"odd *name", level}, {"placed", level}}; m.Level != level || len(m.Functions) != 3 || !slices.Equal(m.Functions[:2], want) {
 				t.Errorf("%s: got %+v", flag, m)
 			}
 			flags := m.Flags(argv.Parse(strings.Fields("--target=arm-none-eabi -Wl,-mllvm,-an-option -Tboard.ld")), "z", false)
@@ -63,4 +63,14 @@ func TestInputs(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestMovable(t *testing.T) {
+	clang := llvmtest.Clang(t)
+	for flags, want := range map[string]bool{"-pie": true, "-shared": true, "-static-pie": true, "-no-pie": false, "-static": false, "--target=arm-none-eabi": false} {
+		out, err := toolchain.Run(t.Context(), toolchain.Command{Path: clang.Path, Args: []string{"-###", "-fPIC", "-xc", "-", flags}})
+		if got := Movable(out.Stderr); err != nil || got != want {
+			t.Errorf("%s: got %v, %v", flags, got, err)
+		}
+	}
 }

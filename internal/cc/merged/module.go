@@ -14,6 +14,8 @@ import (
 type Module struct {
 	Source    string
 	Functions []Function
+	// Level is the smallest that any function was compiled with, or empty when none was compiled for size.
+	Level string
 
 	cpu, abi string
 }
@@ -25,7 +27,7 @@ type Function struct{ Name, Level string }
 func Read(text []byte) *Module {
 	m := &Module{}
 	definition := regexp.MustCompile(`^define [^@]*@("[^"]*"|[^"(]+)\(.*\)[^#]*?(?: (#\d+)[ ].*)?\{$`)
-	levels := map[string]string{}
+	levels, cold := map[string]string{}, map[string]bool{}
 	for line := range strings.Lines(string(text)) {
 		switch word, rest, _ := strings.Cut(strings.TrimSpace(line), " "); word {
 		case "source_filename":
@@ -36,12 +38,12 @@ func Read(text []byte) *Module {
 			}
 		case "attributes":
 			words := strings.Fields(rest)
-			// clang marks cold functions for size at every level.
-			if slices.Contains(words, "minsize") && !slices.Contains(words, "cold") {
+			if slices.Contains(words, "minsize") {
 				levels[words[0]] = "z"
-			} else if slices.Contains(words, "optsize") && !slices.Contains(words, "cold") {
+			} else if slices.Contains(words, "optsize") {
 				levels[words[0]] = "s"
 			}
+			cold[words[0]] = slices.Contains(words, "cold")
 			m.cpu = cmp.Or(m.cpu, quotedAfter(rest, `"target-cpu"="`))
 		default:
 			if strings.HasPrefix(word, "!") {
@@ -51,6 +53,9 @@ func Read(text []byte) *Module {
 	}
 	for i, f := range m.Functions {
 		m.Functions[i].Level = levels[f.Level]
+		if !cold[f.Level] { // clang marks cold functions for size at every level
+			m.Level = max(m.Level, levels[f.Level])
+		}
 	}
 	return m
 }
@@ -80,21 +85,30 @@ func Pattern(name string) string {
 	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
 }
 
-// Level is the smallest level that any function was compiled with, or empty when none was compiled for size.
-func (m *Module) Level() (level string) {
-	for _, f := range m.Functions {
-		level = max(level, f.Level)
-	}
-	return level
-}
-
 // TargetFlags returns the options of a link that choose the machine.
 func TargetFlags(link *argv.Call) []string {
 	return argv.Words(slices.DeleteFunc(link.Of(argv.Code), func(a argv.Arg) bool { return !a.Is("--target=* -target -m* --config*") }))
 }
 
-// Flags returns the options with which clang generates the module's code as this link would. A linker knows only the
-// module and its own command line, so the options of the compiles are not needed, and the result does not depend on a cache.
+// Movable reports whether a link makes a shared library or a position-independent
+// executable, given the commands that `clang -###` prints for it. The linker's is the last.
+func Movable(commands []byte) (movable bool) {
+	text := strings.TrimSpace(string(commands))
+	for word := range strings.FieldsSeq(text[strings.LastIndexByte(text, '\n')+1:]) {
+		switch strings.Replace(strings.Trim(word, `"`), "--", "-", 1) {
+		case "-shared", "-Bshareable":
+			return true
+		case "-pie", "-pic-executable":
+			movable = true
+		case "-no-pie":
+			movable = false
+		}
+	}
+	return movable
+}
+
+// Flags returns the options with which clang generates the module's code as this link would.
+// Like the linker, it goes by the module and the link's command line alone.
 func (m *Module) Flags(link *argv.Call, level string, movable bool) []string {
 	flags := append([]string{"-O" + level, "-ffunction-sections", "-fdata-sections", "-Qunused-arguments", "-Werror=override-module"}, TargetFlags(link)...)
 	if movable {
