@@ -221,3 +221,16 @@ func TestGeneratedProgramsLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestReducedMiscompilesStayBanned(t *testing.T) {
+	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
+		for program, names := range map[string][]string{
+			"builtin-v0/vm":   {"-instcombine", "-attributor", "-dse"},
+			"builtin-v0/json": {"-attributor", "-newgvn"},
+		} {
+			if err := after(t, load(t, clang, program), names...).CheckBehaviour(t.Context()); err != nil {
+				t.Errorf("%s after %v: %v", program, names, err)
+			}
+		}
+	})
+}

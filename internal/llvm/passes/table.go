@@ -45,7 +45,8 @@ func entries() []entry {
 		same("-alignment-from-assumptions", function),
 		same("-always-inline", module),
 		same("-argpromotion", cgscc),
-		action("-attributor", module("attributor"), gone("it marks loads of memory that changes as invariant, which miscompiles").from(21)),
+		// LLVM 19 gives stores an alignment that they lack, and 22 marks loads of changing memory as invariant.
+		action("-attributor", gone("it miscompiles")),
 		action("-barrier", gone("it only separated passes in the old pass manager")),
 		same("-bdce", function),
 		same("-break-crit-edges", function),
