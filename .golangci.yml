@@ -26,6 +26,9 @@ linters:
         burnish:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/cli/**"]
           deny: [{pkg: github.com/burnish-rl/burnish$, desc: imports point down only}]
+        cc:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/cc, desc: imports point down only}]
         server:
           files: ["${base-path}/{internal/{report,cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/server, desc: imports point down only}]
