@@ -157,8 +157,10 @@ func (s *stager) room(stage Stage) (int, Stop) {
 	if stage.Method != Exact {
 		end = end.Add(-s.Plan.Reserve)
 	}
-	rounds := int(time.Until(end) / max(s.round, time.Millisecond))
-	if time.Since(s.began) > time.Duration(share*float64(end.Sub(s.began))) || rounds < 1 {
+	// A batch may run half a round into the next stage's time.
+	round, own := max(s.round, time.Millisecond), s.began.Add(time.Duration(share*float64(end.Sub(s.began))))
+	rounds := int(min(time.Until(end), time.Until(own)+round/2) / round)
+	if rounds < 1 {
 		return 0, Budget
 	}
 	return min(evals, rounds*s.Parallelism), ""

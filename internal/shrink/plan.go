@@ -34,8 +34,7 @@ func (r *run) search(ctx context.Context, start []target.Move) (*search.Result, 
 	}
 	compile := r.target.CompileTime
 	if r.Budget > 0 {
-		// The last checks run the back end once more.
-		options.Deadline = r.began.Add(r.Budget - r.checkTime - compile/2)
+		options.Deadline = r.began.Add(r.Budget - r.checkTime - r.target.CheckTime())
 		options.Parallelism = cmp.Or(max(r.Jobs, 0), runtime.GOMAXPROCS(0))
 	}
 	if r.Search == search.Staged {
@@ -48,25 +47,25 @@ func (r *run) search(ctx context.Context, start []target.Move) (*search.Result, 
 }
 
 func (r *run) stages() []search.Stage {
-	// A file too large for any estimate may still have time for one real build of the preset.
+	// A file too large for any estimate may still have time for real builds of the openings.
 	offered := false
-	preset := func(_ context.Context, s target.State) ([][]target.Move, error) {
+	openings := func(_ context.Context, s target.State) ([][]target.Move, error) {
 		if offered {
 			return nil, nil
 		}
 		offered = true
-		return [][]target.Move{s.(*size.State).Preset()}, nil
+		return s.(*size.State).Openings(), nil
 	}
 	settings, final := singly(always((*size.State).SettingMoves)), singly(always((*size.State).FinalMoves))
 	if r.target.DriverOnly() {
-		return []search.Stage{{Trials: preset}, {Trials: settings, Until: 0.85}, {Trials: final}}
+		return []search.Stage{{Trials: openings}, {Trials: settings, Until: 0.85}, {Trials: final}}
 	}
 	return []search.Stage{
-		{Trials: preset, Method: search.Sweep},
+		{Trials: openings, Method: search.Sweep},
 		{Trials: settings, Method: search.Sweep, Until: settingsUntil},
 		{Trials: singly((*size.State).InlineMoves), Method: search.Sweep, Until: inliningUntil, Depth: 2},
 		{Trials: singly((*size.State).FunctionMoves), Method: search.Climb, Until: r.climbUntil()},
-		{Trials: preset},
+		{Trials: openings},
 		{Trials: final},
 	}
 }

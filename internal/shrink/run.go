@@ -103,21 +103,24 @@ func (r *run) optimize(ctx context.Context) error {
 		}
 		candidates = append(candidates, applied)
 	}
-	best := r.choose(finishing, candidates)
+	best := r.choose(ctx, candidates)
 	r.takeNotes(ctx)
 	return r.describe(finishing, best)
 }
 
-// mostCandidates bounds the time that checks can add to the budget.
-const mostCandidates = 6
+// The most candidates that are checked, which bounds the time beyond the budget or after an interruption.
+const (
+	mostCandidates  = 6
+	hastyCandidates = 2
+)
 
 // choose returns the first candidate that gains and passes the checks, or the baseline.
-func (r *run) choose(ctx context.Context, candidates [][]target.Move) *size.State {
-	baseline := r.target.Baseline()
+func (r *run) choose(caller context.Context, candidates [][]target.Move) *size.State {
+	ctx, baseline := context.WithoutCancel(caller), r.target.Baseline()
 	seen := map[target.Digest]bool{baseline.Hash(): true}
 	for _, moves := range candidates {
 		state, _, _ := search.Replay(ctx, baseline, moves) // it fails only when its context ends
-		if seen[state.Hash()] || len(seen) > mostCandidates {
+		if seen[state.Hash()] || len(seen) > mostCandidates || len(seen) > hastyCandidates && caller.Err() != nil {
 			continue
 		}
 		seen[state.Hash()] = true

@@ -16,6 +16,7 @@ var (
 	nextUseOf     = bind("GetNextUse")
 	userOfUse     = bind("GetUser")
 	argumentCount = bind("GetNumArgOperands")
+	isTailCall    = bind("IsTailCall")
 	callingConv   = bind("GetFunctionCallConv")
 	getModuleFlag = bind("GetModuleFlag")
 )
@@ -75,3 +76,9 @@ func (v Value) Users() iter.Seq[Value] {
 
 // Arguments counts a call's arguments, which are its first operands.
 func (v Value) Arguments() int { return argumentCount.number(uintptr(v)) }
+
+// IsTailCall reports whether a call is marked as one that may become a jump.
+func (v Value) IsTailCall() bool { return isTailCall.truth(uintptr(v)) }
+
+// Next returns the instruction after this one in its block, or 0.
+func (v Value) Next() Value { return Value(nextInstruction.call(uintptr(v))) }

@@ -49,6 +49,9 @@ const noOutliner = "-enable-machine-outliner=never"
 func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 	o.Jobs = cmp.Or(max(o.Jobs, 0), runtime.GOMAXPROCS(0))
 	c := &compiler{Options: o, flags: slices.Clone(o.Flags), slots: make(chan struct{}, o.Jobs), limit: 10 * time.Minute}
+	if o.WholeProgram { // the linker has run its passes, so the baseline is the linker's own object
+		c.flags = append(c.flags, "-Xclang", "-disable-llvm-passes")
+	}
 	if o.Clang.Library != "" && !c.flags.needDriver() {
 		c.pool = transform.NewPool(o.Clang, o.Worker, o.Jobs)
 	}
@@ -185,6 +188,11 @@ func (c *compiler) ask(ctx context.Context, args []string, digest func(printed s
 
 // readPipelines asks clang which passes it runs. Before version 15 it does not tell.
 func (c *compiler) readPipelines(ctx context.Context) {
+	if c.WholeProgram { // a second pipeline adds code, so only the calls that a recipe marks are inlined
+		const marked = "always-inline,cgscc(inline<only-mandatory>),globaldce"
+		c.pipelines = [2]string{marked, marked}
+		return
+	}
 	for i, level := range []string{cmp.Or(c.flags.last("-O"), "-O0"), "-Oz"} {
 		fallback := "default<O2>"
 		if (level == "-Os" || level == "-Oz") && c.Clang.Major < 23 { // which has only the attributes
@@ -199,6 +207,9 @@ func (c *compiler) readPipelines(ctx context.Context) {
 func (c *compiler) job(r recipe) transform.Job {
 	whole := &transform.Whole{Marks: c.marks, Inline: r.inline, InlineCalls: r.calls}
 	pipeline, skip := c.pipelines[0], []string{"verify"}
+	if c.WholeProgram {
+		whole.Tidy = spelled(simplify, c.Clang.Major)
+	}
 	var rewrites, after []string
 	for _, v := range r.values(false) {
 		if v.minSize {

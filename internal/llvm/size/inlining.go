@@ -56,6 +56,9 @@ func (t *Target) allowsInlining(m target.Move) bool {
 	}
 	name := sites[0].Callee
 	callee := t.graph.functions[name]
+	if callee.Recursive { // inlining it may be what turns the recursion into a loop
+		return false
+	}
 	// The call would need a symbol that the baseline does without.
 	if callee.Linkage == capi.AvailableExternally && !t.rules.undefined[symbolOf(name)] ||
 		callee.Linkage == capi.LinkOnceODR && !callee.OnlyCalled && !t.rules.exported[symbolOf(name)] {

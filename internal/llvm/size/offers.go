@@ -39,9 +39,9 @@ func (t *Target) allowsStep(s *step) bool {
 
 func (t *Target) allowsEdit(edit transform.Step) bool {
 	switch {
-	case edit.Key == "frame-pointer" && edit.Value == "none":
+	case edit.Key == transform.FramePointer && edit.Value == "none":
 		return t.mayOmitFramePointer()
-	case edit.Key == "frame-pointer":
+	case edit.Key == transform.FramePointer:
 		return t.flags.last("-fomit-frame-pointer", "-fno-omit-frame-pointer") != "-fomit-frame-pointer" || t.original.file.Machine == "x86-64"
 	}
 	return !slices.ContainsFunc(edit.Options, t.sets)
@@ -80,6 +80,8 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 		return false
 	case v.minSize && t.flags.last("-O") == "-Oz" && !t.flags.isIR(t.Input):
 		return false
+	case t.WholeProgram && v.passOptions != nil:
+		return false
 	case t.pool == nil:
 		return v.flags != nil || v.passOptions != nil || v.codeOptions != nil
 	case s.name == "mergefunc": // which leaves a debugger one function for two
@@ -92,20 +94,23 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 	return true
 }
 
-// Preset returns the settings that pay on most files, as far as they apply here.
-func (s *State) Preset() (moves []target.Move) {
+// Openings returns lists of the settings that pay on most files, as far as they apply here.
+func (s *State) Openings() [][]target.Move {
 	file := s.t.original.file
 	entries := slices.Concat(preset[""], preset[file.Machine])
 	if file.Machine == "x86-64" && file.Size(object.Unwind) > 0 { // where each push and pop needs a rule unless there is a frame pointer
-		entries = append(entries, "frame-pointer=all")
+		entries = append(entries, "frame-pointer=callers")
 	}
-	for _, entry := range entries {
-		name, arg, _ := strings.Cut(entry, "=")
-		if m := (target.Move{Name: name, Arg: arg}); s.t.allows(m) {
-			moves = append(moves, m)
+	allowed := func(entries ...[]string) (moves []target.Move) {
+		for _, entry := range slices.Concat(entries...) {
+			name, arg, _ := strings.Cut(entry, "=")
+			if m := (target.Move{Name: name, Arg: arg}); s.t.allows(m) && !slices.Contains(moves, m) {
+				moves = append(moves, m)
+			}
 		}
+		return moves
 	}
-	return moves
+	return [][]target.Move{allowed(entries), allowed(bolder[""], bolder[file.Machine], entries)}
 }
 
 // SettingMoves lists the changes to the whole object that can be judged function by function.
@@ -143,10 +148,16 @@ func (s *State) FunctionMoves(ctx context.Context) (moves []target.Move, err err
 			continue
 		}
 		for _, step := range allowed {
-			if step.needs == nil || step.needs(f) {
+			if (step.needs == nil || step.needs(f)) && !has(f, step.do) {
 				moves = append(moves, target.Move{Name: step.name, Site: f.Name, Arg: step.arg})
 			}
 		}
 	}
 	return moves, nil
+}
+
+// has reports whether a function has the attribute that a step would give it.
+func has(f *transform.Function, step transform.Step) bool {
+	value, listed := f.Attributes[step.Key]
+	return listed && (value == step.Value || value == "" && (step.Value == "none" || step.Value == "false"))
 }

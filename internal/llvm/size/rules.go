@@ -31,8 +31,8 @@ type rules struct {
 	entries   []string
 	depths    map[string]object.Depth
 	maxGrowth int
-	// mostSaved is the largest gain that is believed, and total is the functions' bytes.
-	mostSaved, total int
+	// mostSaved is the largest gain that is believed. total and unshared are the sum of its functions.
+	mostSaved, total, unshared int
 
 	// linked is true when it is known what the link keeps: all that roots reach, but for unused COMDATs.
 	linked bool
@@ -76,9 +76,7 @@ func (t *Target) newRules(analysis *object.File) rules {
 		share = plausibleShare
 	}
 	r.mostSaved = max(plausibleBytes, int(share*float64(t.original.file.Bytes())))
-	for _, f := range r.functions {
-		r.total += f.Bytes
-	}
+	r.total, r.unshared = sum(r.functions)
 	if t.Link != nil {
 		for _, name := range t.Link.Unused {
 			r.unused[name] = true

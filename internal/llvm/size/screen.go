@@ -104,6 +104,8 @@ func (b *batch) place(i int) {
 		if !b.recall(i) {
 			b.fit(decisions, part{i, moves, b.t.footprint(moves[0], b.base.middle.graph)})
 		}
+	case len(moves) == 0 && b.recipe.empty() && b.base == nil: // which was measured at the start
+		b.costs[i] = b.t.rules.assess(b.t.rules.functions)
 	case !b.recall(i):
 		b.fit(alone, part{trial: i, moves: moves})
 	}

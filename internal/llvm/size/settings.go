@@ -38,11 +38,6 @@ type value struct {
 
 const defaultArg = "default"
 
-var (
-	x86 = []string{"x86-64", "x86"}
-	arm = []string{"arm"}
-)
-
 func skipping(name string, passes ...string) setting {
 	return setting{name: name, values: []value{{arg: "off", skip: append(passes, name)}}}
 }
@@ -83,19 +78,16 @@ func outlining(arg string, options ...string) value {
 // sections; and newgvn and the attributor, which have open miscompiles.
 var settings = []setting{
 	{name: "level", values: []value{{arg: "z", minSize: true, flags: []string{"-Oz"}}}},
-	{name: "frame-pointer", values: []value{
-		{arg: "none", every: []transform.Step{{Key: "frame-pointer", Value: "none"}}, flags: []string{"-fomit-frame-pointer"}},
-		{arg: "all", every: []transform.Step{{Key: "frame-pointer", Value: "all"}}, flags: []string{"-fno-omit-frame-pointer"}},
-	}},
-	codeSwitch("strength-reduction", "off", "-disable-lsr"),
-	codeNumber("saved-register-cost", "-regalloc-csr-first-time-cost", "20000"),
-	{name: "speculation", values: []value{{arg: "off", rewrite: []string{";speculate-blocks", ";no-speculate-blocks"}}}},
-	{name: "early-sinking", values: []value{{arg: "on", rewrite: []string{";no-hoist-common-insts", ";hoist-common-insts", ";no-sink-common-insts", ";sink-common-insts"}}}},
-	skipping("tailcallelim"),
+	{name: "tail-calls", values: []value{{arg: "off", every: []transform.Step{{Key: transform.NoTailCalls, Value: "true"}}}}},
 	codeSwitch("machine-cse", "off", "-disable-machine-cse"),
 	skipping("licm"),
-	skipping("indvars"),
+	codeSwitch("block-placement", "off", "-disable-block-placement"),
 	{name: "mergefunc", values: []value{{arg: "on", after: "mergefunc"}}, since: 17, shares: true},
+	passNumber("thread-duplication", "-jump-threading-threshold", "0"),
+	codeNumber("saved-register-cost", "-regalloc-csr-first-time-cost", "20000"),
+	{name: "early-sinking", values: []value{{arg: "on", rewrite: []string{";no-hoist-common-insts", ";hoist-common-insts", ";no-sink-common-insts", ";sink-common-insts"}}}},
+	{name: "speculation", values: []value{{arg: "off", rewrite: []string{";speculate-blocks", ";no-speculate-blocks"}}}},
+	skipping("indvars"),
 	{name: "argpromotion", values: []value{{arg: "on", rewrite: []string{"(inline,", "(inline,argpromotion,"}}}, since: 17},
 	passNumber("inline-call-penalty", "-inline-call-penalty", "15").sharing(),
 	codeNumber("jump-table-entries", "-min-jump-table-entries", "10"),
@@ -117,11 +109,15 @@ var settings = []setting{
 	skipping("slp-vectorizer"),
 	{name: "lookup-tables", values: []value{{arg: "off", rewrite: []string{";switch-to-lookup", ";no-switch-to-lookup"}}}},
 	codeSwitch("constant-hoisting", "off", "-disable-constant-hoisting"),
-	codeSwitch("block-placement", "off", "-disable-block-placement"),
 	codeSwitch("scheduler", "off", "-enable-misched=0"),
 	codeNumber("spill-mode", "-split-spill-mode", "size"),
+	codeSwitch("strength-reduction", "off", "-disable-lsr"),
+	{name: "frame-pointer", values: []value{
+		{arg: "none", every: []transform.Step{{Key: transform.FramePointer, Value: "none"}}, flags: []string{"-fomit-frame-pointer"}},
+		{arg: "callers", every: []transform.Step{{Key: transform.FramePointer, Value: "all", FewestCalls: 2}}},
+		{arg: "all", every: []transform.Step{{Key: transform.FramePointer, Value: "all"}}, flags: []string{"-fno-omit-frame-pointer"}},
+	}},
 	passSwitch("wide-counters", "off", "-indvars-widen-indvars=0"),
-	passNumber("thread-duplication", "-jump-threading-threshold", "0"),
 	codeSwitch("machine-licm", "off", "-disable-machine-licm"),
 	passSwitch("pre", "off", "-enable-pre=0"),
 	passSwitch("load-pre", "off", "-enable-load-pre=0"),
@@ -137,8 +133,14 @@ var settings = []setting{
 // preset is the settings that pay on most files, for every machine and
 // then for each. A search begins with them.
 var preset = map[string][]string{
-	"":       {"level=z", "frame-pointer=none", "machine-licm=off", "pre=off", "load-pre=off", "strength-reduction=off", "thread-duplication=0"},
+	"":       {"level=z", "frame-pointer=none", "machine-licm=off", "pre=off", "load-pre=off", "strength-reduction=off"},
 	"x86-64": {"wide-counters=off", "licm=off", "saved-register-cost=20000"},
+}
+
+// bolder is added to the preset for a second opening, which about half of all files prefer.
+var bolder = map[string][]string{
+	"":       {"tail-calls=off", "licm=off", "early-sinking=on", "mldst-motion=off"},
+	"x86-64": {"machine-cse=off"},
 }
 
 func settingNamed(name string) *setting {

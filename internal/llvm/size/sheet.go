@@ -240,14 +240,18 @@ func (r *rules) bytesOf(f *object.Function) int {
 	return f.Bytes
 }
 
-// assess sums up functions. The cost is infinite if they break a rule.
+// assess sums up functions. The cost is infinite if they break a rule that the real object would be refused for.
 func (r *rules) assess(functions object.Functions) float64 {
-	counted, total, saved, guards := r.counted(functions), 0, r.total, map[string]bool{}
+	counted, total, guards := r.counted(functions), 0, map[string]bool{}
 	for _, f := range functions {
-		if saved -= f.Bytes; counted(f) {
+		if counted(f) {
 			total += r.bytesOf(f)
 		}
-		if f.Global && !r.exported[f.Name] || slices.ContainsFunc(f.Unwinder, func(name string) bool { return !r.mayNeed(name) }) {
+		var aliases []string
+		if was := r.functions[f.Name]; was != nil {
+			aliases = was.Aliases
+		}
+		if f.Global && !r.exported[f.Name] || len(f.Aliases) > len(aliases) || slices.ContainsFunc(f.Unwinder, func(name string) bool { return !r.mayNeed(name) }) {
 			return math.Inf(1)
 		}
 		for _, name := range f.Refers {
@@ -258,8 +262,20 @@ func (r *rules) assess(functions object.Functions) float64 {
 			}
 		}
 	}
-	if growth, _ := r.growth(r.depths, functions.Depths(r.entries)); growth > r.maxGrowth || len(guards) < len(r.guards) || r.thawed(functions) != "" || r.implausible(saved) {
+	all, unshared := sum(functions)
+	if growth, _ := r.growth(r.depths, functions.Depths(r.entries)); growth > r.maxGrowth || len(guards) < len(r.guards) || r.thawed(functions) != "" ||
+		r.implausible(r.total-all) || !r.linked && unshared > r.unshared && unshared < all {
 		return math.Inf(1)
 	}
 	return float64(total)
+}
+
+// sum returns the bytes of all functions, and of those outside COMDATs.
+func sum(functions object.Functions) (all, unshared int) {
+	for _, f := range functions {
+		if all += f.Bytes; !f.Comdat {
+			unshared += f.Bytes
+		}
+	}
+	return all, unshared
 }

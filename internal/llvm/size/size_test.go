@@ -3,6 +3,7 @@ package size
 import (
 	"bytes"
 	"debug/elf"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -146,7 +147,7 @@ func TestWithout(t *testing.T) {
 }
 
 func TestThePresetIsOnTheAllowList(t *testing.T) {
-	for _, entries := range preset {
+	for _, entries := range slices.Concat(slices.Collect(maps.Values(preset)), slices.Collect(maps.Values(bolder))) {
 		for _, entry := range entries {
 			name, arg, _ := strings.Cut(entry, "=")
 			if err := Validate([]target.Move{{Name: name, Arg: arg}}); err != nil {

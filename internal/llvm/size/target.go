@@ -96,6 +96,8 @@ func (t *Target) open(ctx context.Context) error {
 		t.note(unprepared)
 		first, _, _ := strings.Cut(unprepared.Error(), "\n")
 		t.Unsupported = "the search could not start: " + first
+	case len(t.survey.Functions) > 0 && !slices.ContainsFunc(t.survey.Functions, func(f transform.Function) bool { return f.Editable }):
+		t.Unsupported = "every function is marked optnone, as at -O0, or is an interrupt handler or naked; make the input with -Oz"
 	default:
 		t.graph = graphOf(t.survey)
 		t.rules = t.newRules(analysis)
@@ -182,6 +184,14 @@ func (t *Target) Failures() []error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.failures)
+}
+
+// CheckTime estimates how long the checks of a candidate take, but for the user's.
+func (t *Target) CheckTime() time.Duration {
+	if t.DriverOnly() || t.original.file != nil && outlines(t.original.file) { // the baseline is compiled once more
+		return t.CompileTime
+	}
+	return t.CompileTime / 2
 }
 
 // DriverOnly reports whether only clang's options can be searched, for want of libLLVM.

@@ -19,6 +19,8 @@ const (
 	ForwardWeights
 	// SomeWeights favours a random successor of a few random blocks.
 	SomeWeights
+	// AllWeights favours a random successor of every block.
+	AllWeights
 	// MoveBlocks puts a few random blocks behind one of their predecessors.
 	MoveBlocks
 	// Commute swaps the operands of a few random commutative instructions.
@@ -30,7 +32,7 @@ type chooser struct{ source *rand.PCG }
 
 func (c chooser) below(n int) int { return int(c.source.Uint64() % uint64(n)) }
 
-// few calls do with some indices below n: about one in eight, and at most four.
+// few calls do with one to four indices below n.
 func (c chooser) few(n int, do func(int)) {
 	if n == 0 {
 		return
@@ -44,7 +46,7 @@ func arrange(f capi.Value, how Arrangement, seed uint64) {
 	random := chooser{rand.NewPCG(seed, uint64(how))}
 	blocks := slices.Collect(f.Blocks())
 	switch how {
-	case EvenWeights, ForwardWeights, SomeWeights:
+	case EvenWeights, ForwardWeights, SomeWeights, AllWeights:
 		weigh(blocks, how, random)
 	case MoveBlocks:
 		random.few(len(blocks), func(i int) {
@@ -74,14 +76,19 @@ func weigh(blocks []capi.Block, how Arrangement, random chooser) {
 		}
 		last.SetBranchWeights(weights)
 	}
+	gamble := func(k int) {
+		likely, odds := random.below(blocks[forks[k]].Terminator().Successors()), []uint32{2, 5, 30}[random.below(3)]
+		favour(forks[k], func(i int, _ capi.Block) uint32 { return odds * one(i == likely) })
+	}
 	if how == SomeWeights {
-		random.few(len(forks), func(k int) {
-			likely, odds := random.below(blocks[forks[k]].Terminator().Successors()), []uint32{2, 5, 30}[random.below(3)]
-			favour(forks[k], func(i int, _ capi.Block) uint32 { return odds * one(i == likely) })
-		})
+		random.few(len(forks), gamble)
 		return
 	}
-	for _, fork := range forks {
+	for k, fork := range forks {
+		if how == AllWeights {
+			gamble(k)
+			continue
+		}
 		favour(fork, func(_ int, to capi.Block) uint32 {
 			return 2 * one(how == ForwardWeights && fork+1 < len(blocks) && to == blocks[fork+1])
 		})

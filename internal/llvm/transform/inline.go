@@ -32,9 +32,11 @@ func (w *work) mark(localize bool) (frozen map[string]bool) {
 }
 
 // decideInlining marks the calls that the job decides. The inliner decides the rest.
-func (w *work) decideInlining(frozen map[string]bool) {
+// It returns the functions that a call is forced into.
+func (w *work) decideInlining(frozen map[string]bool) (hosts map[string]bool) {
+	hosts = map[string]bool{}
 	if len(frozen)+len(w.Whole.Inline)+len(w.Whole.InlineCalls) == 0 {
-		return
+		return hosts
 	}
 	for _, caller := range survey(w.module).Functions {
 		if frozen[caller.Name] {
@@ -50,7 +52,9 @@ func (w *work) decideInlining(frozen map[string]bool) {
 				c.value.AddCallAttribute("noinline")
 			case decided && c.Free:
 				c.value.AddCallAttribute("alwaysinline")
+				hosts[caller.Name] = true
 			}
 		}
 	}
+	return hosts
 }

@@ -44,6 +44,8 @@ type Whole struct {
 	MainOptions []string
 	// Inline decides by callee, and InlineCalls, which wins, by Call.Key.
 	Inline, InlineCalls map[string]bool
+	// Tidy is a function pipeline for those that a call was forced into, where Main has none.
+	Tidy string
 	// Every is run on each function after Main.
 	Every []Step
 	// MinSize marks every function as -Oz does.
@@ -71,9 +73,10 @@ type Step struct {
 	// Passes is a function pipeline, and Options are LLVM's options for it.
 	Passes  string
 	Options []string
-	// Key and Value are a string attribute. With Append the value joins a list.
+	// Key and Value are a string attribute.
 	Key, Value string
-	Append     bool
+	// FewestCalls limits that to a function with so many calls that return to it.
+	FewestCalls int
 	// Remove is one of LLVM's own attributes.
 	Remove string
 	// Arrange names a rearrangement, whose random choices follow from Seed.

@@ -31,7 +31,7 @@ func (w *work) steps(steps map[string][]Step) error {
 	}
 	for _, f := range open {
 		for _, step := range steps[f.Name()] {
-			edit(f, step)
+			w.edit(f, step)
 		}
 	}
 	return nil
@@ -74,13 +74,30 @@ func (w *work) runQueues(open []capi.Value, queues map[capi.Value][]Step) error 
 	return nil
 }
 
-func edit(f capi.Value, step Step) {
-	switch {
-	case step.Key == "frame-pointer" && describe(f).OwnsFrame:
-	case step.Key != "":
-		if old, _ := f.Setting(step.Key); step.Append && old != "" {
-			step.Value = old + "," + step.Value
+// The attributes that not every function may be given.
+const (
+	FramePointer = "frame-pointer"
+	NoTailCalls  = "disable-tail-calls"
+)
+
+// findLoopers notes the functions whose tail calls may stand for a loop, if any step needs to know.
+func (w *work) findLoopers(steps map[string][]Step) {
+	for _, list := range steps {
+		if slices.ContainsFunc(list, func(s Step) bool { return s.Key == NoTailCalls }) {
+			w.loopers = map[string]bool{}
+			for _, f := range survey(w.module).Functions {
+				w.loopers[f.Name] = f.Recursive || f.Indirect
+			}
+			return
 		}
+	}
+}
+
+func (w *work) edit(f capi.Value, step Step) {
+	switch {
+	case step.Key == FramePointer && describe(f).OwnsFrame, step.Key == NoTailCalls && w.loopers[f.Name()]:
+	case step.FewestCalls > 0 && describe(f).RealCalls < step.FewestCalls:
+	case step.Key != "":
 		f.Set(step.Key, step.Value)
 	case step.Remove != "":
 		f.RemoveAttribute(step.Remove)

@@ -42,13 +42,17 @@ type Function struct {
 	Editable bool
 	// OwnsFrame is true when the code may depend on the layout of its frame.
 	OwnsFrame bool
-	// Indirect is true when it calls through a pointer.
-	Indirect bool
+	// Indirect is true when it has a tail call through a pointer, and Recursive when it may call itself.
+	Indirect, Recursive bool
+	// RealCalls counts the calls that return to it.
+	RealCalls int
+	// TailCalls is true when a call may become a jump.
+	TailCalls bool
+	// Attributes holds FramePointer and NoTailCalls.
+	Attributes map[string]string
 	// OnlyCalled is true when its address goes nowhere but to calls.
 	OnlyCalled bool
-	// AlwaysInline is true when the source demands it.
-	AlwaysInline bool
-	Calls        []Call
+	Calls      []Call
 }
 
 // Call is a call of a function that the module defines.
@@ -138,6 +142,7 @@ func survey(m *capi.Module) *Survey {
 		index[f.Name()], values = len(values), append(values, f)
 		s.Functions = append(s.Functions, describe(f))
 	}
+	markCycles(s.Functions, index)
 	kinds := make([]string, len(values))
 	for i, f := range values {
 		kinds[i] = inliningKind(f, &s.Functions[i])
@@ -151,6 +156,30 @@ func survey(m *capi.Module) *Survey {
 		}
 	}
 	return s
+}
+
+// markCycles finds the functions on or between cycles of calls: those that are
+// left when all with no caller or no callee have been taken away.
+func markCycles(functions []Function, index map[string]int) {
+	for i := range functions {
+		functions[i].Recursive = true
+	}
+	for changed := true; changed; {
+		calls, called := make([]bool, len(functions)), make([]bool, len(functions))
+		for i, f := range functions {
+			for _, c := range f.Calls {
+				if to := index[c.Callee]; f.Recursive && functions[to].Recursive {
+					calls[i], called[to] = true, true
+				}
+			}
+		}
+		changed = false
+		for i := range functions {
+			if f := &functions[i]; f.Recursive && (!calls[i] || !called[i]) {
+				f.Recursive, changed = false, true
+			}
+		}
+	}
 }
 
 // compatibility is equal for functions whose code may be mixed. Forcing a call
@@ -173,7 +202,7 @@ func compatibility(f capi.Value) string {
 
 // inliningKind is the compatibility of a callee, or empty if its inlining is not ours to decide.
 func inliningKind(f capi.Value, d *Function) string {
-	if replaceable := d.Linkage == capi.WeakAny || d.Linkage == capi.LinkOnceAny; replaceable || !d.Editable || d.OwnsFrame || d.AlwaysInline ||
+	if replaceable := d.Linkage == capi.WeakAny || d.Linkage == capi.LinkOnceAny; replaceable || !d.Editable || d.OwnsFrame || f.HasAttribute("alwaysinline") ||
 		f.HasAttribute("noinline") || f.HasAttribute("noduplicate") || f.HasAttribute("returns_twice") {
 		return ""
 	}
@@ -181,7 +210,10 @@ func inliningKind(f capi.Value, d *Function) string {
 }
 
 func describe(f capi.Value) Function {
-	d := Function{Name: f.Name(), Linkage: f.Linkage(), Editable: editable(f), OnlyCalled: onlyCalled(f), AlwaysInline: f.HasAttribute("alwaysinline")}
+	d := Function{Name: f.Name(), Linkage: f.Linkage(), Editable: editable(f), OnlyCalled: onlyCalled(f), Attributes: map[string]string{}}
+	for _, key := range []string{FramePointer, NoTailCalls} {
+		d.Attributes[key], _ = f.Setting(key)
+	}
 	counts, seen := map[capi.Value]int{}, map[capi.Block]bool{}
 	for block := range f.Blocks() {
 		seen[block] = true
@@ -209,14 +241,31 @@ func describe(f capi.Value) Function {
 	return d
 }
 
+// endsBlock reports whether only intrinsics, casts and a terminator follow a call.
+func endsBlock(v capi.Value) bool {
+	const opTrunc, opBitCast = 30, 41
+	for v = v.Next(); v.Next() != 0; v = v.Next() {
+		if op := v.Opcode(); (op < opTrunc || op > opBitCast) && (op != opCall || v.Callee() == 0 || !strings.HasPrefix(v.Callee().Name(), "llvm.")) {
+			return false
+		}
+	}
+	return true
+}
+
 func (d *Function) addCall(v capi.Value, counts map[capi.Value]int) {
 	const inlineAssembly = 23
 	callee := v.Callee()
+	last := v.Opcode() == opCall && v.IsTailCall() && endsBlock(v)
+	if isIntrinsic := callee != 0 && strings.HasPrefix(callee.Name(), "llvm."); last && !isIntrinsic {
+		d.TailCalls = true
+	} else if !isIntrinsic {
+		d.RealCalls++
+	}
 	switch {
 	case callee == 0 && v.Operand(v.Operands()-1).Kind() == inlineAssembly:
 		d.OwnsFrame = true
 	case callee == 0:
-		d.Indirect = true
+		d.Indirect = d.Indirect || last
 	case callee.IsDeclaration():
 		name := callee.Name()
 		if strings.HasPrefix(name, "llvm.dbg.") || strings.HasPrefix(name, "llvm.lifetime.") {

@@ -40,6 +40,8 @@ type work struct {
 	Job
 	module *capi.Module
 	reply  *Reply
+	// loopers are the functions that keep their tail calls.
+	loopers map[string]bool
 }
 
 func (w *work) run() error {
@@ -54,6 +56,7 @@ func (w *work) run() error {
 			return err
 		}
 	}
+	w.findLoopers(w.Steps)
 	if w.Probe != nil && len(w.Probe.Only) > 0 {
 		if _, err := w.keepOnly(func(name string) bool { return w.Probe.Only[name] }); err != nil {
 			return err
@@ -139,7 +142,7 @@ func (w *work) whole() error {
 	if whole.Describe {
 		return w.describe(symbols)
 	}
-	w.decideInlining(frozen)
+	hosts := w.decideInlining(frozen)
 	if err := w.passes(whole.Main, whole.MainOptions); err != nil {
 		return err
 	}
@@ -147,10 +150,13 @@ func (w *work) whole() error {
 	for f := range definitions(w.module) {
 		if frozen[f.Name()] {
 			f.Set("nooutline", "")
+		} else if hosts[f.Name()] && whole.Tidy != "" {
+			every[f.Name()] = append([]Step{{Passes: whole.Tidy}}, whole.Every...)
 		} else if len(whole.Every) > 0 && editable(f) {
 			every[f.Name()] = whole.Every
 		}
 	}
+	w.findLoopers(every)
 	if err := w.steps(every); err != nil {
 		return err
 	}
