@@ -141,7 +141,7 @@ def benchmark() -> bool:
     parser = entry.parser(__doc__, "bench-size")
     add = parser.add_argument
     add("files", nargs="*", help="libraries or files, as in lua or lvm.c")
-    add("--target", action="append", choices=MACHINES, help=f"default: {DEFAULT_TARGETS}")
+    add("--target", action="append", choices=MACHINES, help="repeatable (default: x86-64, thumb)")
     add("--flags", default="", help="more for burnish optimize, as in --flags='--seed 2'")
     add("--baselines", action="store_true", help="leave burnish out")
     args = entry.parse(parser)
