@@ -95,6 +95,11 @@ func (u *unit) improve(ctx context.Context, args []argv.Arg, inputs []merged.Inp
 	if err := u.make(ctx); err != nil {
 		return nil, err
 	}
+	if u.record.After >= u.record.Before {
+		err := own.wait()
+		u.record.Before, u.record.After, u.record.Linked = own.bytes, own.bytes, false
+		return args, err
+	}
 	better, candidate, err := u.relink(ctx, args, inputs, own, u.object)
 	if err != nil {
 		return nil, err
