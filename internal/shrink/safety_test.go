@@ -17,10 +17,11 @@ func TestNamedSectionsAndExcludedFunctionsKeepTheirCode(t *testing.T) {
 		o.Exclude, o.Evals = []string{"s?rt", "nothing*"}, 60
 		got := shrunk(t, o)
 		before, after := parsed(t, byClang(t, o)).Functions(), parsed(t, got.Object).Functions()
-		for _, name := range []string{"smooth", "sort"} {
-			if before[name].Digest != after[name].Digest || before[name].Section != after[name].Section {
-				t.Errorf("%s: %s has changed", machine, name)
-			}
+		if before["sort"].Digest != after["sort"].Digest {
+			t.Errorf("%s: the excluded function has changed", machine)
+		}
+		if was, is := before["smooth"], after["smooth"]; is.Section != ".ramfunc" || is.Bytes > was.Bytes || !slices.Equal(is.Refers, was.Refers) {
+			t.Errorf("%s: %+v has become %+v", machine, was, is)
 		}
 		if !got.Improved || !slices.Equal(got.Notes, []string{`no function matches the excluded pattern "nothing*"`}) {
 			t.Errorf("%s: improved %v (%s), notes %q", machine, got.Improved, got.Reason, got.Notes)
@@ -39,6 +40,17 @@ func TestASettingThatReachesAnExcludedFunctionIsRefused(t *testing.T) {
 	o.Exclude = []string{"smooth"}
 	if got := shrunk(t, o); got.Improved || !strings.Contains(got.Reason, "the code of smooth has changed") {
 		t.Errorf("improved %v, because %q", got.Improved, got.Reason)
+	}
+}
+
+func TestNoCodeIsInlinedIntoANamedSection(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "ram.c", library+`
+static int twice(int x) { emit(x); emit(x + 1); return next() + x; }
+__attribute__((section(".ramfunc"))) int erase(int x) { return twice(x) + 1; }
+int other(int x) { return twice(x + 2) * 3; }
+`, thumb...)
+	if got := shrunk(t, replaying(o, "frame-pointer none", "inline twice always")); !got.Improved || parsed(t, got.Object).Functions()["twice"] == nil {
+		t.Errorf("improved %v (%s): the helper must stay a function of its own", got.Improved, got.Reason)
 	}
 }
 

@@ -22,6 +22,8 @@ type Function struct {
 	Frame int
 	// Refers lists the functions and undefined symbols that it calls or names, sorted.
 	Refers []string
+	// Reads lists the sections of the data that it names, sorted.
+	Reads []string
 	// Unwinds is true when an unwind table covers it, and Unwinder lists the undefined symbols that this needs.
 	Unwinds  bool
 	Unwinder []string
@@ -120,6 +122,9 @@ func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
 		if i < len(code) {
 			fmt.Fprintln(h, r.offset-s.Value, r.kind, names)
 			function.Refers = append(function.Refers, names...)
+			if data := &l.Sections[l.home(to)]; data.Kind == Data || data.Kind == Zeroed {
+				function.Reads = append(function.Reads, data.Name)
+			}
 		} else if to.Section == elf.SHN_UNDEF {
 			function.Unwinder = append(function.Unwinder, names...)
 		}
@@ -128,7 +133,9 @@ func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
 			function.Bytes += size
 		}
 	}
+	slices.Sort(function.Reads)
 	slices.Sort(function.Refers)
+	function.Reads = slices.Compact(function.Reads)
 	function.Refers = slices.DeleteFunc(slices.Compact(function.Refers), func(name string) bool { return name == s.Name })
 	function.Digest = [sha256.Size]byte(h.Sum(nil))
 }

@@ -24,8 +24,10 @@ type rules struct {
 	symbols, exported, undefined map[string]bool
 	// guards are the undefined symbols that hardening flags brought in.
 	guards []string
-	// frozen holds the functions whose code must not change, and named the sections that the source names.
+	// frozen holds the functions that no move may aim at, and named the sections that the source names.
 	frozen, named map[string]bool
+	// excluded holds those of them whose very instructions must stay.
+	excluded map[string]bool
 
 	// entries are the functions that other objects can reach, and depths the stack below them.
 	entries   []string
@@ -67,7 +69,7 @@ func symbolOf(name string) string { return strings.TrimPrefix(name, "\x01") }
 func (t *Target) newRules(analysis *object.File) rules {
 	r := rules{
 		analysis: analysis, functions: analysis.Functions(), entries: analysis.Entries(nil),
-		symbols: map[string]bool{}, exported: map[string]bool{}, undefined: map[string]bool{}, frozen: map[string]bool{}, named: map[string]bool{}, unused: map[string]bool{},
+		symbols: map[string]bool{}, exported: map[string]bool{}, undefined: map[string]bool{}, frozen: map[string]bool{}, excluded: map[string]bool{}, named: map[string]bool{}, unused: map[string]bool{},
 		maxGrowth: max(cmp.Or(t.StackGrowth, DefaultStackGrowth), 0), linked: t.Link != nil || t.WholeProgram,
 	}
 	r.depths, r.separate = r.functions.Depths(r.entries), !r.linked && t.flags.functionSections()
@@ -121,24 +123,31 @@ func outlines(file *object.File) bool {
 // one that the baseline has inlined is in its callers, so these are frozen too.
 func (r *rules) freeze(input []transform.Symbol, exclude []string) {
 	callers, matched := map[string][]string{}, map[string]bool{}
-	var add func(name string)
-	add = func(name string) {
-		if !r.frozen[name] {
-			if r.frozen[name] = true; !r.symbols[name] {
+	var add func(set map[string]bool, name string)
+	add = func(set map[string]bool, name string) {
+		if !set[name] {
+			if set[name] = true; !r.symbols[name] {
 				for _, caller := range callers[name] {
-					add(caller)
+					add(set, caller)
 				}
 			}
 		}
 	}
-	consider := func(name string, inSection bool) {
+	// A function may have several names.
+	consider := func(inSection bool, names ...string) {
+		excluded := false
 		for _, pattern := range exclude {
-			if matches(pattern, name) {
-				matched[pattern], inSection = true, true
+			if slices.ContainsFunc(names, func(name string) bool { return matches(pattern, name) }) {
+				matched[pattern], excluded = true, true
 			}
 		}
-		if inSection {
-			add(name)
+		for _, name := range names {
+			if excluded {
+				add(r.excluded, name)
+			}
+			if excluded || inSection {
+				add(r.frozen, name)
+			}
 		}
 	}
 	for _, s := range input {
@@ -152,17 +161,15 @@ func (r *rules) freeze(input []transform.Symbol, exclude []string) {
 			r.named[s.Section] = true
 		}
 		if s.IsFunction {
-			consider(symbolOf(s.Name), named)
+			consider(named, symbolOf(s.Name))
 		}
 	}
 	for _, f := range r.functions {
 		names := append([]string{f.Name}, f.Aliases...)
-		for _, name := range names {
-			consider(name, placed(f))
-		}
-		if slices.ContainsFunc(names, func(name string) bool { return r.frozen[name] }) {
-			for _, name := range names {
-				add(name)
+		consider(placed(f), names...)
+		for _, set := range []map[string]bool{r.frozen, r.excluded} {
+			if slices.ContainsFunc(names, func(name string) bool { return set[name] }) {
+				set[f.Name] = true
 			}
 		}
 		if placed(f) && f.Section != ".text" { // where assembly puts its functions

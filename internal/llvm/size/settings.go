@@ -84,7 +84,7 @@ var settings = []setting{
 	codeSwitch("block-placement", "off", "-disable-block-placement"),
 	{name: "mergefunc", values: []value{{arg: "on", after: "mergefunc"}}, since: 17, shares: true},
 	passNumber("thread-duplication", "-jump-threading-threshold", "0"),
-	codeNumber("saved-register-cost", "-regalloc-csr-first-time-cost", "20000"),
+	codeNumber("saved-register-cost", "-regalloc-csr-first-time-cost", "5000", "20000"),
 	{name: "early-sinking", values: []value{{arg: "on", rewrite: []string{";no-hoist-common-insts", ";hoist-common-insts", ";no-sink-common-insts", ";sink-common-insts"}}}},
 	{name: "speculation", values: []value{{arg: "off", rewrite: []string{";speculate-blocks", ";no-speculate-blocks"}}}},
 	skipping("indvars"),
@@ -92,7 +92,7 @@ var settings = []setting{
 	passNumber("inline-call-penalty", "-inline-call-penalty", "15").sharing(),
 	codeNumber("jump-table-entries", "-min-jump-table-entries", "10"),
 	codeSwitch("edge-splitting", "off", "-machine-sink-split=0"),
-	codeNumber("dag-scheduler", "-pre-RA-sched", "list-burr", "source"),
+	codeNumber("dag-scheduler", "-pre-RA-sched", "list-burr", "list-hybrid"),
 	codeSwitch("machine-sink", "off", "-disable-machine-sink"),
 	passSwitch("instcombine-sinking", "off", "-instcombine-code-sinking=0"),
 	passSwitch("loop-test-replacement", "off", "-disable-lftr"),
@@ -134,6 +134,7 @@ var settings = []setting{
 // then for each. A search begins with them.
 var preset = map[string][]string{
 	"":       {"level=z", "frame-pointer=none", "machine-licm=off", "pre=off", "load-pre=off", "strength-reduction=off"},
+	"arm":    {"saved-register-cost=5000"},
 	"x86-64": {"wide-counters=off", "licm=off", "saved-register-cost=20000"},
 }
 

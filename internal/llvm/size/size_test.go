@@ -156,3 +156,23 @@ func TestThePresetIsOnTheAllowList(t *testing.T) {
 		}
 	}
 }
+
+func TestCodeInANamedSectionMayOnlyShrink(t *testing.T) {
+	was := object.Function{Section: ".ramfunc", Bytes: 100, Refers: []string{"unlock"}, Reads: []string{".bss.page"}}
+	r := rules{frozen: map[string]bool{"erase": true}, functions: object.Functions{"erase": &was}}
+	for i, change := range []func(*object.Function){
+		func(f *object.Function) { f.Bytes = 90 },
+		func(f *object.Function) { f.Bytes = 102 },
+		func(f *object.Function) { f.Section = ".text.erase" },
+		func(f *object.Function) { f.Refers = nil },
+		func(f *object.Function) { f.Refers = []string{"OUTLINED_FUNCTION_0", "unlock"} },
+		func(f *object.Function) { f.Reads = []string{".bss.page", ".rodata..Lswitch.table.erase"} },
+	} {
+		is := was
+		is.Digest[0]++
+		change(&is)
+		if refused := r.thawed(object.Functions{"erase": &is}) != ""; refused != (i > 0) {
+			t.Errorf("%+v: refused %v", is, refused)
+		}
+	}
+}

@@ -56,8 +56,11 @@ func (t *Target) Checks() []string {
 	if len(t.rules.guards) > 0 {
 		checks = append(checks, "hardening calls")
 	}
-	if len(t.rules.frozen) > 0 {
-		checks = append(checks, "unchanged code in excluded functions and named sections")
+	if len(t.rules.excluded) > 0 {
+		checks = append(checks, "unchanged code in excluded functions")
+	}
+	if len(t.rules.frozen) > len(t.rules.excluded) {
+		checks = append(checks, "what code in named sections calls and reads")
 	}
 	return checks
 }
@@ -134,7 +137,9 @@ func (r *rules) fixedSections(file *object.File) map[string]string {
 	for _, s := range file.Sections {
 		switch {
 		case s.Kind != object.Unloaded && (r.named[s.Name] || !object.Ordinary(s.Name)):
-			sizes[s.Name] += s.Size
+			if s.Kind != object.Code { // whose functions are checked one by one
+				sizes[s.Name] += s.Size
+			}
 			sections[s.Name] = fmt.Sprint(sizes[s.Name], s.Flags)
 		case slices.Contains([]string{".debug_info", ".debug_line", ".debug_frame", ".note.GNU-stack"}, s.Name):
 			sections[s.Name] = fmt.Sprint(s.Flags &^ elf.SHF_COMPRESSED)
@@ -178,11 +183,18 @@ func (t *Target) checkFunctions(ctx context.Context, r recipe, b *built) error {
 	return nil
 }
 
-// thawed returns a frozen function that has changed, appeared or gone.
+// thawed returns a frozen function that has appeared, gone or changed. One that is
+// only in a named section may become smaller, if it reaches for nothing new: code
+// in RAM must not come to need a function or a table in flash.
 func (r *rules) thawed(functions object.Functions) string {
 	for _, name := range slices.Sorted(maps.Keys(r.frozen)) {
-		was, is := r.functions[name], functions[name]
-		if (was == nil) != (is == nil) || was != nil && was.Digest != is.Digest {
+		switch was, is := r.functions[name], functions[name]; {
+		case was == nil && is == nil:
+		case was == nil || is == nil:
+			return name
+		case was.Digest == is.Digest && len(was.Reads) == len(is.Reads):
+		case r.excluded[name], is.Section != was.Section, is.Bytes > was.Bytes, !slices.Equal(is.Refers, was.Refers),
+			slices.ContainsFunc(is.Reads, func(section string) bool { return !slices.Contains(was.Reads, section) }):
 			return name
 		}
 	}
