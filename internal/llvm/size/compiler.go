@@ -44,13 +44,15 @@ type compiler struct {
 // analysisFlags make an object that shows each function's calls and stack frame.
 var analysisFlags = []string{"-ffunction-sections", "-funique-section-names", "-fdata-sections", "-fstack-size-section", "-g0"}
 
+var noPasses = []string{"-Xclang", "-disable-llvm-passes"}
+
 const noOutliner = "-enable-machine-outliner=never"
 
 func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 	o.Jobs = cmp.Or(max(o.Jobs, 0), runtime.GOMAXPROCS(0))
 	c := &compiler{Options: o, flags: slices.Clone(o.Flags), slots: make(chan struct{}, o.Jobs), limit: 10 * time.Minute}
 	if o.WholeProgram { // the linker has run its passes, so the baseline is the linker's own object
-		c.flags = append(c.flags, "-Xclang", "-disable-llvm-passes")
+		c.flags = append(c.flags, noPasses...)
 	}
 	if o.Clang.Library != "" && !c.flags.needDriver() {
 		c.pool = transform.NewPool(o.Clang, o.Worker, o.Jobs)
@@ -129,8 +131,14 @@ func (c *compiler) fromSource(ctx context.Context, limit time.Duration, extra ..
 // fromIR compiles a module to standard output.
 func (c *compiler) fromIR(ctx context.Context, module []byte, extra ...string) (toolchain.Output, error) {
 	defer c.hold()()
+	command := c.onIR(extra...)
+	command.Stdin = module
+	return toolchain.Run(ctx, command)
+}
+
+func (c *compiler) onIR(extra ...string) toolchain.Command {
 	args := slices.Concat(c.flags, []string{"-Qunused-arguments", "-Wno-override-module", "-c", "-x", "ir", "-", "-o", "-"}, extra)
-	return toolchain.Run(ctx, toolchain.Command{Path: c.Clang.Path, Args: args, Dir: c.Dir, Stdin: module, Limit: c.limit})
+	return toolchain.Command{Path: c.Clang.Path, Args: args, Dir: c.Dir, Limit: c.limit}
 }
 
 // baseline is clang's own object, with its diagnostics.
@@ -171,7 +179,7 @@ func (c *compiler) blame(err error) error {
 
 // frontEnd compiles the input to bitcode that no pass has touched.
 func (c *compiler) frontEnd(ctx context.Context, extra ...string) (diagnostics []byte, err error) {
-	out, err := c.fromSource(ctx, 0, append([]string{"-emit-llvm", "-Xclang", "-disable-llvm-passes"}, extra...)...)
+	out, err := c.fromSource(ctx, 0, slices.Concat([]string{"-emit-llvm"}, noPasses, extra)...)
 	c.source = out.Stdout
 	return out.Stderr, c.blame(err)
 }
@@ -272,7 +280,7 @@ func (c *compiler) generate(ctx context.Context, module []byte, flags ...string)
 	if c.pool == nil {
 		return c.fromSource(ctx, c.limit, flags...)
 	}
-	out, err := c.fromIR(ctx, module, append([]string{"-Xclang", "-disable-llvm-passes"}, flags...)...)
+	out, err := c.fromIR(ctx, module, slices.Concat(noPasses, flags)...)
 	if exit, failed := errors.AsType[*toolchain.ExitError](err); failed {
 		first, _, _ := strings.Cut(exit.Error(), "\n")
 		err = fmt.Errorf("clang's back end failed: %s", first)

@@ -2,6 +2,7 @@ package size
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/llvm/object"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/llvm/transform"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -86,19 +88,35 @@ func (c *compiler) replay(ctx context.Context, r recipe) (data, diagnostics []by
 		out, err := c.fromSource(ctx, 0, slices.Concat(c.backEndFlags(r, true), c.OnceFlags)...)
 		return out.Stdout, out.Stderr, changed(ctx, err)
 	}
-	together(func() { diagnostics, err = c.frontEnd(ctx, c.OnceFlags...) }, func() {
-		c.readPipelines(ctx)
-		_, _ = c.pool.Do(ctx, c.limit, transform.Job{}) // loads the library meanwhile; the next call meets any fault
+	// The back end starts at once and waits, since for a small file starting LLVM is most of the work.
+	var out toolchain.Output
+	var refused, unfinished error
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	module := make(chan []byte, 1)
+	backEnd := c.onIR(slices.Concat(noPasses, c.backEndFlags(r, true))...)
+	backEnd.Await = func() []byte { return <-module }
+	together(func() { out, err = toolchain.Run(running, backEnd) }, func() {
+		defer close(module)
+		together(func() { diagnostics, refused = c.frontEnd(ctx, c.OnceFlags...) }, func() {
+			c.readPipelines(ctx)
+			_, _ = c.pool.Do(ctx, c.limit, transform.Job{}) // loads the library; the next call meets any fault
+		})
+		var reply *transform.Reply
+		if refused == nil {
+			reply, unfinished = c.do(ctx, c.job(r))
+		}
+		if reply == nil {
+			stop()
+			return
+		}
+		module <- reply.Bitcode
+		c.close()
 	})
-	if err != nil {
-		return nil, diagnostics, err
+	if refused != nil {
+		return nil, diagnostics, refused
 	}
-	reply, err := c.do(ctx, c.job(r))
-	if err != nil {
-		return nil, nil, changed(ctx, err)
-	}
-	out, err := c.generate(ctx, reply.Bitcode, c.backEndFlags(r, true)...)
-	return out.Stdout, append(diagnostics, out.Stderr...), changed(ctx, err)
+	return out.Stdout, append(diagnostics, out.Stderr...), changed(ctx, cmp.Or(unfinished, err))
 }
 
 // changed lays a failure at the recipe's door: a checked run will tell what is wrong.

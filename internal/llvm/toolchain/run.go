@@ -25,6 +25,8 @@ type Command struct {
 	Dir   string
 	Env   []string
 	Stdin []byte
+	// Await, if set, gives Stdin once the command has started, so that its start-up is not waited for.
+	Await func() []byte
 	// Limit, when positive, bounds the time, and bounds the memory by MemoryLimit.
 	Limit time.Duration
 	// MaxOutput, when positive, ends a command that prints more bytes than this on either stream.
@@ -73,7 +75,7 @@ func Run(ctx context.Context, c Command) (Output, error) {
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, &stdout, &stderr, time.Second
 	// Input is held back until the limits are in force.
 	var input io.WriteCloser
-	if c.Stdin != nil {
+	if c.Stdin != nil || c.Await != nil {
 		var err error
 		if input, err = cmd.StdinPipe(); err != nil {
 			return Output{}, err
@@ -90,6 +92,9 @@ func Run(ctx context.Context, c Command) (Output, error) {
 		}
 		if input != nil {
 			go func() {
+				if c.Await != nil {
+					c.Stdin = c.Await()
+				}
 				_, _ = input.Write(c.Stdin) // it need not read all
 				_ = input.Close()
 			}()
