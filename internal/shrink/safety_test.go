@@ -8,6 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 
 func TestNamedSectionsAndExcludedFunctionsKeepTheirCode(t *testing.T) {
@@ -159,5 +160,43 @@ func TestDebugInformationCostsNoGainAndStaysValid(t *testing.T) {
 	command(t, o.Dir, dump, "--verify", "lib.o")
 	if info := string(command(t, o.Dir, dump, "--name=escape", "--show-children", "lib.o")); !strings.Contains(info, `"count"`) {
 		t.Errorf("a variable is gone:\n%s", info)
+	}
+}
+
+func TestLosingTailCallsCountsAsStackGrowth(t *testing.T) {
+	text := "int next(void), stage0(int); void emit(int);\n"
+	for i := range 7 {
+		text += fmt.Sprintf("int stage%d(int x) { int a = next(), b = next(), c = next(); emit(a); emit(b); emit(c); return x == 3 ? 0 : stage%d(x + 1); }\n", i+1, i)
+	}
+	o := replaying(source(t, llvmtest.Clang(t), "chain.c", text, append(thumb, "-fno-inline", "-mno-outline")...), "tail-calls off")
+	if got := shrunk(t, o); got.Improved || !strings.Contains(got.Reason, "the stack below stage7 grows") {
+		t.Errorf("improved %v, because %q", got.Improved, got.Reason)
+	}
+}
+
+func TestAFunctionThatTheLoaderMayReplaceIsNotInlined(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "so.c", `
+int hook(int x) { return x + 1; }
+static int own(int x) { return x * 3; }
+int user(int x) { return hook(x) * own(x); }
+`, append(machines["x86-64"], "-fPIC", "-fsemantic-interposition")...)
+	if got := shrunk(t, replaying(o, "inline hook always", "inline own always")); got.Applied != 1 || got.Improved {
+		t.Errorf("%d moves applied: %v", got.Applied, got.Moves)
+	}
+}
+
+func TestNothingIsOutlinedWhereReturnsAreHardened(t *testing.T) {
+	clang := llvmtest.Clang(t)
+	if clang.Major < 17 {
+		t.Skip("this version is never asked to outline")
+	}
+	driver := *clang
+	driver.Library = ""
+	for _, clang := range []*toolchain.Clang{clang, &driver} {
+		for flag, applied := range map[string]int{"-fcf-protection": 1, "-mfunction-return=thunk-extern": 0, "-mharden-sls=all": 0} {
+			if got := shrunk(t, replaying(source(t, clang, "twins.c", twins(2), append(machines["x86-64"], flag)...), "outline on")); got.Applied != applied {
+				t.Errorf("%s, library %q: %d moves applied", flag, clang.Library, got.Applied)
+			}
+		}
 	}
 }

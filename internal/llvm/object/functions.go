@@ -22,6 +22,8 @@ type Function struct {
 	Frame int
 	// Refers lists the functions and undefined symbols that it calls or names, sorted.
 	Refers []string
+	// Jumps lists those of them that it only jumps to, as in a tail call.
+	Jumps []string
 	// Reads lists the sections of the data that it names, sorted.
 	Reads []string
 	// Unwinds is true when an unwind table covers it, and Unwinder lists the undefined symbols that this needs.
@@ -108,11 +110,11 @@ func (f *File) Functions() Functions {
 
 // follow fills in what a function's relocations tell.
 func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
-	h := sha256.New()
-	if content := l.Sections[l.home(s)].content; s.Value+s.Size <= uint64(len(content)) {
+	h, section := sha256.New(), &l.Sections[l.home(s)]
+	if content := section.content; s.Value+s.Size <= uint64(len(content)) {
 		h.Write(content[s.Value : s.Value+s.Size])
 	}
-	counted := map[place]bool{}
+	counted, called := map[place]bool{}, map[string]bool{}
 	for i, r := range slices.Concat(code, unwind) {
 		to := l.Symbols[r.symbol]
 		names := l.named(to)
@@ -122,6 +124,9 @@ func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
 		if i < len(code) {
 			fmt.Fprintln(h, r.offset-s.Value, r.kind, names)
 			function.Refers = append(function.Refers, names...)
+			for _, name := range names {
+				called[name] = called[name] || l.useOf(section, r) != jumps
+			}
 			if data := &l.Sections[l.home(to)]; data.Kind == Data || data.Kind == Zeroed {
 				function.Reads = append(function.Reads, data.Name)
 			}
@@ -137,6 +142,7 @@ func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
 	slices.Sort(function.Refers)
 	function.Reads = slices.Compact(function.Reads)
 	function.Refers = slices.DeleteFunc(slices.Compact(function.Refers), func(name string) bool { return name == s.Name })
+	function.Jumps = slices.DeleteFunc(slices.Clone(function.Refers), func(name string) bool { return called[name] })
 	function.Digest = [sha256.Size]byte(h.Sum(nil))
 }
 
@@ -176,7 +182,8 @@ func (l layout) readFrames(functions Functions) {
 }
 
 // Entries lists the functions that code elsewhere can reach: the global ones,
-// and those that data points to. With a link's unused symbols, it lists those that it keeps.
+// and those whose address is taken, such as a task's or a callback's. With a link's
+// unused symbols, it lists those that it keeps.
 func (f *File) Entries(unused map[string]bool) []string {
 	l := f.layout()
 	entries, _ := f.entries()
@@ -188,11 +195,15 @@ func (f *File) Entries(unused map[string]bool) []string {
 		}
 	}
 	for i, s := range f.Sections {
-		if s.Kind != Data || !live[i] {
+		if s.Kind != Data && s.Kind != Code || !live[i] {
 			continue
 		}
 		for _, r := range s.relocs {
-			for _, name := range l.named(f.Symbols[r.symbol]) {
+			to := f.Symbols[r.symbol]
+			if s.Kind == Code && (f.home(to) == i || f.useOf(&s, r) != takesAddress) {
+				continue
+			}
+			for _, name := range l.named(to) {
 				if isJumpTable := strings.HasSuffix(s.Name, "."+name); !isJumpTable {
 					names = append(names, name)
 				}

@@ -2,6 +2,7 @@ package object
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -123,6 +124,39 @@ func TestDepths(t *testing.T) {
 	// Inlining wide leaves the deepest point as it was, and puts its frame above that of puts.
 	if over := (Depth{516, 556}).Over(depths["main"]); over != 500 {
 		t.Errorf("%d", over)
+	}
+}
+
+func TestATailCallGivesUpTheFrame(t *testing.T) {
+	const tail = OutlinedPrefix + "0"
+	depths := Functions{
+		"direct":   {Frame: 40, Refers: []string{"puts", "wide"}, Jumps: []string{"puts", "wide"}},
+		"outlined": {Frame: 40, Refers: []string{tail}, Jumps: []string{tail}},
+		tail:       {Refers: []string{"puts", "wide"}, Jumps: []string{"wide"}},
+		"wide":     {Frame: 500},
+	}.Depths([]string{"direct", "outlined"})
+	if depths["direct"] != (Depth{500, 0}) || depths["outlined"] != (Depth{500, 40}) {
+		t.Errorf("%v", depths)
+	}
+}
+
+func TestCallsJumpsAndAddressesAreToldApart(t *testing.T) {
+	const text = `
+void first(int), last(int), both(int), spawn(void (*)(int));
+static void task(int x) { first(x); }
+static __attribute__((noinline)) void helper(int x) { first(x + 1); }
+void f(int x) { if (x > 3) first(x); spawn(task); helper(x); both(1); if (x) last(x); else both(2); }
+`
+	for _, triple := range append(slices.Collect(maps.Values(targets)), "i386-linux-gnu", "armv7a-none-eabi") {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "p.c"), []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		run(t, dir, llvmtest.Clang(t).Path, "--target="+triple, "-Os", "-fno-pic", "-ffunction-sections", "-c", "p.c")
+		file := read(t, filepath.Join(dir, "p.o"))
+		if jumps, entries := file.Functions()["f"].Jumps, file.Entries(nil); !slices.Equal(jumps, []string{"last"}) || !slices.Equal(entries, []string{"f", "task"}) {
+			t.Errorf("%s: jumps to %v, and entries %v", triple, jumps, entries)
+		}
 	}
 }
 

@@ -1,7 +1,15 @@
 package object
 
+import (
+	"slices"
+	"strings"
+)
+
+// OutlinedPrefix begins the names of the functions that LLVM's machine outliner makes.
+const OutlinedPrefix = "OUTLINED_FUNCTION_"
+
 // Depth is the stack below a function's entry, in this object's frames. Each
-// function of a cycle counts once, and a tail call counts as a call.
+// function of a cycle counts once, and one that has made a tail call has given up its frame.
 type Depth struct {
 	// Deepest is the most that is in use at any point.
 	Deepest int
@@ -52,22 +60,36 @@ func (w *walk) visit(name string) (low int) {
 }
 
 func (w *walk) finish(cycle []string) {
-	frames, below := 0, Depth{Leaving: -1}
+	frames := 0
 	for _, name := range cycle {
 		frames += w.functions[name].Frame
-		for _, callee := range w.functions[name].Refers {
-			if d, done := w.depths[callee]; done {
-				below = Depth{max(below.Deepest, d.Deepest), max(below.Leaving, d.Leaving)}
-			} else if w.functions[callee] == nil {
-				below.Leaving = max(below.Leaving, 0)
+	}
+	depth := Depth{Deepest: frames, Leaving: -1}
+	for _, name := range cycle {
+		// Outlined code that is jumped to runs in this function's frame.
+		parts := []*Function{w.functions[name]}
+		for i := 0; i < len(parts); i++ {
+			for _, callee := range parts[i].Refers {
+				to, above := w.functions[callee], frames
+				if _, isJump := slices.BinarySearch(parts[i].Jumps, callee); isJump && to != nil && strings.HasPrefix(callee, OutlinedPrefix) {
+					if !slices.Contains(parts, to) {
+						parts = append(parts, to)
+					}
+					continue
+				} else if isJump {
+					above -= parts[0].Frame
+				}
+				// An undefined symbol has the zero depth: the object is left at once.
+				if below, done := w.depths[callee]; done || to == nil {
+					if depth.Deepest = max(depth.Deepest, above+below.Deepest); below.Leaving >= 0 {
+						depth.Leaving = max(depth.Leaving, above+below.Leaving)
+					}
+				}
 			}
 		}
 	}
-	if below.Deepest += frames; below.Leaving >= 0 {
-		below.Leaving += frames
-	}
 	for _, name := range cycle {
-		w.depths[name] = below
+		w.depths[name] = depth
 	}
 }
 

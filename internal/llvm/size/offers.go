@@ -82,6 +82,8 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 		return false
 	case t.WholeProgram && v.passOptions != nil:
 		return false
+	case s.name == "outline" && t.guardsReturns(): // an outlined function's return would be a plain one
+		return false
 	case t.pool == nil:
 		return v.flags != nil || v.passOptions != nil || v.codeOptions != nil
 	case s.name == "mergefunc": // which leaves a debugger one function for two
@@ -92,6 +94,14 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 		return strings.Contains(pipelines, v.rewrite[0])
 	}
 	return true
+}
+
+// guardsReturns reports whether a flag or an attribute hardens returns against speculation.
+func (t *Target) guardsReturns() bool {
+	if t.pool == nil {
+		return t.rules.undefined["__x86_return_thunk"] || t.flags.last("-mharden-sls", "-mspeculative-load-hardening", "-mlvi-", "-mseses") != ""
+	}
+	return slices.ContainsFunc(t.survey.Functions, func(f transform.Function) bool { return f.GuardsReturns })
 }
 
 // Openings returns lists of the settings that pay on most files, as far as they apply here.

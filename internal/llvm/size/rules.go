@@ -110,13 +110,11 @@ const staticInitializers = ".text.startup"
 func placed(f *object.Function) bool {
 	return !strings.HasPrefix(f.Section, staticInitializers) && !slices.ContainsFunc(append([]string{f.Name}, f.Aliases...), func(name string) bool {
 		return object.Ordinary(f.Section) && strings.HasSuffix(f.Section, "."+name)
-	}) && !strings.HasPrefix(f.Name, outlinedPrefix)
+	}) && !strings.HasPrefix(f.Name, object.OutlinedPrefix)
 }
 
-const outlinedPrefix = "OUTLINED_FUNCTION_"
-
 func outlines(file *object.File) bool {
-	return slices.ContainsFunc(file.Symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, outlinedPrefix) })
+	return slices.ContainsFunc(file.Symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, object.OutlinedPrefix) })
 }
 
 // freeze finds the functions that are excluded or in named sections. The code of

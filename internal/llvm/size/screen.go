@@ -274,7 +274,7 @@ func (b *batch) costWith(changes map[string]*object.Function) float64 {
 	rules, cost, harmless := &b.t.rules, b.base.cost, true
 	for name, is := range changes {
 		was := b.base.byName[name]
-		if harmless = harmless && was != nil && is != nil && is.Frame <= was.Frame && slices.Equal(is.Refers, was.Refers) &&
+		if harmless = harmless && was != nil && is != nil && is.Frame <= was.Frame && slices.Equal(is.Refers, was.Refers) && slices.Equal(is.Jumps, was.Jumps) &&
 			slices.Equal(is.Unwinder, was.Unwinder) && !rules.frozen[is.Name] && b.base.counted(was); harmless {
 			cost += float64(rules.bytesOf(is) - rules.bytesOf(was))
 		}

@@ -170,7 +170,7 @@ func (t *Target) checkFunctions(ctx context.Context, r recipe, b *built) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(after)) {
-		if was := before[name]; was != nil && was.Unwinds && !after[name].Unwinds && !strings.HasPrefix(name, outlinedPrefix) {
+		if was := before[name]; was != nil && was.Unwinds && !after[name].Unwinds && !strings.HasPrefix(name, object.OutlinedPrefix) {
 			return fmt.Errorf("%s has lost its unwind table", name)
 		}
 	}

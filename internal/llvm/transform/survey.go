@@ -42,6 +42,8 @@ type Function struct {
 	Editable bool
 	// OwnsFrame is true when the code may depend on the layout of its frame.
 	OwnsFrame bool
+	// GuardsReturns is true when the back end hardens its returns against speculation.
+	GuardsReturns bool
 	// Indirect is true when it has a tail call through a pointer, and Recursive when it may call itself.
 	Indirect, Recursive bool
 	// RealCalls counts the calls that return to it.
@@ -144,8 +146,12 @@ func survey(m *capi.Module) *Survey {
 	}
 	markCycles(s.Functions, index)
 	kinds := make([]string, len(values))
+	// Under -fsemantic-interposition the loader may replace any exported function.
+	interposed := m.HasFlag("SemanticInterposition")
 	for i, f := range values {
-		kinds[i] = inliningKind(f, &s.Functions[i])
+		if !interposed || f.Linkage().Local() {
+			kinds[i] = inliningKind(f, &s.Functions[i])
+		}
 	}
 	for i, caller := range s.Functions {
 		for k := range caller.Calls {
@@ -190,11 +196,12 @@ func compatibility(f capi.Value) string {
 		"target-cpu", "target-features", "no-builtins", "denormal-fp-math", "denormal-fp-math-f32", "use-soft-float",
 		"sign-return-address", "sign-return-address-key", "branch-target-enforcement", "zero-call-used-regs", "probe-stack",
 		"cmse_nonsecure_entry", "aarch64_pstate_sm_enabled", "aarch64_pstate_sm_body", "aarch64_pstate_sm_compatible", "aarch64_new_za", "no-builtin-memcpy", "no-builtin-memset",
+		"no-builtin-memmove", "stack-protector-buffer-size", "branch-protection-pauth-lr", "guarded-control-stack", "ptrauth-returns",
 	} {
 		value, has := f.Setting(key)
 		kind += strconv.FormatBool(has) + value
 	}
-	for _, name := range []string{"strictfp", "null_pointer_is_valid", "ssp", "sspstrong", "sspreq", "speculative_load_hardening", "safestack", "shadowcallstack"} {
+	for _, name := range []string{"strictfp", "null_pointer_is_valid", "ssp", "sspstrong", "sspreq", "speculative_load_hardening", "safestack", "shadowcallstack", returnThunk} {
 		kind += strconv.FormatBool(f.HasAttribute(name))
 	}
 	return kind
@@ -209,8 +216,16 @@ func inliningKind(f capi.Value, d *Function) string {
 	return compatibility(f)
 }
 
+const returnThunk = "fn_ret_thunk_extern"
+
+func guardsReturns(f capi.Value) bool {
+	features, _ := f.Setting("target-features")
+	return f.HasAttribute(returnThunk) || f.HasAttribute("speculative_load_hardening") ||
+		strings.Contains(features, "+harden-sls") || strings.Contains(features, "+lvi-") || strings.Contains(features, "+seses")
+}
+
 func describe(f capi.Value) Function {
-	d := Function{Name: f.Name(), Linkage: f.Linkage(), Editable: editable(f), OnlyCalled: onlyCalled(f), Attributes: map[string]string{}}
+	d := Function{Name: f.Name(), Linkage: f.Linkage(), Editable: editable(f), GuardsReturns: guardsReturns(f), OnlyCalled: onlyCalled(f), Attributes: map[string]string{}}
 	for _, key := range []string{FramePointer, NoTailCalls} {
 		d.Attributes[key], _ = f.Setting(key)
 	}
