@@ -31,7 +31,7 @@ func (c *call) compile(ctx context.Context) error {
 	}
 	// The object comes last: a build tool takes it as the sign that all is done.
 	for _, u := range units {
-		if err := u.writeDepfile(); err != nil {
+		if err := u.writeSideFiles(); err != nil {
 			return passed{reasonOdd, err.Error()}
 		}
 		if err := atomicfile.WriteBytes(c.Product(u.options.Input), u.object); err != nil {
@@ -52,6 +52,9 @@ func (c *call) makeSources(ctx context.Context) ([]*unit, error) {
 			err = u.plain(ctx, reason)
 		} else {
 			err = u.make(ctx)
+		}
+		if err == nil {
+			err = u.measureFrames(ctx)
 		}
 		if err != nil {
 			return nil, err
@@ -77,7 +80,7 @@ func (c *call) sourceUnit(source argv.Arg, n int) *unit {
 	u.preprocessed = strings.HasSuffix(source.Language, "cpp-output")
 	u.separable = c.compiler.cxx || strings.HasPrefix(source.Language, "c++") || c.Has("-ffunction-sections -fdata-sections")
 
-	u.display = c.displayOptions()
+	u.display, u.stackFile = c.displayOptions(), c.StackFile(source.Value())
 	if c.Goal == argv.Link {
 		u.options.Flags = append(u.options.Flags, "-Qunused-arguments") // see unusedOptions
 	} else {
@@ -122,31 +125,13 @@ func (u *unit) plain(ctx context.Context, reason string) error {
 	if u.options.WholeProgram {
 		return passed{reason: reason}
 	}
-	out, err := u.clang(ctx, u.options.Flags, u.options.OnceFlags, []string{"-c", u.options.Input, "-o", u.scratch + ".o"})
+	out, err := u.clang(ctx, u.options.Flags, u.options.OnceFlags, u.listFrames(), []string{"-c", u.options.Input, "-o", u.scratch + ".o"})
 	if err != nil {
 		return err
 	}
 	u.diagnostics, u.record.How, u.record.Reason = out.Stderr, build.Passed, reason
 	u.object, err = os.ReadFile(u.scratch + ".o")
 	return err
-}
-
-func (u *unit) writeDepfile() error {
-	rule, err := os.ReadFile(u.scratch + ".d")
-	if u.depfile == "" || err != nil && u.record.How == build.Passed { // clang writes none for plain assembly
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(u.depfile, argv.AddPrerequisites(rule, u.ownFiles()))
-}
-
-// ownFiles lists burnish's files on which an object depends.
-func (c *call) ownFiles() []string {
-	return slices.DeleteFunc([]string{c.settings.Recipes, c.settings.File}, func(path string) bool {
-		_, err := os.Stat(path)
-		return err != nil
-	})
 }
 
 // conclude prints what the compiler said, once it is sure that the call will not be passed to it after all.

@@ -83,7 +83,7 @@ func (c *call) compileAndLink(ctx context.Context) error {
 		return err
 	}
 	for _, u := range units {
-		if err := u.writeDepfile(); err != nil {
+		if err := u.writeSideFiles(); err != nil {
 			return passed{reasonOdd, err.Error()}
 		}
 	}

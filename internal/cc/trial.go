@@ -167,5 +167,5 @@ func (c *call) mendLinkDepfile(own *trial) error {
 			mended = append(mended, '\n')
 		}
 	}
-	return atomicfile.WriteBytes(path, argv.AddPrerequisites(mended, c.ownFiles()))
+	return atomicfile.WriteBytes(path, argv.AddPrerequisites(mended, c.prerequisites(c.Product(""))))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -47,6 +48,8 @@ type unit struct {
 	effort  recipes.Effort
 	// scratch is a path that takes any extension, and depfile is the user's, or empty.
 	scratch, depfile string
+	// stackFile is the user's list of stack frames, or empty.
+	stackFile string
 	// preprocessed is true for an input that needs no preprocessor, and separable for an object that a link can take part of.
 	preprocessed, separable bool
 	// keepsFrames is true for a merged module whose sources asked for frame pointers.
@@ -57,7 +60,9 @@ type unit struct {
 	source *snapshot
 
 	object, diagnostics []byte
-	record              build.Record
+	// made is the object's recipe, until its stack frames have been listed.
+	made   *recipes.Recipe
+	record build.Record
 }
 
 func (c *call) newUnit(record build.Record, budget time.Duration) *unit {
@@ -175,11 +180,10 @@ func linkOf(r recipes.Recipe) *size.Link {
 // replay takes the first recipe that still gives the object that it was checked for, or returns shrink.ErrChanged.
 func (u *unit) replay(ctx context.Context, candidates []recipes.Recipe) error {
 	for _, r := range candidates {
-		options := u.options
-		options.Link = linkOf(r)
-		object, diagnostics, err := u.engine.rebuild(ctx, options, r.Moves, r.Fingerprint)
+		object, diagnostics, err := u.rebuild(ctx, r)
 		if err == nil {
 			u.take(build.Replayed, r, object, diagnostics, []string{replayCheck})
+			u.made = nil
 			return nil
 		} else if ctx.Err() != nil {
 			return err
@@ -188,8 +192,14 @@ func (u *unit) replay(ctx context.Context, candidates []recipes.Recipe) error {
 	return shrink.ErrChanged
 }
 
+func (u *unit) rebuild(ctx context.Context, r recipes.Recipe) (object, diagnostics []byte, err error) {
+	options := u.options
+	options.Link, options.Flags = linkOf(r), slices.Concat(options.Flags, u.listFrames())
+	return u.engine.rebuild(ctx, options, r.Moves, r.Fingerprint)
+}
+
 func (u *unit) take(how build.How, r recipes.Recipe, object, diagnostics []byte, checks []string) {
-	u.object, u.diagnostics = object, diagnostics
+	u.object, u.diagnostics, u.made = object, diagnostics, &r
 	u.record.How, u.record.Checks = how, checks
 	u.record.Before, u.record.After, u.record.Linked = r.Before, r.After, r.Linked
 	u.record.StackGrowth, u.record.GrowthAt, u.record.Tested = r.StackGrowth, r.GrowthAt, r.Tested != ""
@@ -348,8 +358,23 @@ func (u *unit) withoutBudget(ctx context.Context, o shrink.Options, start recipe
 	return err
 }
 
-// commit writes a recipe to the project's file. The file gets the time at which the build started,
-// so that it is older than the objects of this build, which depend on it, and newer than any others.
+// recipesTime returns the time for the recipes file once this unit's recipe has changed. Every object depends
+// on that file, so it keeps its time, which is zero here, unless another build has made an object of this source.
+// Then it gets the start of this build: later than that object, and earlier than those of this build.
+func (u *unit) recipesTime() time.Time {
+	if _, err := os.Stat(u.settings.Recipes); err != nil {
+		return u.build.Started
+	}
+	records, _ := build.History(cmp.Or(u.record.Source, u.project.root), false) // without a journal, no other object is known
+	if slices.ContainsFunc(records, func(r build.Record) bool {
+		return r.Name == u.record.Name && r.Output != u.record.Output && (r.How != build.Passed || r.Stale != "")
+	}) {
+		return u.build.Started
+	}
+	return time.Time{}
+}
+
+// commit writes a recipe to the project's file.
 func (u *unit) commit(ctx context.Context, r *recipes.Recipe) error {
 	if r == nil || u.settings.Recipes == "" {
 		return nil
@@ -359,7 +384,7 @@ func (u *unit) commit(ctx context.Context, r *recipes.Recipe) error {
 	if err == nil {
 		defer release()
 		r.Key = u.key // the cache may have it from a source of another name
-		changed, err = recipes.Put(u.settings.Recipes, *r, u.build.Started)
+		changed, err = recipes.Put(u.settings.Recipes, *r, u.recipesTime())
 	}
 	if changed || err != nil {
 		u.restamp(u.record.Source)

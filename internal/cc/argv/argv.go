@@ -3,6 +3,7 @@
 package argv
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ const (
 	Preprocessor             // shows in the preprocessed source
 	Cosmetic                 // changes messages and recorded paths
 	Dependency               // asks for a dependency file
+	StackUsage               // asks for a list of the stack frames
 	Linker
 	Step     // -c
 	Output   // -o
@@ -224,6 +226,14 @@ func (c *Call) Product(source string) string {
 		return "a.out"
 	}
 	return withExtension(filepath.Base(source), ".o")
+}
+
+// StackFile is where -fstack-usage lists the frames of a source. It is empty without that option.
+func (c *Call) StackFile(source string) string {
+	if len(c.Of(StackUsage)) == 0 {
+		return ""
+	}
+	return withExtension(cmp.Or(c.Output, filepath.Base(source)), ".su")
 }
 
 func withExtension(path, extension string) string {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/burnish-rl/burnish/internal/llvm/response"
 )
 
 func TestParse(t *testing.T) {
@@ -71,7 +73,7 @@ func TestExpand(t *testing.T) {
 func TestResponseKeepsAnyWord(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		words := rapid.SliceOf(rapid.StringMatching(`[ \t\n"'\\aé]+`)).Draw(t, "words")
-		if got := split(string(Response(words))); !slices.Equal(got, words) {
+		if got := response.Split(string(Response(words))); !slices.Equal(got, words) {
 			t.Fatalf("got %q", got)
 		}
 	})

@@ -48,7 +48,7 @@ const (
 	// besides lists the options that write or print something beside the object, which
 	// would describe clang's code and not burnish's, or would be written many times.
 	besides = `-gsplit-dwarf -gsplit-dwarf=split -gsplit-dwarf=single --coverage -coverage -ftest-coverage -fprofile-arcs
-		-fstack-usage -save-temps* --save-temps* -save-stats* --save-stats* -ftime-trace* -ftime-report* -fproc-stat-report*
+		-save-temps* --save-temps* -save-stats* --save-stats* -ftime-trace* -ftime-report* -fproc-stat-report*
 		-fsave-optimization-record* -foptimization-record-* -Rpass* --serialize-diagnostics -serialize-diagnostics -MJ*
 		-gen-cdb-fragment-path -dependency-file -dependency-dot -module-dependency-dir -gen-reproducer* -v --verbose -H
 		--trace-includes`
@@ -85,6 +85,8 @@ func kindOf(option string) Kind {
 		return Language
 	case matches(dependency, option) || isWpDependency(option):
 		return Dependency
+	case option == "-fstack-usage":
+		return StackUsage
 	case matches(linker, option):
 		return Linker
 	case matches(preprocessor, option):
