@@ -15,6 +15,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/bitcode"
+	"github.com/burnish-rl/burnish/internal/llvm/response"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 
@@ -64,7 +65,10 @@ func (p *Program) Bitcode(ctx context.Context, clang *toolchain.Clang) ([]byte, 
 		}
 		return content, nil
 	}
-	c := p.command(clang, content)
+	c, err := p.command(clang, content)
+	if err != nil {
+		return nil, err
+	}
 	if !p.settled && p.language() != textIR {
 		// Only the preprocessor knows which headers a source reads today.
 		if content, err = p.compile(ctx, &c, "-E"); err != nil {
@@ -94,7 +98,7 @@ func noPasses(level string) []string {
 	return []string{level, "-Xclang", "-disable-llvm-passes", "-w", "-fno-crash-diagnostics"}
 }
 
-func (p *Program) command(clang *toolchain.Clang, content []byte) toolchain.Command {
+func (p *Program) command(clang *toolchain.Clang, content []byte) (toolchain.Command, error) {
 	c := toolchain.Command{Path: clang.Path, Dir: p.dir, Args: noPasses("-O1"), Limit: compileLimit}
 	if p.language() == textIR {
 		// Left alone, clang would replace the module's target with its own.
@@ -102,17 +106,18 @@ func (p *Program) command(clang *toolchain.Clang, content []byte) toolchain.Comm
 			c.Args = append(c.Args, "--target="+string(triple[1]))
 		}
 	}
-	for _, flag := range p.flags {
-		if flag != "-O0" {
-			c.Args = append(c.Args, flag)
-		}
+	// A response file's words are a part of the cache's key, as any other flags are.
+	flags, err := response.Expand(p.dir, p.flags)
+	if err != nil {
+		return c, fault.Inputf("%s: its flags cannot be read: %w", cmp.Or(p.path, p.Name), err)
 	}
+	c.Args = append(c.Args, bitcodeFlags(flags)...)
 	// Text goes through a pipe, so that no path of this machine is in its bitcode.
 	if p.text != nil {
 		c.Stdin = content
 	}
 	c.Args = append(c.Args, "-o", "-", "-x", p.language(), cmp.Or(p.path, "-"))
-	return c
+	return c, nil
 }
 
 // compile runs c to the given stage. If clang refuses flags that were meant for

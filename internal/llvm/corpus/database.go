@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/response"
 )
 
 const databaseName = "compile_commands.json"
@@ -128,13 +129,12 @@ func (e entry) program(databaseDir string) (*Program, error) {
 	for len(words) > 0 && !strings.HasPrefix(words[0], "-") && !strings.HasPrefix(words[0], "@") && language(words[0]) == "" {
 		compiler, words = filepath.Base(words[0]), words[1:]
 	}
+	if expanded, err := response.Expand(p.dir, words); err == nil { // else only this program fails, when it is compiled
+		words = expanded
+	}
 	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return from(p.dir, word) == p.path })
 	p.flags = append(impliedBy(compiler, p.file), sourceFlags(words)...)
-	for i, flag := range p.flags {
-		if name, ok := strings.CutPrefix(flag, "-x"); ok {
-			p.lang = cmp.Or(name, p.flags[min(i+1, len(p.flags)-1)])
-		}
-	}
+	p.lang = languageIn(p.flags)
 	// Bear also records the command with which clang's driver starts its front end.
 	if p.language() != plainC && p.language() != cxx || slices.Contains(words, "-cc1") {
 		return nil, nil
@@ -151,35 +151,6 @@ func impliedBy(compiler, file string) []string {
 	}
 	if strings.Contains(compiler, "++") && language(file) == plainC {
 		flags = append(flags, "-x", cxx)
-	}
-	return flags
-}
-
-// sourceFlags keeps the flags that say what a source means, and drops those
-// that name inputs, write files, optimize, instrument or warn.
-func sourceFlags(words []string) []string {
-	hasPrefix := func(word string, prefixes ...string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(word, prefix) })
-	}
-	var flags []string
-	for i := 0; i < len(words); i++ {
-		word, next := words[i], words[min(i+1, len(words)-1)]
-		switch {
-		case slices.Contains([]string{"-o", "--output", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics", "-include-pch"}, word):
-			i++
-		case word == "-Xclang" && next == "-include-pch":
-			i += 3 // a precompiled header fits only the flags that it was made with
-		case slices.Contains([]string{"-Xclang", "-Xpreprocessor", "-Xassembler", "-Xlinker", "-mllvm", "-include", "-imacros", "-D", "-I"}, word):
-			flags = append(flags, word, next)
-			i++
-		case slices.Contains([]string{"-c", "-S", "-E", "--", "--coverage", "-emit-llvm", "-fsyntax-only", "-fstack-usage"}, word):
-		case hasPrefix(word, "-Wp,") && !hasPrefix(word, "-Wp,-M"), hasPrefix(word, "-gcc-"):
-			flags = append(flags, word)
-		case hasPrefix(word, "-o", "-M", "-O", "-W", "-g", "-pedantic", "-flto", "-save-temps", "--save-temps", "-ftime-trace",
-			"-fprofile-", "-ftest-coverage", "-fcoverage-", "-fsanitize", "-fdiagnostics-color", "-fcolor-diagnostics"):
-		case hasPrefix(word, "-", "@") || language(word) == "":
-			flags = append(flags, word)
-		}
 	}
 	return flags
 }

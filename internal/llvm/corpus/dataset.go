@@ -94,6 +94,11 @@ func openDataset(name string) (*Dataset, error) {
 	if err != nil {
 		return nil, err
 	}
+	if u.file || u.path == "" {
+		if err := u.takesOnly(name); err != nil {
+			return nil, err
+		}
+	}
 	if u.file {
 		return openLocal(u.path)
 	}

@@ -112,6 +112,36 @@ func TestTheFormsOfBearAndMeson(t *testing.T) {
 	}
 }
 
+func TestFlagsInAResponseFileCountAsAnyOthers(t *testing.T) {
+	clang := llvmtest.Clang(t)
+	dir := tree(t, t.TempDir(), "a.c", "int f(int a) { return a + 1; }", "outer.rsp", "-O0 -MD -MF a.d -o a.o @inner.rsp",
+		databaseName, `[{"directory": ".", "file": "a.c", "command": "cc @outer.rsp -c a.c"}]`)
+	t.Chdir(dir)
+	for inner, want := range map[string]string{"-DA": "add nsw i32", "-DA -fwrapv": "add i32"} {
+		tree(t, dir, "inner.rsp", inner)
+		for _, p := range []*Program{programsOf(t, dir)[0], opened(t, "a.c", "@outer.rsp")} {
+			if ir := text(t, clang, p); !strings.Contains(ir, want) || strings.Contains(ir, "optnone") {
+				t.Errorf("%s with %s: want %s and no optnone in\n%s", p.Name, inner, want, ir)
+			}
+		}
+	}
+	if files, _ := os.ReadDir(dir); len(files) != 4 {
+		t.Errorf("files were written: %v", files)
+	}
+}
+
+func TestAUsersFlagsStillGiveBitcode(t *testing.T) {
+	dir := tree(t, t.TempDir(), "a.c", "void f(int &) {}")
+	t.Chdir(dir)
+	p := opened(t, "a.c", strings.Fields("-x c++ -S -E -fsyntax-only -MD -o a.o --optimize=0 -Os")...)
+	if ir := text(t, llvmtest.Clang(t), p); !strings.Contains(ir, "_Z1fRi") || !strings.Contains(ir, "optsize") {
+		t.Errorf("want C++ and optsize in\n%s", ir)
+	}
+	if files, _ := os.ReadDir(dir); len(files) != 1 {
+		t.Errorf("files were written: %v", files)
+	}
+}
+
 func TestBadDatasets(t *testing.T) {
 	for content, want := range map[string]string{
 		"":                           "is not valid JSON",
@@ -124,7 +154,7 @@ func TestBadDatasets(t *testing.T) {
 		_, err := OpenDataset(tree(t, t.TempDir(), databaseName, content))
 		wantInputError(t, err, want)
 	}
-	for name, want := range map[string]string{t.TempDir(): "has no .c", "npb-v1": `the nearest is "npb-v0"`, Default: "is one program"} {
+	for name, want := range map[string]string{t.TempDir(): "has no .c", "npb-v1": `the nearest is "npb-v0"`, Default: "is one program", "builtin-v0?flag=-DX": `no parameter "flag"`} {
 		_, err := OpenDataset(name)
 		wantInputError(t, err, want)
 	}

@@ -75,9 +75,11 @@ func open(name string) (*Program, error) {
 		return nil, err
 	}
 	var p *Program
+	taken := []string{"flag", "dir"}
 	switch d := named(u.dataset); {
 	case u.file && u.query.Has("file"):
 		p, err = openEntry(u.path, u.query)
+		taken = append(taken, "file", "n")
 	case u.file:
 		p, err = openFile(u.path)
 	case d == nil:
@@ -85,9 +87,11 @@ func open(name string) (*Program, error) {
 	case u.path == "":
 		err = fault.Inputf("%s is a dataset; name one of its programs, which `burnish corpus list %s` shows", name, u.dataset)
 	default:
-		p, err = d.store.program(u.path, u.query)
+		if p, err = d.store.program(u.path, u.query); err == nil && d.Kind == Published && p.Runnable() {
+			taken = append(taken, "dataset")
+		}
 	}
-	if err != nil {
+	if err = cmp.Or(err, u.takesOnly(name, taken...)); err != nil {
 		return nil, err
 	}
 	return p.withFlags(u.query["flag"], u.query.Get("dir"))
@@ -109,6 +113,9 @@ func (p *Program) withFlags(flags []string, dir string) (*Program, error) {
 	}
 	q.Name, q.settled = withQuery(p.Name, query), false
 	q.flags = append(append([]string(nil), p.flags...), flags...)
+	if lang := languageIn(flags); lang != "" && (p.language() == plainC || p.language() == cxx) {
+		q.lang = lang
+	}
 	return &q, nil
 }
 

@@ -231,6 +231,8 @@ func TestBadNames(t *testing.T) {
 		"csmith-v0/-1":                  "from 0 to 4294967295",
 		"csmith-v0/4294967296":          "from 0 to 4294967295",
 		"builtin-v0/crc?seed=1":         `no parameter "seed"`,
+		"builtin-v0/crc?dataset=1":      `no parameter "dataset"`,
+		"csmith-v0/1?file=a.c":          `no parameter "file"`,
 		"file:///100%.c":                "not a valid URI",
 		"ftp://x/y":                     "named by a path",
 		"gone/missing.c":                "cannot be read",

@@ -1,6 +1,7 @@
 package corpus
 
 import (
+	"maps"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -34,11 +35,6 @@ func parseURI(name string) (uri, error) {
 	if err != nil {
 		return uri{}, fault.Inputf("%s: is not a valid URI: %w; write %% as %%25", name, err)
 	}
-	for key := range query {
-		if !slices.Contains([]string{"flag", "dir", "file", "n", "dataset"}, key) {
-			return uri{}, fault.Inputf("%s: there is no parameter %q; remove it", name, key)
-		}
-	}
 	if scheme == "file" {
 		if filepath.VolumeName(strings.TrimPrefix(rest, "/")) != "" { // as in file:///C:/x.c
 			rest = strings.TrimPrefix(rest, "/")
@@ -47,6 +43,22 @@ func parseURI(name string) (uri, error) {
 	}
 	dataset, path, _ := strings.Cut(rest, "/")
 	return uri{dataset: dataset, path: path, query: query}, nil
+}
+
+// takesOnly refuses a parameter that would have no effect.
+func (u uri) takesOnly(name string, keys ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(u.query)) {
+		if !slices.Contains(keys, key) {
+			return fault.Inputf("%s: this takes no parameter %q; remove it", name, key)
+		}
+	}
+	return nil
+}
+
+// HasFlags reports whether a name is a URI that holds compiler flags, as the Name of a program that was given some does.
+func HasFlags(name string) bool {
+	u, err := parseURI(name)
+	return err == nil && u.query.Has("flag")
 }
 
 // escapePath changes only what would end the path, so that names read as they do in CompilerGym.
