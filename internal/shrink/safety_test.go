@@ -200,3 +200,26 @@ func TestNothingIsOutlinedWhereReturnsAreHardened(t *testing.T) {
 		}
 	}
 }
+
+// LLVM gives no frame size for such a function, so its growth could not be seen.
+func TestNothingIsForcedIntoAFunctionWithAVariableFrame(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "vla.c", `
+void fill(char *);
+void wide(void) { char b[900]; fill(b); }
+void varying(int n) { char v[n]; wide(); fill(v); }
+void plain(void) { wide(); fill(0); }
+`, thumb...)
+	for call, applied := range map[string]int{"varying>wide#1": 0, "plain>wide#1": 1} {
+		if got := shrunk(t, replaying(o, "inline-call "+call+" always")); got.Applied != applied {
+			t.Errorf("%s: %d moves applied", call, got.Applied)
+		}
+	}
+}
+
+func TestTheModelOfExceptionsStays(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "catch.cc", library+"void guarded() { try { next(); } catch (...) { emit(1); } }", append(thumb, "-fsjlj-exceptions")...)
+	got := shrunk(t, replaying(o, "frame-pointer none", "machine-licm off"))
+	if needs := parsed(t, got.Object).Functions()["_Z7guardedv"].Refers; !got.Improved || !slices.Contains(needs, "_Unwind_SjLj_Register") {
+		t.Errorf("improved %v (%s), and it calls %v", got.Improved, got.Reason, needs)
+	}
+}

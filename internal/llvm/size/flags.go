@@ -57,8 +57,11 @@ func (f flags) unsupported() string {
 	return ""
 }
 
-// needDriver reports whether passes depend on a flag that leaves no trace in the IR.
-func (f flags) needDriver() bool { return f.last("-fropi", "-frwpi") != "" }
+// needDriver reports whether passes or the back end depend on a flag that leaves
+// no trace in the IR, or that clang heeds only when it compiles source.
+func (f flags) needDriver() bool {
+	return f.last("-fropi", "-frwpi", "-fsjlj-exceptions", "-fdwarf-exceptions", "-fseh-exceptions") != "" || slices.Contains(f.valuesOf("-mthread-model"), "single")
+}
 
 func (f flags) functionSections() bool {
 	return f.last("-ffunction-sections", "-fno-function-sections") == "-ffunction-sections"

@@ -55,6 +55,9 @@ type Function struct {
 	// OnlyCalled is true when its address goes nowhere but to calls.
 	OnlyCalled bool
 	Calls      []Call
+
+	// unsized is true when it allocates on the stack as it runs, so that LLVM gives no figure for its frame.
+	unsized bool
 }
 
 // Call is a call of a function that the module defines.
@@ -157,7 +160,7 @@ func survey(m *capi.Module) *Survey {
 		for k := range caller.Calls {
 			c := &caller.Calls[k]
 			to := index[c.Callee]
-			c.Free = to != i && caller.Editable && kinds[to] != "" && kinds[to] == compatibility(values[i]) &&
+			c.Free = to != i && caller.Editable && !caller.unsized && kinds[to] != "" && kinds[to] == compatibility(values[i]) &&
 				!c.value.HasCallAttribute("noinline") && !c.value.HasCallAttribute("alwaysinline")
 		}
 	}
@@ -238,7 +241,9 @@ func describe(f capi.Value) Function {
 			case opCall, opInvoke:
 				d.addCall(v, counts)
 			case opAlloca:
-				d.OwnsFrame = d.OwnsFrame || len(seen) > 1 || v.Operand(0).Kind() != capi.KindInteger
+				if len(seen) > 1 || v.Operand(0).Kind() != capi.KindInteger {
+					d.OwnsFrame, d.unsized = true, true
+				}
 			case opSwitch:
 				d.Switches++
 			case opCallBr:
