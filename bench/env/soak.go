@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -27,19 +28,20 @@ const (
 // soak plays random episodes on workers that it kills, and then each again on a
 // worker that it leaves alone. That one is the witness, and shows any growth of memory.
 type soak struct {
+	options            irenv.Options
 	victims, witnesses *irenv.Engine
 	victim, witness    *target.Env
 	random             *rand.Rand
 	orders             chan time.Duration
 
-	steps, episodes, kills, failed int
-	lost                           []string
+	steps, episodes, kills, failed, unsteady int
+	lost                                     []string
 }
 
 // runSoak calls report after each tenth of the steps, and returns the processes that are left.
 func runSoak(ctx context.Context, s settings, task string, report func(*soak)) (k *soak, leaked []string, err error) {
 	options := irenv.Options{Clang: s.clang.Path, Task: task}
-	k = &soak{victims: irenv.New(options), witnesses: irenv.New(options), random: rand.New(rand.NewPCG(s.seed, 0)), orders: make(chan time.Duration)}
+	k = &soak{options: options, victims: irenv.New(options), witnesses: irenv.New(options), random: rand.New(rand.NewPCG(s.seed, 0)), orders: make(chan time.Duration)}
 	if k.victim, err = k.victims.Env("Autophase", "IrInstructionCountOz"); err != nil {
 		return nil, nil, err
 	}
@@ -107,10 +109,35 @@ func (k *soak) play(ctx context.Context, seed uint64) error {
 	if err != nil {
 		return err
 	}
-	if d := want.Reward - sum; k.victim.State().Hash() != k.witness.State().Hash() || d*d > 1e-18 || !slices.Equal(last.Observation.Ints, want.Observation.Ints) {
-		k.lost = append(k.lost, want.Info.Task+": "+k.victim.State().(*irenv.State).CommandLine())
+	if k.victim.State().Hash() != k.witness.State().Hash() {
+		if unsteady, err := k.varies(ctx, seed, taken); unsteady || err != nil {
+			k.unsteady++
+			return err
+		}
+	} else if math.Abs(want.Reward-sum) < 1e-9 && slices.Equal(last.Observation.Ints, want.Observation.Ints) {
+		return nil
 	}
+	k.lost = append(k.lost, want.Info.Task+": "+k.victim.State().(*irenv.State).CommandLine())
 	return nil
+}
+
+// varies reports whether undisturbed episodes differ among themselves. A few of LLVM's
+// passes follow the order of addresses, which changes from process to process, under opt as well.
+func (k *soak) varies(ctx context.Context, seed uint64, actions []env.Action) (bool, error) {
+	for range 30 {
+		e, err := irenv.New(k.options).Env("", "")
+		if err != nil {
+			return false, err
+		}
+		if _, err = e.Reset(ctx, env.Start{Seed: seed}); err == nil {
+			_, err = e.Steps(ctx, actions)
+		}
+		differs := err == nil && e.State().Hash() != k.witness.State().Hash()
+		if err := errors.Join(err, e.Close()); differs || err != nil {
+			return differs, err
+		}
+	}
+	return false, nil
 }
 
 func benchSoak(ctx context.Context, s settings) error {
@@ -122,8 +149,8 @@ func benchSoak(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\n%d episodes, %d workers killed. Episodes that were lost or differ from an undisturbed one: %d. Moves that failed: %d. Processes left: %d.\n",
-		k.episodes, k.kills, len(k.lost), k.failed, len(leaked))
+	fmt.Printf("\n%d episodes, %d workers killed. Episodes lost: %d. Episodes whose IR varies without any kill: %d. Moves that failed: %d. Processes left: %d.\n",
+		k.episodes, k.kills, len(k.lost), k.unsteady, k.failed, len(leaked))
 	if len(k.lost)+len(leaked) > 0 {
 		return fmt.Errorf("processes left: %v; episodes lost:\n%s", leaked, strings.Join(k.lost, "\n"))
 	}
