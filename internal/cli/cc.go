@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -31,4 +32,14 @@ func (a *app) compiler(name, clang string) *cobra.Command {
 			return fault.Inputf("%s must be the first word after burnish", name)
 		},
 	}
+}
+
+// strayCompile explains a compiler's command line that lacks the word cc. CMake makes
+// one for assembly, for which it takes the C compiler's program without its arguments.
+func strayCompile(args []string) error {
+	if !slices.Contains(args, "-c") || !slices.Contains(args, "-o") || slices.Contains(args, "--") || slices.Contains(args, "optimize") {
+		return nil
+	}
+	return fault.Inputf("these are a compiler's arguments, but the word cc is missing before them; write `burnish cc`, " +
+		"or under CMake, keep clang as the compiler and set CMAKE_C_COMPILER_LAUNCHER=burnish-cc")
 }

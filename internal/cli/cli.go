@@ -51,7 +51,10 @@ func Main(args []string) int {
 
 func (a *app) run(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(args)
-	err := guarded(func() error { return root.ExecuteContext(ctx) })
+	err := strayCompile(args)
+	if err == nil {
+		err = guarded(func() error { return root.ExecuteContext(ctx) })
+	}
 	a.console.endBar()
 	if err == nil && a.stdout.err != nil {
 		err = fmt.Errorf("printing the result: %w", a.stdout.err)
