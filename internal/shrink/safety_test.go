@@ -223,3 +223,29 @@ func TestTheModelOfExceptionsStays(t *testing.T) {
 		t.Errorf("improved %v (%s), and it calls %v", got.Improved, got.Reason, needs)
 	}
 }
+
+func TestFunctionsThatDependOnTheirCallerAreNotMerged(t *testing.T) {
+	text := twins(2) + `
+void emit(void *);
+#define TWINS(name, attribute, arg) \
+	__attribute__((attribute)) void name##1(void) { emit(arg); emit(0); emit(arg); emit(0); } \
+	__attribute__((attribute)) void name##2(void) { emit(arg); emit(0); emit(arg); emit(0); }
+TWINS(handler, interrupt("IRQ"), 0)
+TWINS(secure, cmse_nonsecure_entry, 0)
+TWINS(tracer, nothrow, __builtin_return_address(0))
+`
+	o := source(t, llvmtest.Clang(t), "twins.c", text, "--target=thumbv8m.main-none-eabi", "-mcmse", "-mno-outline")
+	got := shrunk(t, replaying(o, "mergefunc on"))
+	if !got.Improved {
+		t.Fatalf("the plain twins were not merged: %s", got.Reason)
+	}
+	symbols := map[string]uint64{}
+	for _, s := range parsed(t, got.Object).Symbols {
+		symbols[s.Name] = s.Size
+	}
+	for _, name := range []string{"handler", "secure", "tracer"} {
+		if first, second := symbols[name+"1"], symbols[name+"2"]; first != second || first == 0 {
+			t.Errorf("the twins of %s have %d and %d bytes", name, first, second)
+		}
+	}
+}

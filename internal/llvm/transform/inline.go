@@ -58,3 +58,15 @@ func (w *work) decideInlining(frozen map[string]bool) (hosts map[string]bool) {
 	}
 	return hosts
 }
+
+// keepApart makes functions unequal that must not become a call of their twin,
+// which LLVM does not know: an interrupt handler would return from the interrupt
+// with the caller's frame on the stack, and others would see another caller.
+func (w *work) keepApart() {
+	for f := range definitions(w.module) {
+		_, isSecureEntry := f.Setting("cmse_nonsecure_entry")
+		if d := describe(f); !d.Editable || d.OwnsFrame || isSecureEntry {
+			f.Set("burnish-apart", d.Name)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/llvm/capi"
 	"github.com/burnish-rl/burnish/internal/proc"
@@ -143,6 +144,9 @@ func (w *work) whole() error {
 		return w.describe(symbols)
 	}
 	hosts := w.decideInlining(frozen)
+	if strings.Contains(whole.Main, "mergefunc") {
+		w.keepApart()
+	}
 	if err := w.passes(whole.Main, whole.MainOptions); err != nil {
 		return err
 	}
