@@ -75,7 +75,8 @@ func outlining(arg string, options ...string) value {
 // settings is the allow-list for the whole object, the most promising first.
 // Left out on purpose: interprocedural register allocation, which breaks the
 // ABI where a linker adds veneers; the IR outliner, which moves code between
-// sections; and newgvn and the attributor, which have open miscompiles.
+// sections; a second round of the machine outliner, which on Arm puts calls into
+// outlined functions that have not saved their return address; and newgvn and the attributor, which have open miscompiles.
 var settings = []setting{
 	{name: "level", values: []value{{arg: "z", minSize: true, flags: []string{"-Oz"}}}},
 	{name: "tail-calls", values: []value{{arg: "off", every: []transform.Step{{Key: transform.NoTailCalls, Value: "true"}}}}},
@@ -123,7 +124,6 @@ var settings = []setting{
 	passSwitch("load-pre", "off", "-enable-load-pre=0"),
 	{name: "outline", since: 17, shares: true, final: true, values: []value{
 		outlining("on"),
-		outlining("again", "-machine-outliner-reruns=2"),
 		outlining("4", "-outliner-benefit-threshold=4"),
 		outlining("8", "-outliner-benefit-threshold=8"),
 		outlining("16", "-outliner-benefit-threshold=16"),
