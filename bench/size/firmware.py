@@ -147,7 +147,7 @@ def benchmark() -> bool:
     parser = entry.parser(__doc__, "bench-firmware")
     add, names = parser.add_argument, [build.name for build in BUILDS]
     add("builds", nargs="*", help=f"some of: {', '.join(names)}")
-    add("--link-budget", default="60s", help="of search, with -flto (default: %(default)s)")
+    add("--link-budget", default="2m", help="of search, with -flto (default: %(default)s)")
     add("--jobs", type=int, default=os.cpu_count(), metavar="N", help="of the build")
     args = entry.parse(parser)
     if unknown := set(args.builds) - set(names):

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	defaultLinkBudget = time.Minute
+	defaultLinkBudget = 2 * time.Minute
 
 	// With save-temps, lld and LLVMgold write these beside the image. The module is taken
 	// after the link's own passes, which alone can lower control-flow integrity checks.

@@ -34,7 +34,7 @@ func (s *Settings) keys() []key {
 	return []key{
 		{"compiler", "the clang to stand in for", text(&s.Compiler, s.program)},
 		{"budget", "the time for one file (10s)", span(&s.Budget)},
-		{"link_budget", "the time for one link under full LTO (60s)", span(&s.LinkBudget)},
+		{"link_budget", "the time for one link under full LTO (2m)", span(&s.LinkBudget)},
 		{"build_budget", "the time for all searches of a build", span(&s.BuildBudget)},
 		{"evals", "the candidates to try for one file; without a budget it fixes the result", count(&s.Evals)},
 		{"seed", "the seed of the search", count(&s.Seed)},
