@@ -10,7 +10,6 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
@@ -42,7 +41,7 @@ func llvmEnv(name, observation, reward, help string) env.Entry {
 			{Name: "flags", Help: "compiler flags for sources, quoted as in a shell"},
 			{Name: "runnable", Default: "false", Help: "your own files are whole programs, which may be linked and run"},
 			{Name: "link-flags", Help: "the flags that link such a program"},
-			{Name: "args", Help: "the arguments that it is run with"},
+			{Name: "args", Help: "the arguments that it is run with, in an empty folder"},
 			{Name: "runs", Default: "1", Help: "the number of runs that Runtime times"},
 			{Name: "warmups", Default: "0", Help: "the number of runs before those"},
 			{Name: "pass-limit", Default: irenv.DefaultLimit.String(), Help: "the time after which a pass is given up"},
@@ -108,17 +107,20 @@ func llvmState(e env.Env) (*irenv.State, error) {
 	return nil, errNotLLVM
 }
 
+// ownReward names the reward of an LLVM environment before any wrapper has mapped it.
+func ownReward(e env.Env) string {
+	bare, _ := env.As[*target.Env](e)
+	return bare.Spec().Reward.Name
+}
+
 // WriteBitcode writes the current module of an LLVM environment to a file, whole or not at all.
+// It refuses the file that the episode started from.
 func WriteBitcode(ctx context.Context, e env.Env, path string) error {
 	s, err := llvmState(e)
 	if err != nil {
 		return err
 	}
-	bitcode, err := s.Bitcode(ctx)
-	if err != nil {
-		return err
-	}
-	return atomicfile.WriteBytes(path, bitcode)
+	return s.WriteBitcode(ctx, path)
 }
 
 // LLVMState is an episode of an LLVM environment, in the columns of CompilerGym's result files.
@@ -126,7 +128,7 @@ type LLVMState struct {
 	Benchmark string `json:"benchmark"`
 	// CommandLine is the observation of that name, or CompilerGym's "opt -sroa -gvn input.bc -o output.bc".
 	CommandLine string `json:"commandline"`
-	// Reward is the sum of the environment's reward, or nil if it has none.
+	// Reward is the sum of the environment's reward, before any env.MapReward, or nil if it has none.
 	Reward *float64 `json:"reward"`
 }
 
@@ -137,7 +139,7 @@ func SaveLLVMState(ctx context.Context, e env.Env) (LLVMState, error) {
 		return LLVMState{}, err
 	}
 	saved := LLVMState{Benchmark: s.Program(), CommandLine: s.CommandLine()}
-	if name := e.Spec().Reward.Name; name != "" {
+	if name := ownReward(e); name != "" {
 		sum, err := s.Return(ctx, name)
 		if err != nil {
 			return LLVMState{}, err
@@ -147,8 +149,8 @@ func SaveLLVMState(ctx context.Context, e env.Env) (LLVMState, error) {
 	return saved, nil
 }
 
-// Validation says what ValidateLLVMState checked, and what it found. A state is valid if no error is set.
-type Validation struct {
+// LLVMValidation says what ValidateLLVMState checked, and what it found. A state is valid if no error is set.
+type LLVMValidation struct {
 	// RewardChecked needs a reward in both the state and the environment, and
 	// BehaviourChecked a program that can run. Both need the replay to succeed.
 	RewardChecked, BehaviourChecked    bool
@@ -156,13 +158,13 @@ type Validation struct {
 }
 
 // Err joins the errors.
-func (v Validation) Err() error { return errors.Join(v.ReplayErr, v.RewardErr, v.BehaviourErr) }
+func (v LLVMValidation) Err() error { return errors.Join(v.ReplayErr, v.RewardErr, v.BehaviourErr) }
 
 // ValidateLLVMState replays a saved state with the compiler and the reward of an LLVM
 // environment, whose own episode stays as it is. It compares the reward, and the
 // program's output with that before any pass. The error is for a state that names
 // an unknown program or pass, and for a check that could not be made.
-func ValidateLLVMState(ctx context.Context, e env.Env, saved LLVMState) (v Validation, err error) {
+func ValidateLLVMState(ctx context.Context, e env.Env, saved LLVMState) (v LLVMValidation, err error) {
 	if saved.Benchmark == "" || corpus.IsDataset(saved.Benchmark) {
 		return v, fault.Inputf("the saved state's benchmark is %q; it must name one program", saved.Benchmark)
 	}
@@ -174,9 +176,9 @@ func ValidateLLVMState(ctx context.Context, e env.Env, saved LLVMState) (v Valid
 	if errors.Is(err, ErrInput) || ctx.Err() != nil {
 		return v, errors.Join(err, ctx.Err())
 	} else if err != nil {
-		return Validation{ReplayErr: err}, nil
+		return LLVMValidation{ReplayErr: err}, nil
 	}
-	if name := e.Spec().Reward.Name; name != "" && saved.Reward != nil {
+	if name := ownReward(e); name != "" && saved.Reward != nil {
 		sum, err := s.Return(ctx, name)
 		if err != nil {
 			return v, err

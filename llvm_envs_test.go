@@ -43,7 +43,7 @@ func TestLLVMEnvsHaveCompilerGymsDefaults(t *testing.T) {
 
 func TestAnLLVMEpisodeIsSavedAndValidated(t *testing.T) {
 	ctx := t.Context()
-	e := env.TimeLimit(makeLLVMEnv(t, "llvm-autophase-ic-v0", nil), 10)
+	e := env.MapReward(makeLLVMEnv(t, "llvm-autophase-ic-v0", nil), env.Reward{Name: "doubled"}, func(r float64) float64 { return 2 * r })
 	file := filepath.Join(t.TempDir(), "out.bc")
 	if err := burnish.WriteBitcode(ctx, e, file); !errors.Is(err, env.ErrNoEpisode) {
 		t.Errorf("before a reset: %v", err)
@@ -54,7 +54,7 @@ func TestAnLLVMEpisodeIsSavedAndValidated(t *testing.T) {
 	}
 	step, err := e.Step(ctx, env.Action{Index: slices.Index(e.Spec().Action.Labels, "-sroa")})
 	saved, saveErr := burnish.SaveLLVMState(ctx, e)
-	if err := errors.Join(err, saveErr, burnish.WriteBitcode(ctx, e, file)); err != nil || *saved.Reward != step.Reward {
+	if err := errors.Join(err, saveErr, burnish.WriteBitcode(ctx, e, file)); err != nil || *saved.Reward != step.Reward/2 {
 		t.Fatalf("%+v: %v", saved, err)
 	}
 
@@ -72,6 +72,9 @@ func TestAnLLVMEpisodeIsSavedAndValidated(t *testing.T) {
 	}
 	if again, err := e.Reset(ctx, env.Start{Task: file}); err != nil || again.Observation.Ints[51] == 0 {
 		t.Errorf("an episode from the written bitcode: %v", err)
+	}
+	if err := burnish.WriteBitcode(ctx, e, file); !errors.Is(err, burnish.ErrInput) {
+		t.Errorf("writing over the episode's input: %v", err)
 	}
 }
 

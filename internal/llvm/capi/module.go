@@ -35,9 +35,18 @@ var (
 // so the way to copy one is Parse of its Bitcode.
 type Module struct {
 	ref, context, machine uintptr
-	// Absolute tells passes that the code need not be position-independent. Set it before any has run.
-	Absolute bool
+	// Relocation tells passes which addresses the code may hold. Set it before any has run.
+	Relocation Relocation
 }
+
+// Relocation is LLVMRelocMode. Zero is the target's default, which opt uses whatever the module's flags say.
+type Relocation uintptr
+
+// The models that clang chooses from.
+const (
+	Static Relocation = 1
+	PIC    Relocation = 2
+)
 
 // Parse reads bitcode or textual IR. The name stands in messages.
 func Parse(name string, data []byte) (*Module, error) {
@@ -95,18 +104,14 @@ func (m *Module) targetMachine() uintptr {
 	if m.machine != 0 {
 		return m.machine
 	}
-	const defaultLevel, static, pic, defaultModel = 2, 1, 2, 0
-	relocation := uintptr(pic)
-	if m.Absolute {
-		relocation = static
-	}
+	const defaultLevel, defaultModel = 2, 0
 	triple, none := cString(m.Triple()), cString("")
 	var target, message uintptr
 	if targetForTriple.truth(uintptr(unsafe.Pointer(triple)), uintptr(unsafe.Pointer(&target)), uintptr(unsafe.Pointer(&message))) {
 		takeMessage(message)
 		return 0
 	}
-	m.machine = createMachine.call(target, uintptr(unsafe.Pointer(triple)), uintptr(unsafe.Pointer(none)), uintptr(unsafe.Pointer(none)), defaultLevel, relocation, defaultModel)
+	m.machine = createMachine.call(target, uintptr(unsafe.Pointer(triple)), uintptr(unsafe.Pointer(none)), uintptr(unsafe.Pointer(none)), defaultLevel, uintptr(m.Relocation), defaultModel)
 	return m.machine
 }
 

@@ -119,6 +119,9 @@ func (p *Program) withFlags(flags []string, dir string) (*Program, error) {
 	return &q, nil
 }
 
+// Path is the file that the program is read from, or "" if it has none.
+func (p *Program) Path() string { return p.path }
+
 // Source is a file and the way to compile it.
 type Source struct {
 	Path string

@@ -9,7 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"net/url"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -68,6 +68,8 @@ type Engine struct {
 	steps  *lru.Cache[xxh3.Uint128, *summary] // by the key of a path
 	sizes  *lru.Cache[sizeKey, int64]
 
+	datasets *lru.Cache[string, *corpus.Dataset]
+
 	mu       sync.Mutex
 	compiler *compiler
 }
@@ -88,6 +90,7 @@ func New(o Options) *Engine {
 	e.inputs, _ = lru.New[xxh3.Uint128, input](cachedInputs)
 	e.steps, _ = lru.New[xxh3.Uint128, *summary](cachedSteps)
 	e.sizes, _ = lru.New[sizeKey, int64](cachedSteps)
+	e.datasets, _ = lru.New[string, *corpus.Dataset](cachedInputs)
 	return e
 }
 
@@ -138,12 +141,12 @@ func (e *Engine) Load(ctx context.Context, start env.Start) (*State, error) {
 
 func (e *Engine) choose(start env.Start) (p *corpus.Program, err error) {
 	task, flags := cmp.Or(start.Task, e.options.Task), e.options.Flags
-	if uri, err := url.Parse(task); err == nil && uri.Scheme != "" && uri.Query().Has("flag") {
+	if corpus.HasFlags(task) {
 		flags = nil // an episode's own task holds them already
 	}
 	if task != "" && corpus.IsDataset(task) {
 		var d *corpus.Dataset
-		if d, err = corpus.OpenDataset(task, flags...); err == nil {
+		if d, err = e.dataset(task); err == nil {
 			p, err = d.Random(rand.New(rand.NewPCG(start.Seed, 0)))
 		}
 	} else {
@@ -153,6 +156,22 @@ func (e *Engine) choose(start env.Start) (p *corpus.Program, err error) {
 		p = p.WithRun(*e.options.Run)
 	}
 	return p, err
+}
+
+// dataset lists a dataset's programs once, since there may be a million.
+func (e *Engine) dataset(name string) (*corpus.Dataset, error) {
+	key, err := filepath.Abs(name) // a relative name means another folder after a change of directory
+	if err != nil {
+		return nil, err
+	}
+	d, ok := e.datasets.Get(key)
+	if !ok {
+		if d, err = corpus.OpenDataset(name, e.options.Flags...); err != nil {
+			return nil, err
+		}
+		e.datasets.Add(key, d)
+	}
+	return d, nil
 }
 
 func (e *Engine) findCompiler(ctx context.Context) (*compiler, error) {
@@ -211,6 +230,6 @@ func (e *Engine) blame(ctx context.Context, c *compiler, name string, err error)
 			return fmt.Errorf("LLVM's worker does not start: %w; call burnish.WorkerMain first in main, or name a burnish binary as the worker", err)
 		}
 	}
-	cause := strings.TrimPrefix(err.Error(), anonymous+": error: ")
+	cause := strings.TrimPrefix(err.Error(), "<stdin>: error: ") // LLVM's name for a module that is called "-"
 	return fault.Inputf("%s: LLVM %d cannot use this module: %s; if the file is damaged, make it again", name, c.Major, cause)
 }

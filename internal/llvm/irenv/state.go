@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/features"
@@ -159,6 +160,18 @@ func (s *State) Bitcode(ctx context.Context) ([]byte, error) {
 		return s.path.input, nil
 	}
 	return s.show(ctx, viewBitcode)
+}
+
+// WriteBitcode stores the state under a path that is not its program's.
+func (s *State) WriteBitcode(ctx context.Context, path string) error {
+	if err := atomicfile.Check(path, s.program.Path()); err != nil {
+		return err
+	}
+	bitcode, err := s.Bitcode(ctx)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteBytes(path, bitcode)
 }
 
 func (s *State) counts(ctx context.Context) (*features.Counts, error) {

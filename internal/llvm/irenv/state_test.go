@@ -35,6 +35,30 @@ func TestEveryActionRunsAndOptRepeatsTheEpisode(t *testing.T) {
 	})
 }
 
+// Whether a global may be the base of an address depends on the relocation model.
+func TestOptAgreesOnLoopsOverGlobals(t *testing.T) {
+	const source = "long g[99]; void f(int n) { for (int i = 0; i < n; i++) g[i] = i; }"
+	llvmtest.Each(t, func(t *testing.T, clang *toolchain.Clang) {
+		repeatWithOpt(t, clang, after(t, load(t, clang, write(t, "a.c", []byte(source))), "-sroa", "-loop-rotate", "-indvars", "-loop-reduce"))
+	})
+}
+
+func TestADatasetIsListedOnceAndFlagsAreAddedOnce(t *testing.T) {
+	dir := filepath.Dir(write(t, "a#1.c", []byte("int a = N;")))
+	e := engine(t, Options{Flags: []string{"-DN=1"}})
+	first := must(e.choose(env.Start{Task: dir}))
+	if err := os.WriteFile(filepath.Join(dir, "b.c"), nil, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for seed := range uint64(16) {
+		for _, task := range []string{dir, first.Name} {
+			if p := must(e.choose(env.Start{Task: task, Seed: seed})); p.Name != first.Name {
+				t.Fatalf("%s gives %s, and gave %s", task, p.Name, first.Name)
+			}
+		}
+	}
+}
+
 func repeatWithOpt(t *testing.T, clang *toolchain.Clang, s *State) {
 	llvmtest.Tool(t, clang, "opt")
 	dir := filepath.Dir(write(t, "input.bc", look(t, s, "BitcodeO0").Bytes))

@@ -13,11 +13,8 @@ import (
 // starts with no analysis at hand, and an inherited one can lead it to another result.
 const separator = "invalidate<all>"
 
-// markMinSize takes effect in the pass forceattrs, with which the standard pipelines begin.
-const markMinSize = " -force-attribute=minsize -force-attribute=optsize"
-
 // CommandLine returns a shell command with which opt turns input.bc into
-// output.bc exactly as these passes do, taken one at a time.
+// output.bc exactly as these actions do, taken one at a time.
 func CommandLine(opt string, list []*Pass) string {
 	var pipelines []string
 	for _, p := range list {
@@ -26,20 +23,17 @@ func CommandLine(opt string, list []*Pass) string {
 		}
 	}
 	line := shellquote.Join(opt)
-	if slices.ContainsFunc(list, func(p *Pass) bool { return p.MinSize }) {
-		line += markMinSize
-	}
 	if len(pipelines) > 0 {
 		line += " -passes='" + strings.Join(pipelines, ","+separator+",") + "'"
 	}
 	return line + " input.bc -o output.bc"
 }
 
-// Parse returns the passes of a command line. It reads those that CommandLine wrote
+// Parse returns the actions of a command line. It reads those that CommandLine wrote
 // for any version of LLVM, CompilerGym's "opt -sroa -gvn input.bc -o output.bc",
 // and bare names.
 func (t *Table) Parse(line string) ([]*Pass, error) {
-	words, err := shellquote.Split(strings.Replace(line, markMinSize, "", 1))
+	words, err := shellquote.Split(line)
 	if err != nil {
 		return nil, fault.Inputf("the command line %q cannot be read: %w", line, err)
 	}
@@ -56,6 +50,9 @@ func (t *Table) Parse(line string) ([]*Pass, error) {
 			p, err := t.Find(name)
 			if err != nil {
 				return nil, err
+			}
+			if p.Name == O3 || p.Name == Oz {
+				return nil, fault.Inputf("%s is a baseline and not an action, so no episode has this command line", p.Name)
 			}
 			list = append(list, p)
 		}

@@ -54,10 +54,9 @@ func TestEachVersionReadsTheOthersCommandLines(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for line, want := range map[string]string{
-		"opt -sroa -die -gvn input.bc -o output.bc":     "-sroa -die -gvn",
-		"opt  input.bc -o output.bc":                    "",
-		CommandLine("opt", []*Pass{For(23).byName[Oz]}): "-Oz",
-		"sroa --gvn -Oz":                                "-sroa -gvn -Oz",
+		"opt -sroa -die -gvn input.bc -o output.bc": "-sroa -die -gvn",
+		"opt  input.bc -o output.bc":                "",
+		"sroa --gvn":                                "-sroa -gvn",
 	} {
 		if got, err := For(19).Parse(line); err != nil || strings.Join(names(got), " ") != want {
 			t.Errorf("%q gives %v, %v", line, names(got), err)
@@ -66,6 +65,8 @@ func TestParse(t *testing.T) {
 	for line, want := range map[string]string{
 		"opt -instcombin input.bc -o output.bc":  `the nearest is "-instcombine"`,
 		"opt -passes=asan input.bc -o output.bc": `there is no pass "asan"`,
+		"opt -Oz input.bc -o output.bc":          "is a baseline",
+		"-passes='default<O3>'":                  "is a baseline",
 		"opt -passes='function(gvn)":             "cannot be read",
 	} {
 		if _, err := For(19).Parse(line); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {

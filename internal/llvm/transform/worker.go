@@ -90,7 +90,10 @@ func (w *work) load(bitcode []byte) (err error) {
 	}
 	w.module.DiscardNames()
 	// Relative lookup tables, which passes make for position-independent code, need the small code model.
-	w.module.Absolute = !w.module.HasFlag("PIC Level") || w.module.HasFlag("Code Model")
+	w.module.Relocation = capi.Static
+	if w.module.HasFlag("PIC Level") && !w.module.HasFlag("Code Model") {
+		w.module.Relocation = capi.PIC
+	}
 	return nil
 }
 
