@@ -80,7 +80,9 @@ func TestOptimizeReplaysAnEpisodesRecipe(t *testing.T) {
 	result, err := burnish.Optimize(ctx, options)
 	check(err)
 	var data bytes.Buffer
-	var evidence struct{ Recipe struct{ Applied, Skipped int } }
+	var evidence struct {
+		Recipe struct{ Applied, Skipped int }
+	}
 	check(errors.Join(result.WriteJSON(&data), json.Unmarshal(data.Bytes(), &evidence)))
 	if r := evidence.Recipe; r.Applied == 0 || r.Skipped != 0 || !strings.Contains(recipe.Text, `"site"`) {
 		t.Errorf("%+v of %s", r, recipe.Text)
