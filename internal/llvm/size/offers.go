@@ -48,7 +48,7 @@ func (t *Target) allowsEdit(edit transform.Step) bool {
 }
 
 // mayOmitFramePointer reports whether nobody has asked for a chain of frames: not the
-// user, and not a platform's ABI. Only clang's habit keeps one on bare Arm and RISC-V.
+// user, and not a platform's ABI. Only clang's habit keeps one on bare metal.
 func (t *Target) mayOmitFramePointer() bool {
 	if t.flags.wantFramePointer() {
 		return false
