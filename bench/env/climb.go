@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,23 +13,10 @@ import (
 	"github.com/burnish-rl/burnish/env"
 )
 
-// opening is where the search starts, on every file.
-const opening = `-elim-avail-extern -globaldce -sroa -lower-expect -lower-constant-intrinsics -inferattrs -simplifycfg -ipsccp -globalopt
-	-functionattrs -early-cse-memssa -instcombine -simplifycfg -jump-threading -correlated-propagation -newgvn -gvn-hoist -memcpyopt -dse
-	-instcombine -simplifycfg -correlated-propagation -newgvn -gvn-hoist -slp-vectorizer -instcombine -simplifycfg -deadargelim -adce
-	-mergefunc -globaldce`
-
-// useful are the passes that often shrink a module, alone or with a clean-up after them.
-// The more often one is named, the more often it is drawn.
-const useful = `-instcombine -instcombine -instcombine -simplifycfg -simplifycfg -simplifycfg -newgvn -newgvn -gvn-hoist -gvn-hoist
-	-jump-threading -jump-threading -correlated-propagation -early-cse-memssa -early-cse -gvn -dse -adce -bdce -sroa -mem2reg -reassociate
-	-instsimplify -memcpyopt -mldst-motion -ipsccp -sink -licm -loop-rotate -indvars -loop-simplify -break-crit-edges -mergereturn
-	-slp-vectorizer -load-store-vectorizer -aggressive-instcombine -flattencfg -speculative-execution -inline -always-inline -functionattrs`
-
 // climber is a hill climb over whole episodes, which its goroutines share.
 type climber struct {
-	useful []env.Action
-	space  *env.Space
+	advice
+	space *env.Space
 
 	mu       sync.Mutex
 	best     []env.Action
@@ -39,9 +25,8 @@ type climber struct {
 }
 
 // climb returns the best episode that it finished within the budget, from the state that e is in.
-func climb(ctx context.Context, e env.Session, budget time.Duration, seed uint64) (best []env.Action, episodes int, err error) {
-	c := &climber{space: &e.Spec().Action}
-	c.useful = c.actions(useful)
+func climb(ctx context.Context, e env.Session, a advice, budget time.Duration, seed uint64) (best []env.Action, episodes int, err error) {
+	c := &climber{advice: a, space: &e.Spec().Action}
 	timed, cancel := context.WithTimeout(ctx, budget)
 	defer cancel()
 	var group errgroup.Group
@@ -62,15 +47,8 @@ func climb(ctx context.Context, e env.Session, budget time.Duration, seed uint64
 	return c.best, c.episodes, err
 }
 
-func (c *climber) actions(names string) (list []env.Action) {
-	for name := range strings.FieldsSeq(names) {
-		list = append(list, env.Action{Index: slices.Index(c.space.Labels, name)})
-	}
-	return list
-}
-
 func (c *climber) work(ctx context.Context, e env.Session, random *rand.Rand, leads bool) error {
-	episode := c.actions(opening)
+	episode := c.opening
 	for parent := episode; ; leads = false {
 		if !leads {
 			episode = c.mutate(parent, random)
@@ -80,7 +58,7 @@ func (c *climber) work(ctx context.Context, e env.Session, random *rand.Rand, le
 			return err
 		}
 		if parent = c.offer(episode, step.Reward); parent == nil {
-			parent = c.actions(opening)
+			parent = c.opening
 		}
 		if _, err := e.Undo(ctx); err != nil {
 			return err

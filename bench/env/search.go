@@ -45,10 +45,14 @@ func benchSearch(ctx context.Context, s settings) error {
 	if err != nil {
 		return err
 	}
+	learnt, err := learn(ctx, s)
+	if err != nil {
+		return fmt.Errorf("learning the opening: %w", err)
+	}
 	header(fmt.Sprintf("A search of %v on llvm-autophase-ic-v0", s.budget), "file", "instructions", "at `-Oz`", "after the search", "episodes", "return")
 	var returns []float64
 	for _, file := range files {
-		sum, err := searchFile(ctx, s, file)
+		sum, err := searchFile(ctx, s, learnt, file)
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
@@ -62,7 +66,7 @@ func benchSearch(ctx context.Context, s settings) error {
 
 // searchFile starts the clock after the first reset, which compiles the file and runs -Oz.
 // The return that it gives has been replayed afresh.
-func searchFile(ctx context.Context, s settings, file source) (float64, error) {
+func searchFile(ctx context.Context, s settings, learnt advice, file source) (float64, error) {
 	e, err := s.open(ctx, env.Options{"task": file.Path, "flags": shellquote.Join(file.Flags...)})
 	if err != nil {
 		return 0, err
@@ -71,7 +75,7 @@ func searchFile(ctx context.Context, s settings, file source) (float64, error) {
 	if _, err := e.Reset(ctx, env.Start{}); err != nil {
 		return 0, err
 	}
-	best, episodes, err := climb(ctx, e, s.budget, s.seed)
+	best, episodes, err := climb(ctx, e, learnt, s.budget, s.seed)
 	if err != nil {
 		return 0, err
 	}
