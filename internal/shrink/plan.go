@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/search"
@@ -44,6 +45,25 @@ func (r *run) search(ctx context.Context, start []target.Move) (*search.Result, 
 		}
 	}
 	return search.Run(ctx, baseline, options)
+}
+
+// lastChance returns the first opening, built, if there is time for that though there was none for a search.
+func (r *run) lastChance(ctx context.Context) []target.Move {
+	end := r.began.Add(r.Budget - r.checkTime)
+	if time.Until(end) < (r.target.CompileTime-r.target.FrontEndTime)*3/4 {
+		return nil
+	}
+	moves := r.target.Baseline().Openings()[0]
+	state, _, err := search.Replay(ctx, r.target.Baseline(), moves)
+	if err != nil {
+		return nil
+	}
+	timed, cancel := context.WithDeadline(ctx, end)
+	defer cancel()
+	if state.(*size.State).Prepare(timed); timed.Err() != nil {
+		return nil
+	}
+	return moves
 }
 
 func (r *run) stages() []search.Stage {

@@ -102,6 +102,9 @@ func (r *run) optimize(ctx context.Context) error {
 			candidates = append(candidates, path.Moves())
 		}
 		candidates = append(candidates, applied)
+		if found.Evals == 0 && found.Stop == search.Budget {
+			candidates = append(candidates, r.lastChance(ctx))
+		}
 	}
 	best := r.choose(ctx, candidates)
 	r.takeNotes(ctx)
@@ -169,7 +172,7 @@ func (r *run) takeNotes(ctx context.Context) {
 	if starved && !r.outcome.Improved {
 		r.outcome.Reason = cmp.Or(r.outcome.Reason, fmt.Sprintf("the budget left no time for a search, since clang alone takes %v", r.target.CompileTime.Round(10*time.Millisecond)))
 	}
-	r.outcome.Disturbed = r.outcome.Disturbed || starved || ctx.Err() != nil || slices.ContainsFunc(failures, timedOut)
+	r.outcome.Disturbed = r.outcome.Disturbed || starved && !r.outcome.Improved || ctx.Err() != nil || slices.ContainsFunc(failures, timedOut)
 }
 
 func (r *run) describe(ctx context.Context, best *size.State) (err error) {

@@ -249,3 +249,12 @@ TWINS(tracer, nothrow, __builtin_return_address(0))
 		}
 	}
 }
+
+// Code that is outlined from a COMDAT stays in the image when another object supplies the function.
+func TestNothingIsOutlinedFromInlineFunctions(t *testing.T) {
+	text := strings.ReplaceAll(twins(4), "int twin", "inline int twin") + "int (*table[])(const int *, int) = {twin0, twin1, twin2, twin3};\n"
+	got := shrunk(t, replaying(source(t, llvmtest.Clang(t), "twins.cc", text, thumb...), "frame-pointer none"))
+	if functions := parsed(t, got.Object).Functions(); !got.Improved || len(functions) != 4 {
+		t.Errorf("improved %v (%s), with %d functions", got.Improved, got.Reason, len(functions))
+	}
+}

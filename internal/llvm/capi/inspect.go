@@ -83,8 +83,15 @@ func (m *Module) Rename(name string) {
 // wholeFunction is LLVMAttributeFunctionIndex.
 const wholeFunction = uintptr(^uint32(0))
 
+var attributeKinds = map[string]uintptr{}
+
 func kindOfAttribute(name string) uintptr {
-	return uintptr(attributeKind.number(uintptr(unsafe.Pointer(cString(name))), uintptr(len(name))))
+	kind, known := attributeKinds[name]
+	if !known {
+		kind = uintptr(attributeKind.number(uintptr(unsafe.Pointer(cString(name))), uintptr(len(name))))
+		attributeKinds[name] = kind
+	}
+	return kind
 }
 
 // HasAttribute reports whether a function has one of LLVM's own attributes, such as noinline.

@@ -60,7 +60,7 @@ func TestEveryMoveWorksOnEveryVersionAndRepeats(t *testing.T) {
 			if len(whole) < 25 || len(opened.survey.Refused) > 2 {
 				t.Errorf("only %d settings apply, and %q are refused", len(whole), opened.survey.Refused)
 			}
-			b, err := opened.compile(t.Context(), recipe{}.with(slices.Concat(whole, local)...))
+			b, err := opened.compile(t.Context(), recipe{}.with(slices.Concat(whole, local)...), false)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -91,7 +91,7 @@ func TestScreeningManyFunctionsAtOnceGivesEachOnesOwnChange(t *testing.T) {
 	}
 	changed := 0
 	for i := 1; i < 4; i++ {
-		b, err := opened.compile(t.Context(), recipe{}.with(trials[i]...))
+		b, err := opened.compile(t.Context(), recipe{}.with(trials[i]...), false)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -94,7 +95,17 @@ type built struct {
 // keptBuilds bounds the memory of searches that build every candidate.
 const keptBuilds = 64
 
+// Prepare builds at once, on as many cores as it can use, all that Cost and Verify will need.
+func (s *State) Prepare(ctx context.Context) {
+	// Whoever asks for these next meets their errors.
+	together(func() { _, _ = s.buildWith(ctx, true) }, func() { _, _ = s.t.analyse(ctx, recipe{}, s.t.original) })
+}
+
 func (s *State) build(ctx context.Context) (*built, error) {
+	return s.buildWith(ctx, len(s.t.rules.frozen) > 0)
+}
+
+func (s *State) buildWith(ctx context.Context, analysis bool) (*built, error) {
 	t := s.t
 	if s.recipe.empty() {
 		return t.original, nil
@@ -105,7 +116,7 @@ func (s *State) build(ctx context.Context) (*built, error) {
 	if b != nil {
 		return b, nil
 	}
-	b, err := t.compile(ctx, s.recipe)
+	b, err := t.compile(ctx, s.recipe, analysis)
 	if err != nil {
 		if ctx.Err() == nil {
 			t.note(err)
@@ -129,7 +140,7 @@ func (s *State) build(ctx context.Context) (*built, error) {
 	return b, nil
 }
 
-func (t *Target) compile(ctx context.Context, r recipe) (*built, error) {
+func (t *Target) compile(ctx context.Context, r recipe, analysis bool) (*built, error) {
 	b := &built{}
 	if t.pool != nil {
 		job := t.job(r)
@@ -143,7 +154,13 @@ func (t *Target) compile(ctx context.Context, r recipe) (*built, error) {
 		}
 		b.module = reply.Bitcode
 	}
-	out, err := t.generate(ctx, b.module, t.backEndFlags(r, true)...)
+	var out toolchain.Output
+	var err error
+	together(func() { out, err = t.generate(ctx, b.module, t.backEndFlags(r, true)...) }, func() {
+		if analysis {
+			_, _ = t.analyse(ctx, r, b) // the checks ask again, and meet any error
+		}
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type Target struct {
 	// Diagnostics is what clang printed for the baseline, and CompileTime is how long that took.
 	Diagnostics []byte
 	CompileTime time.Duration
+	// FrontEndTime is the part of CompileTime that no candidate repeats.
+	FrontEndTime time.Duration
 	// Unsupported, if set, says why only the baseline can be built.
 	Unsupported string
 
@@ -111,10 +113,12 @@ func (t *Target) prepare(ctx context.Context) (*object.File, error) {
 	flags := slices.Concat(analysisFlags, t.backEndFlags(recipe{}, false))
 	var out toolchain.Output
 	var err, undescribed error
+	began := time.Now()
 	if t.pool == nil {
 		t.readOptions(ctx)
 		out, err = t.fromSource(ctx, t.limit, flags...)
 	} else if _, err = t.frontEnd(ctx); err == nil {
+		t.FrontEndTime = time.Since(began)
 		together(func() { out, err = t.fromIR(ctx, t.source, flags...) }, func() { undescribed = t.describe(ctx) })
 	}
 	if err = cmp.Or(err, undescribed); err != nil {

@@ -5,7 +5,7 @@ import "github.com/burnish-rl/burnish/internal/llvm/capi"
 // mark keeps the object's exported symbols as the baseline has them, whatever is
 // inlined, and returns the frozen functions.
 func (w *work) mark(localize bool) (frozen map[string]bool) {
-	frozen = map[string]bool{}
+	frozen, w.pinned = map[string]bool{}, map[string]capi.Linkage{}
 	for i, v := range allDefinitions(w.module) {
 		var mark Mark
 		if i < len(w.Whole.Marks) {
@@ -19,8 +19,10 @@ func (w *work) mark(localize bool) (frozen map[string]bool) {
 		}
 		switch linkage := v.Linkage(); {
 		case mark&Kept != 0 && linkage == capi.LinkOnceODR:
+			w.pinned[v.Name()] = linkage
 			v.SetLinkage(capi.WeakODR)
 		case mark&Kept != 0 && linkage == capi.LinkOnceAny:
+			w.pinned[v.Name()] = linkage
 			v.SetLinkage(capi.WeakAny)
 		case localize && linkage == capi.LinkOnceODR && v.Kind() == capi.KindFunction && onlyCalled(v):
 			// No one can tell a private copy of an inline function from the shared one.
@@ -29,6 +31,15 @@ func (w *work) mark(localize bool) (frozen map[string]bool) {
 		}
 	}
 	return frozen
+}
+
+// unpin gives back the linkage by which the outliner knows that a link may drop a function.
+func (w *work) unpin() {
+	for _, v := range allDefinitions(w.module) {
+		if linkage, pinned := w.pinned[v.Name()]; pinned {
+			v.SetLinkage(linkage)
+		}
+	}
 }
 
 // decideInlining marks the calls that the job decides. The inliner decides the rest.

@@ -85,7 +85,8 @@ func (w *work) findLoopers(steps map[string][]Step) {
 	for _, list := range steps {
 		if slices.ContainsFunc(list, func(s Step) bool { return s.Key == NoTailCalls }) {
 			w.loopers = map[string]bool{}
-			for _, f := range survey(w.module).Functions {
+			functions, _, _ := describeAll(w.module)
+			for _, f := range functions {
 				w.loopers[f.Name] = f.Recursive || f.Indirect
 			}
 			return

@@ -140,14 +140,20 @@ func onlyCalled(f capi.Value) bool {
 	return true
 }
 
-func survey(m *capi.Module) *Survey {
-	s := &Survey{Triple: m.Triple()}
-	index, values := map[string]int{}, []capi.Value{}
+// describeAll is a survey's functions but for Call.Free, with their values and their places by name.
+func describeAll(m *capi.Module) (functions []Function, values []capi.Value, index map[string]int) {
+	index = map[string]int{}
 	for f := range definitions(m) {
 		index[f.Name()], values = len(values), append(values, f)
-		s.Functions = append(s.Functions, describe(f))
+		functions = append(functions, describe(f))
 	}
-	markCycles(s.Functions, index)
+	markCycles(functions, index)
+	return functions, values, index
+}
+
+func survey(m *capi.Module) *Survey {
+	functions, values, index := describeAll(m)
+	s := &Survey{Triple: m.Triple(), Functions: functions}
 	kinds := make([]string, len(values))
 	// Under -fsemantic-interposition the loader may replace any exported function.
 	interposed := m.HasFlag("SemanticInterposition")
@@ -157,10 +163,14 @@ func survey(m *capi.Module) *Survey {
 		}
 	}
 	for i, caller := range s.Functions {
+		own := kinds[i]
+		if own == "" && caller.Calls != nil {
+			own = compatibility(values[i])
+		}
 		for k := range caller.Calls {
 			c := &caller.Calls[k]
 			to := index[c.Callee]
-			c.Free = to != i && caller.Editable && !caller.unsized && kinds[to] != "" && kinds[to] == compatibility(values[i]) &&
+			c.Free = to != i && caller.Editable && !caller.unsized && kinds[to] != "" && kinds[to] == own &&
 				!c.value.HasCallAttribute("noinline") && !c.value.HasCallAttribute("alwaysinline")
 		}
 	}

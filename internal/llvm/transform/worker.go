@@ -41,6 +41,8 @@ type work struct {
 	Job
 	module *capi.Module
 	reply  *Reply
+	// pinned holds the linkage of definitions that passes must not drop.
+	pinned map[string]capi.Linkage
 	// loopers are the functions that keep their tail calls.
 	loopers map[string]bool
 }
@@ -153,6 +155,7 @@ func (w *work) whole() error {
 	if err := w.passes(whole.Main, whole.MainOptions); err != nil {
 		return err
 	}
+	w.unpin()
 	every := map[string][]Step{}
 	for f := range definitions(w.module) {
 		if frozen[f.Name()] {
