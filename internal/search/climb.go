@@ -57,7 +57,9 @@ type attempt struct {
 // climber is a stochastic hill climb at every site, which learns across sites what gains.
 type climber struct {
 	*stager
+	// base is the state without the sites' lists, and prefix leads to it.
 	base    target.State
+	prefix  Path
 	slopes  []*slope
 	records map[kind]*record
 	random  *rand.Rand
@@ -68,15 +70,14 @@ func (s *stager) climb(stage Stage) Stop {
 		return stop
 	}
 	c := &climber{stager: s, records: map[kind]*record{dropping: {prior: 0.03}}, random: rand.New(rand.NewPCG(s.Plan.Seed, uint64(len(s.checkpoints))))}
-	prefix := c.prepare(s.trials(stage, s.at))
+	c.prepare(s.trials(stage, s.at))
 	costs := s.screen(c.base, [][]target.Move{nil, c.all()}, 2)
 	if costs == nil || math.IsInf(costs[0], 0) {
 		return s.cutShort()
 	}
 	s.anchor(costs[1])
 	defer func() {
-		s.at, _ = s.after(s.start.state, prefix.Moves())
-		s.path = prefix
+		s.at, s.path = c.base, c.prefix
 		s.adopt(c.all(), s.estimate)
 	}()
 	for c.resume(costs[0]); ; {
@@ -93,8 +94,8 @@ func (s *stager) climb(stage Stage) Stop {
 	}
 }
 
-// prepare makes a slope of each site, hands it the moves that the path already has for it, and returns the others.
-func (c *climber) prepare(trials [][]target.Move) (prefix Path) {
+// prepare makes a slope of each site, and hands it the moves that the path already has for it.
+func (c *climber) prepare(trials [][]target.Move) {
 	bySite, names := map[string]*slope{}, map[string]bool{}
 	for _, trial := range trials {
 		m := trial[0]
@@ -115,11 +116,10 @@ func (c *climber) prepare(trials [][]target.Move) (prefix Path) {
 		if at := bySite[step.Move.Site]; at != nil && names[step.Move.Name] {
 			at.moves = append(at.moves, step.Move)
 		} else {
-			prefix = append(prefix, step)
+			c.prefix = append(c.prefix, step)
 		}
 	}
-	c.base, _ = c.after(c.start.state, prefix.Moves())
-	return prefix
+	c.base, _ = c.after(c.start.state, c.prefix.Moves())
 }
 
 // resume keeps the lists that were there before, where they still gain.
@@ -215,6 +215,7 @@ func (c *climber) try(attempts []attempt, base float64, evals int) bool {
 	if costs == nil {
 		return false
 	}
+	c.trace(attempts, base, costs)
 	var gaining []attempt
 	for i, a := range attempts {
 		a.cost = costs[i] - base
@@ -240,6 +241,21 @@ func (c *climber) try(attempts []attempt, base float64, evals int) bool {
 		c.take(winners)
 	}
 	return true
+}
+
+// trace notes the attempts that add a move. Sites are independent, so each counts
+// as tried from the state in which every site has its best list.
+func (c *climber) trace(attempts []attempt, base float64, costs []float64) {
+	if c.Trace == nil {
+		return
+	}
+	from, applied := c.after(c.base, c.all())
+	path := append(c.prefix.Moves(), applied...)
+	for i, a := range attempts {
+		if a.added != (target.Move{}) {
+			c.Trace.estimated(from, path, []target.Move{a.added}, base+a.change, costs[i])
+		}
+	}
 }
 
 // take gives sites their new lists. Lists that are fine alone may break a limit

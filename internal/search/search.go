@@ -33,6 +33,8 @@ type Options struct {
 	MinGain float64
 	// Plan, if set, is followed by the staged search, in place of Algorithm.
 	Plan *Plan
+	// Trace, if set, is filled with all that the search tries.
+	Trace *Trace
 	// Progress, if set, is called after each evaluation and each new best.
 	Progress func(Point)
 }
@@ -138,6 +140,7 @@ func Run(ctx context.Context, start target.State, options Options) (*Result, err
 	}
 	r.start = node{state: start, cost: cost}
 	r.best = r.start
+	r.Trace.begin(r.start)
 	r.result.Curve = []Point{r.point()}
 	algorithm(r)
 
@@ -271,6 +274,7 @@ func (r *run) evaluate(from node, moves []target.Move, seen map[target.Digest]bo
 					r.result.Failures = append(r.result.Failures, Failure{batch[i], errs[i]})
 				}
 			}
+			r.Trace.measured(from, []target.Move{batch[i]}, n, errs[i])
 			n.path = append(slices.Clip(from.path), Step{batch[i], n.cost})
 			visit(batch[i], n, errs[i])
 			r.report()

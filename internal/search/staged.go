@@ -210,6 +210,9 @@ func (s *stager) measure(ctx context.Context, trials [][]target.Move, evals int)
 	s.round = time.Since(began)
 	for _, i := range fresh {
 		n := nodes[i]
+		if errs[i] == nil || ctx.Err() == nil {
+			s.Trace.measured(node{state: s.at, path: s.path}, trials[i], n, errs[i])
+		}
 		if s.result.Evals++; errs[i] != nil {
 			if costs[i] = math.Inf(1); ctx.Err() == nil && len(n.path) > 0 {
 				s.result.Failures = append(s.result.Failures, Failure{n.path[len(n.path)-1].Move, errs[i]})

@@ -85,8 +85,19 @@ func (s *stager) judge(stage Stage, trials [][]target.Move, evals int) []float64
 	costs := s.screen(s.at, trials, evals)
 	if costs != nil {
 		s.anchor(costs[0])
+		s.traceEstimates(trials[1:], costs[0], costs[1:])
 	}
 	return costs
+}
+
+func (s *stager) traceEstimates(trials [][]target.Move, before float64, costs []float64) {
+	if s.Trace == nil {
+		return
+	}
+	path := s.path.Moves()
+	for i, cost := range costs {
+		s.Trace.estimated(s.at, path, trials[i], before, cost)
+	}
 }
 
 // anchor ties estimates to costs, at the first state that has both.
@@ -110,7 +121,10 @@ func (s *stager) combine(ranked [][]target.Move, before float64) {
 	if len(ranked) > 2 || costs != nil && math.IsNaN(costs[0]) {
 		options = [][]target.Move{slices.Concat(ranked...), slices.Concat(ranked[:(len(ranked)+1)/2]...), ranked[0]}
 		options = slices.CompactFunc(options, slices.Equal)
-		costs = s.screen(s.at, options, 2)
+		if costs = s.screen(s.at, options, 2); costs != nil {
+			together := len(options) - 1 // the last is the best alone, which has been traced
+			s.traceEstimates(options[:together], before, costs[:together])
+		}
 	}
 	best := -1
 	for i, cost := range costs {
