@@ -23,7 +23,7 @@ demo: runtime
 	@echo "The report is build/shufflenetv2.html"
 
 # TOOLS=--strict fails where a compiler or tool cannot be installed.
-test: runtime
+test: runtime .venv/installed
 	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test $(ARGS) ./...
 
 lint: lint-go lint-python
@@ -71,7 +71,8 @@ $(LINT):
 
 .venv/installed: bench/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
-.venv/installed .tools/exporters/installed:
+.tools/learn/installed: bench/learn/requirements.txt
+.venv/installed .tools/exporters/installed .tools/learn/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
