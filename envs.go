@@ -7,12 +7,13 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
+	"github.com/burnish-rl/burnish/internal/tasks"
 )
 
 // registry is filled on first use, so that a command that needs none pays nothing.
 var registry = sync.OnceValue(func() *env.Registry {
 	r := new(env.Registry)
-	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry()}, llvmEnvs()) {
+	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry()}, llvmEnvs(), tasks.Entries()) {
 		if err := r.Register(entry); err != nil {
 			panic(err) // two built-in environments share a name
 		}
