@@ -94,7 +94,11 @@ func (g *bricks) play(action int, random *rand.Rand) (score float64, lost bool) 
 		b.at = to
 		return 0, to.y == bottom
 	}
-	b.at.x, b.by.y = to.x, -b.by.y
+	if b.by.y = -b.by.y; g.wall[b.at.y][to.x] {
+		b.by.x = -b.by.x
+	} else {
+		b.at.x = to.x
+	}
 	return score, false
 }
 
