@@ -33,6 +33,7 @@ func llvmEnvs() []env.Entry {
 func llvmEnv(name, observation, reward, help string) env.Entry {
 	return env.Entry{
 		Name: name, Help: help, New: newLLVMEnv,
+		StepLimit: 45, // no action ends an episode
 		Options: []env.Option{
 			{Name: "task", Default: corpus.Default, Help: "the program when a reset names none: a URI, a .c, .cpp, .ll or .bc file, or a dataset to draw from"},
 			{Name: "observation", Default: observation, Help: "the observation of every step, or none"},

@@ -22,6 +22,9 @@ type Entry struct {
 	// Help is one line.
 	Help    string   `json:"help"`
 	Options []Option `json:"options,omitempty"`
+	// StepLimit is for an environment whose episodes may never end: the number of
+	// actions after which training and evaluation cut one short. Make does not apply it.
+	StepLimit int `json:"step_limit,omitempty"`
 	// New makes the environment, given a value for each of Options. It leaves
 	// what is slow or may be missing, such as a compiler, to the first Reset.
 	New func(context.Context, Options) (Env, error) `json:"-"`

@@ -131,13 +131,17 @@ func samplesPlot(t Timing, beforeName, afterName string) (template.HTML, error) 
 // roundDuration is duration without trailing zeros.
 func roundDuration(seconds float64) string {
 	number, unit, _ := strings.Cut(duration(seconds), " ")
-	if strings.Contains(number, ".") {
-		number = strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
-	}
-	if number == "0" {
+	if number = withoutZeros(number); number == "0" {
 		return number
 	}
 	return number + " " + unit
+}
+
+func withoutZeros(number string) string {
+	if strings.Contains(number, ".") {
+		return strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
+	}
+	return number
 }
 
 // improvements returns the points at which a search found a new best.
@@ -179,7 +183,11 @@ var longDecimal = regexp.MustCompile(`(\.\d\d)\d+`)
 
 // inline returns a plot as an svg element that scales with the page.
 func inline(p *plot.Plot, height vg.Length, description string) (template.HTML, error) {
-	canvas := vgsvg.New(plotWidth, height)
+	return inlineAt(p, plotWidth, height, description)
+}
+
+func inlineAt(p *plot.Plot, width, height vg.Length, description string) (template.HTML, error) {
+	canvas := vgsvg.New(width, height)
 	p.Draw(draw.Crop(draw.New(canvas), 2, -8, 4, -2)) // room for a wider font than the one measured
 	var document bytes.Buffer
 	if _, err := canvas.WriteTo(&document); err != nil {
@@ -187,6 +195,6 @@ func inline(p *plot.Plot, height vg.Length, description string) (template.HTML, 
 	}
 	_, body, _ := strings.Cut(document.String(), "<svg")
 	_, body, _ = strings.Cut(body, ">")
-	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %d %.0f" role="img" aria-label=%s>%s`,
-		plotWidth, height, strconv.Quote(description), longDecimal.ReplaceAllString(body, "$1"))), nil
+	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %.0f %.0f" role="img" aria-label=%s>%s`,
+		width, height, strconv.Quote(description), longDecimal.ReplaceAllString(body, "$1"))), nil
 }

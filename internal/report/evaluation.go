@@ -1,0 +1,212 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Environment says where episodes were played.
+type Environment struct {
+	Env string `json:"env,omitempty"`
+	// Options holds only those that the user set.
+	Options map[string]string `json:"options,omitempty"`
+	// EpisodeSteps is the limit that burnish put on an episode, or 0.
+	EpisodeSteps int `json:"episode_steps,omitempty"`
+}
+
+func (e Environment) options() (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(e.Options)) {
+		list = append(list, name+"="+e.Options[name])
+	}
+	return list
+}
+
+// Evaluation is the outcome of the episodes that eval or collect played.
+type Evaluation struct {
+	Command string `json:"command"` // "eval" or "collect"
+	Version string `json:"version"`
+	Policy  string `json:"policy"`
+	Environment
+	// Actions is "greedy", "sampled" or "random".
+	Actions string  `json:"actions"`
+	Epsilon float64 `json:"epsilon"`
+	Seed    uint64  `json:"seed"`
+	// Dataset is the folder that collect wrote.
+	Dataset string `json:"dataset,omitempty"`
+
+	Spread
+	Steps      int     `json:"steps"`
+	MeanLength float64 `json:"mean_length"`
+	// Truncated counts episodes. NoEffect and Failed count steps.
+	Truncated int `json:"truncated"`
+	NoEffect  int `json:"no_effect_steps"`
+	Failed    int `json:"failed_steps"`
+
+	Seconds     float64  `json:"seconds"`
+	Interrupted bool     `json:"interrupted"`
+	Notes       []string `json:"notes,omitempty"`
+
+	// ByTask is in the order of each task's first episode.
+	ByTask []TaskSpread `json:"by_task"`
+	// These have an element for each episode.
+	Returns []float64 `json:"returns"`
+	Lengths []int     `json:"lengths"`
+	Tasks   []string  `json:"tasks"`
+	Seeds   []uint64  `json:"seeds"`
+}
+
+// Spread describes the returns of some episodes. With one episode, Deviation and Error are 0.
+type Spread struct {
+	Episodes  int     `json:"episodes"`
+	Mean      float64 `json:"mean_return"`
+	Deviation float64 `json:"std_return"`
+	Error     float64 `json:"standard_error"`
+	Least     float64 `json:"min_return"`
+	Most      float64 `json:"max_return"`
+}
+
+// TaskSpread is the Spread of one task's episodes.
+type TaskSpread struct {
+	Task string `json:"task"`
+	Spread
+}
+
+func spread(returns []float64) (s Spread) {
+	if s.Episodes = len(returns); s.Episodes == 0 {
+		return s
+	}
+	s.Mean, s.Least, s.Most = stat.Mean(returns, nil), slices.Min(returns), slices.Max(returns)
+	if s.Episodes > 1 {
+		s.Deviation = stat.StdDev(returns, nil)
+		s.Error = stat.StdErr(s.Deviation, float64(s.Episodes))
+	}
+	return s
+}
+
+// SumUp fills in the figures that follow from Returns, Lengths and Tasks.
+func (r *Evaluation) SumUp() {
+	r.Spread, r.Steps, r.ByTask = spread(r.Returns), 0, []TaskSpread{}
+	byTask := map[string][]float64{}
+	for i, task := range r.Tasks {
+		if byTask[task] == nil {
+			r.ByTask = append(r.ByTask, TaskSpread{Task: task})
+		}
+		byTask[task] = append(byTask[task], r.Returns[i])
+		r.Steps += r.Lengths[i]
+	}
+	for i, t := range r.ByTask {
+		r.ByTask[i].Spread = spread(byTask[t.Task])
+	}
+	r.MeanLength = float64(r.Steps) / float64(max(r.Episodes, 1))
+}
+
+// WriteJSON writes the evaluation as one JSON object.
+func (r *Evaluation) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+// WriteSummary writes a few lines for a terminal.
+func (r *Evaluation) WriteSummary(w io.Writer) error {
+	mean := "mean return " + Number(r.Mean)
+	if r.Episodes > 1 {
+		mean += " ± " + Number(r.Error) + " (standard error)"
+	}
+	played, episodes := r.Policy+" on "+r.Env, counted(r.Episodes, "episode")
+	headline, lines := played+"   "+mean+" over "+episodes, []string{}
+	if r.Dataset != "" {
+		headline, lines = played+" → "+r.Dataset+"   "+episodes+", "+counted(r.Steps, "step"), []string{mean}
+	}
+	if r.Episodes > 1 {
+		lines = append(lines, fmt.Sprintf("returns from %s to %s, standard deviation %s", Number(r.Least), Number(r.Most), Number(r.Deviation)))
+	}
+	lines = slices.Concat(lines, []string{r.lengthsLine(), r.actionsLine()}, r.taskLines(), r.Notes)
+	return writeLines(w, headline, lines)
+}
+
+func (r *Evaluation) lengthsLine() string {
+	line := Number(r.MeanLength) + " steps an episode"
+	switch r.Truncated {
+	case 0:
+	case r.Episodes:
+		line += "; each reached the step limit"
+	default:
+		line += "; " + grouped(r.Truncated) + " reached the step limit"
+	}
+	if r.NoEffect > 0 {
+		line += fmt.Sprintf("; %.0f%% of the steps changed nothing", 100*float64(r.NoEffect)/float64(r.Steps))
+	}
+	if r.Failed > 0 {
+		line += "; " + counted(r.Failed, "step") + " failed"
+	}
+	return line
+}
+
+func (r *Evaluation) actionsLine() string {
+	line := r.Actions + " actions"
+	if r.Epsilon > 0 && r.Actions != "random" {
+		line += ", " + Number(100*r.Epsilon) + "% of them replaced by random ones"
+	}
+	return fmt.Sprintf("%s, seed %d, %s", line, r.Seed, Elapsed(r.Seconds))
+}
+
+// taskLines is a table of a few tasks, and otherwise names the worst and the best.
+func (r *Evaluation) taskLines() (lines []string) {
+	const shown = 8
+	if len(r.ByTask) < 2 {
+		return nil
+	}
+	if len(r.ByTask) > shown {
+		worst, best := r.ByTask[0], r.ByTask[0]
+		for _, t := range r.ByTask {
+			if t.Mean < worst.Mean {
+				worst = t
+			} else if t.Mean > best.Mean {
+				best = t
+			}
+		}
+		return []string{fmt.Sprintf("%s, from %s on %s to %s on %s; --json gives each", counted(len(r.ByTask), "task"),
+			Number(worst.Mean), shortened(worst.Task, 60), Number(best.Mean), shortened(best.Task, 60))}
+	}
+	for _, t := range r.ByTask {
+		lines = append(lines, fmt.Sprintf("%8s on %s (%s)", Number(t.Mean), shortened(t.Task, 80), counted(t.Episodes, "episode")))
+	}
+	return lines
+}
+
+// Number writes a return or a loss with three significant digits, or as a whole number if it has more.
+func Number(v float64) string {
+	s := strconv.FormatFloat(v, 'g', 3, 64)
+	if size := math.Abs(v); size >= 99.95 && size < 1e9 {
+		s = grouped(int(math.Round(v)))
+	} else if v == 0 {
+		return "0"
+	}
+	s = strings.NewReplacer("e-0", "e-", "e+0", "e", "e+", "e").Replace(s)
+	if rest, negative := strings.CutPrefix(s, "-"); negative {
+		return "−" + rest
+	}
+	return s
+}
+
+// Elapsed writes a time that may be hours long.
+func Elapsed(seconds float64) string {
+	switch whole := int(math.Round(seconds)); {
+	case whole < 120:
+		return duration(seconds)
+	case whole < 3600:
+		return fmt.Sprintf("%d min %d s", whole/60, whole%60)
+	default:
+		return fmt.Sprintf("%d h %d min", whole/3600, whole/60%60)
+	}
+}
+
+// counted is count with the digits grouped.
+func counted(n int, noun string) string {
+	_, nouns, _ := strings.Cut(count(n, noun), " ")
+	return grouped(n) + " " + nouns
+}
