@@ -29,6 +29,9 @@ linters:
         cc:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/cc, desc: imports point down only}]
+        record:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc,shrink,record}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/record, desc: imports point down only}]
         server:
           files: ["${base-path}/{internal/{report,cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/server, desc: imports point down only}]
@@ -82,7 +85,7 @@ linters:
           allow: [github.com/burnish-rl/burnish/internal/fault, github.com/burnish-rl/burnish/internal/atomicfile, github.com/burnish-rl/burnish/internal/home]
         # The order above already forbids the reverse.
         any-target:
-          files: ["${base-path}/internal/{report,search,learn}/**"]
+          files: ["${base-path}/internal/{record,report,search,learn}/**"]
           deny:
             - {pkg: github.com/burnish-rl/burnish/internal/onnx, desc: the root package carries things across}
             - {pkg: github.com/burnish-rl/burnish/internal/llvm, desc: the root package carries things across}

@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -13,8 +12,7 @@ import (
 )
 
 const (
-	cacheVersion = 1
-	cacheSchema  = `CREATE TABLE IF NOT EXISTS measurements (
+	cacheTables = `CREATE TABLE IF NOT EXISTS measurements (
 		cpu TEXT NOT NULL, build TEXT NOT NULL, provider TEXT NOT NULL, threads INTEGER NOT NULL,
 		key BLOB NOT NULL, value REAL NOT NULL, taken INTEGER NOT NULL,
 		PRIMARY KEY (key, cpu, build, provider, threads)
@@ -57,10 +55,11 @@ func OpenCache() *Cache {
 // leaves alone one from a newer burnish.
 func OpenCacheAt(path string) *Cache {
 	c := &Cache{path: path}
+	s := schema{steps: []string{cacheTables}, pragmas: []string{"synchronous(NORMAL)"}}
 	var err error
-	if c.db, err = open(path, cacheSchema, cacheVersion); damaged(err) {
+	if c.db, err = open(path, s, patience); damaged(err) {
 		c.remove()
-		c.db, err = open(path, cacheSchema, cacheVersion)
+		c.db, err = open(path, s, patience)
 	}
 	c.check(err)
 	return c
@@ -156,9 +155,7 @@ func (c *Cache) check(err error) {
 }
 
 func (c *Cache) remove() {
-	for _, suffix := range []string{"-wal", "-shm", ""} {
-		_ = os.Remove(c.path + suffix) // the next open reports what is left
-	}
+	_ = removeFiles(c.path) // the next open reports what is left
 }
 
 func (c *Cache) release() {

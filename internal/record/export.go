@@ -1,0 +1,157 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/store"
+)
+
+// DefaultPerRun keeps a dataset's size in bounds: a search for size can try 20,000 moves
+// in ten seconds, and a dataset repeats the observation for each.
+const DefaultPerRun = 256
+
+// ExportOptions says which paths of a run become episodes.
+type ExportOptions struct {
+	// PerRun, if positive, keeps the result's path and an even sample of the others.
+	PerRun int
+	// WholePaths begins every episode at the first state. Otherwise one begins
+	// where it leaves those before it, and no step is there twice.
+	WholePaths bool
+	// Results keeps only the path to each run's result.
+	Results bool
+	// Observed leaves out the steps whose last state has no observation.
+	Observed bool
+}
+
+// Exported counts what a dataset got.
+type Exported struct {
+	Env      string `json:"env"`
+	Runs     int    `json:"runs"`
+	Episodes int    `json:"episodes"`
+	Steps    int    `json:"steps"`
+	// Unrewarded steps have no known reward, and Unobserved ones repeat the observation before them.
+	Unrewarded int `json:"unrewarded_steps"`
+	Unobserved int `json:"unobserved_steps"`
+	// Unsampled counts the paths beyond PerRun, and LeftOut the steps that the environment has no terms for.
+	Unsampled int `json:"unsampled_paths"`
+	LeftOut   int `json:"left_out_steps"`
+	// Skipped says why each run that is missing could not be used.
+	Skipped []string `json:"skipped,omitempty"`
+}
+
+// Export makes episodes of stored runs, in the spaces of one environment.
+type Export struct {
+	// Header describes the episodes.
+	Header episode.Header
+
+	episodes *store.Episodes
+	runs     []Choice
+	stop     string
+	skipped  []string
+}
+
+// NewExport settles the spaces. They are those of the newest run, with the actions of the run
+// that has the most. Runs whose observations differ are skipped, and other environments refused.
+func NewExport(episodes *store.Episodes, runs []Choice) (*Export, error) {
+	if len(runs) == 0 {
+		return nil, fault.Inputf("no recorded run was chosen; `burnish dataset list` shows what there is")
+	}
+	x := &Export{episodes: episodes}
+	var damage error
+	for _, run := range slices.Backward(runs) {
+		h, err := episodes.Header(run.ID)
+		if x.skips(err) {
+			damage = err
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if x.runs == nil {
+			x.Header = episode.Header{Env: h.Env, Observation: h.Observation, Reward: h.Reward}
+		}
+		switch {
+		case run.Target != "" && x.runs != nil && x.runs[0].Target != run.Target:
+			return nil, fault.Inputf("the runs are of %s and of %s, and a dataset has the spaces of one; add --target onnx or --target llvm", x.Header.Env, h.Env)
+		case h.Env != x.Header.Env || h.Reward.Name != x.Header.Reward.Name || h.Observation.Name != x.Header.Observation.Name ||
+			h.Observation.String() != x.Header.Observation.String() || !reflect.DeepEqual(h.Observation.Graph, x.Header.Observation.Graph):
+			x.skipped = append(x.skipped, fmt.Sprintf("run %s has other observations or rewards than the newest; export it on its own", store.ShortID(run.ID)))
+			continue
+		case h.Action.N > x.Header.Action.N:
+			x.Header.Action, x.stop = h.Action, h.Stop
+		}
+		x.runs = append(x.runs, run)
+	}
+	if x.runs == nil {
+		return nil, damage
+	}
+	slices.Reverse(x.runs)
+	return x, nil
+}
+
+// skips reports whether an error concerns one run alone, and notes it.
+func (x *Export) skips(err error) bool {
+	if !errors.Is(err, store.ErrGone) && !errors.Is(err, store.ErrDamaged) {
+		return false
+	}
+	x.skipped = append(x.skipped, err.Error())
+	return true
+}
+
+// Each makes the episodes one at a time, and holds one run in memory.
+func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.Episode) error) (Exported, error) {
+	counts := Exported{Env: x.Header.Env}
+	for _, run := range x.runs {
+		tree, err := x.episodes.Tree(run.ID)
+		if x.skips(err) {
+			continue
+		} else if err != nil {
+			return counts, err
+		}
+		w := newWalker(x, run.Run, tree, o, &counts, take)
+		ends, before := store.Ends(tree.Nodes), counts.Episodes
+		numbers := run.Only
+		if numbers == nil {
+			if numbers = sample(len(ends), o.PerRun); !o.Results {
+				counts.Unsampled += len(ends) - len(numbers)
+			}
+		}
+		for _, n := range numbers {
+			if err := ctx.Err(); err != nil {
+				return counts, err
+			}
+			if n > len(ends) || o.Results && !tree.Nodes[ends[n-1]].Result {
+				continue
+			}
+			if err := w.follow(n, ends[n-1]); err != nil {
+				return counts, err
+			}
+		}
+		if counts.Episodes > before {
+			counts.Runs++
+		}
+	}
+	if counts.Skipped = x.skipped; counts.Episodes > 0 {
+		return counts, nil
+	} else if len(x.skipped) > 0 {
+		return counts, fault.Inputf("%s", x.skipped[0])
+	}
+	return counts, fault.Inputf("the chosen runs have no step that %s can show; choose more of them", x.Header.Env)
+}
+
+// sample returns at most limit of the numbers from 1 to n, evenly spaced and with 1 among them.
+func sample(n, limit int) []int {
+	if limit <= 0 || limit > n {
+		limit = n
+	}
+	numbers := make([]int, limit)
+	for i := range numbers {
+		numbers[i] = 1 + i*n/limit
+	}
+	return numbers
+}

@@ -1,0 +1,205 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/store"
+)
+
+var errFailed = errors.New("the move failed")
+
+// walker makes episodes of the paths of one tree.
+type walker struct {
+	*Export
+	ExportOptions
+	run     store.Run
+	tree    *store.Tree
+	counts  *Exported
+	take    func(*episode.Episode) error
+	indices map[string]int
+	// met marks the nodes of the paths so far.
+	met   []bool
+	shown map[int]*shown
+}
+
+// shown is a view in the dataset's numbering.
+type shown struct {
+	step    env.Step
+	actions map[int]env.Action // by offer
+}
+
+func newWalker(x *Export, run store.Run, tree *store.Tree, o ExportOptions, counts *Exported, take func(*episode.Episode) error) *walker {
+	w := &walker{
+		Export: x, ExportOptions: o, run: run, tree: tree, counts: counts, take: take,
+		indices: map[string]int{}, met: make([]bool, len(tree.Nodes)), shown: map[int]*shown{},
+	}
+	for i, label := range x.Header.Action.Labels {
+		w.indices[label] = i
+	}
+	return w
+}
+
+func (w *walker) show(view int) *shown {
+	if s := w.shown[view]; s != nil {
+		return s
+	}
+	const mostShown = 8 // each can take megabytes
+	if len(w.shown) == mostShown {
+		clear(w.shown)
+	}
+	space, s := &w.Header.Action, &shown{actions: map[int]env.Action{}}
+	places := max(space.Locations, 1)
+	counts := make([]int, space.N)
+	var sites []env.Site
+	for _, number := range w.tree.Legal(view) {
+		offer := &w.tree.Offers[number]
+		if i, known := w.indices[offer.Action]; known && counts[i] < places {
+			s.actions[number] = env.Action{Index: i, Location: counts[i]}
+			if offer.Nodes != nil {
+				sites = append(sites, env.Site{Index: i, Location: counts[i], Move: offer.Move.String(), Nodes: offer.Nodes})
+			}
+			counts[i]++
+		}
+	}
+	if w.stop != "" {
+		counts[w.indices[w.stop]] = places
+	}
+	for _, count := range counts {
+		s.step.Mask.Legal = append(s.step.Mask.Legal, count > 0)
+	}
+	if space.Locations > 0 {
+		s.step.Mask.Locations = counts
+	}
+	if s.step.Observation = w.tree.Views[view].Observation; s.step.Observation.Graph != nil {
+		g := *s.step.Observation.Graph
+		slices.SortStableFunc(sites, func(a, b env.Site) int { return cmp.Compare(a.Index, b.Index) })
+		g.Sites, s.step.Observation.Graph = sites, &g
+	}
+	w.shown[view] = s
+	return s
+}
+
+// follow exports a path. A step that cannot be shown cuts it in two.
+func (w *walker) follow(number, end int) error {
+	var stretch []int
+	for _, at := range w.tree.Path(end) {
+		fresh := !w.met[at]
+		if w.met[at] = true; !fresh && !w.WholePaths {
+			continue
+		}
+		if w.usable(at, at == end) {
+			stretch = append(stretch, at)
+			continue
+		}
+		if fresh {
+			w.counts.LeftOut++
+		}
+		if err := w.emit(number, stretch); err != nil {
+			return err
+		}
+		stretch = nil
+	}
+	return w.emit(number, stretch)
+}
+
+// usable reports whether the move to a node is an action from a state that was observed.
+func (w *walker) usable(at int, last bool) bool {
+	n := &w.tree.Nodes[at]
+	from := w.tree.Nodes[n.Parent].View
+	if from == store.None {
+		return false
+	}
+	_, legal := w.show(from).actions[n.Offer]
+	_, _, rewarded := w.tree.Change(at)
+	return legal && (n.View != store.None || last && rewarded && !w.Observed)
+}
+
+func (w *walker) emit(number int, stretch []int) error {
+	if len(stretch) == 0 {
+		return nil
+	}
+	e, err := w.episodeOf(stretch)
+	if err != nil {
+		return fmt.Errorf("run %s: %w", store.ShortID(w.run.ID), err)
+	}
+	e.Seeded = true
+	e.Metadata = map[string]string{
+		"run": w.run.ID, "path": strconv.Itoa(number), "objective": w.run.Objective, "digest": w.run.Digest,
+		"tool": w.run.Tool, "burnish": w.run.Burnish, "machine": w.run.Machine, "search": w.run.Search,
+	}
+	if w.run.Threads > 0 {
+		e.Metadata["threads"] = strconv.Itoa(w.run.Threads)
+	}
+	w.counts.Episodes++
+	w.counts.Steps += e.Len()
+	return w.take(e)
+}
+
+func (w *walker) episodeOf(stretch []int) (*episode.Episode, error) {
+	from := &w.tree.Nodes[w.tree.Nodes[stretch[0]].Parent]
+	step := w.show(from.View).step
+	step.Info.Metrics = from.Metrics
+	e, err := w.Header.Begin(env.Start{Task: w.run.Input, Seed: w.run.Seed}, step)
+	if err != nil {
+		return nil, err
+	}
+	end := &w.tree.Nodes[stretch[len(stretch)-1]]
+	stops := end.Result && end.View != store.None && w.stop != ""
+	for i, at := range stretch {
+		if err := w.add(e, at, i == len(stretch)-1 && !stops); err != nil {
+			return nil, err
+		}
+	}
+	if stops {
+		step = w.show(end.View).step
+		step.Terminated, step.Info = true, env.Info{NoEffect: true, Metrics: end.Metrics}
+		err = e.Append(env.Action{Index: w.indices[w.stop]}, step)
+	}
+	return e, err
+}
+
+func (w *walker) add(e *episode.Episode, at int, last bool) error {
+	n := &w.tree.Nodes[at]
+	before := w.show(w.tree.Nodes[n.Parent].View)
+	step, observed := before.step, n.View != store.None
+	if observed {
+		step = w.show(n.View).step
+	} else {
+		w.counts.Unobserved++
+	}
+	// With no observation to bootstrap from, the step counts as the move and then a stop.
+	step.Terminated, step.Truncated = !observed, observed && last
+	change, estimated, known := w.tree.Change(at)
+	if change != 0 { // or it would be a negative zero
+		step.Reward = change * w.tree.Scale
+	}
+	step.Info = env.Info{NoEffect: n.Effect == store.NoEffect || n.Effect == store.Failed}
+	step.Info.Metrics = map[string]float64{"estimated": flag(estimated), "observed": flag(observed)}
+	maps.Copy(step.Info.Metrics, n.Metrics)
+	if n.Effect == store.Failed {
+		step.Info.Failure = errFailed
+	}
+	add := e.Append
+	if !known {
+		add = e.AppendUnrewarded
+		w.counts.Unrewarded++
+	}
+	if err := add(before.actions[n.Offer], step); err != nil {
+		return err
+	}
+	return e.Annotate("move", n.Move.String())
+}
+
+func flag(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
+}
