@@ -1,0 +1,173 @@
+package model
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/burnish-rl/burnish/internal/nn"
+)
+
+// siteScorer gives each legal pair of rule and site what it adds to its rule's
+// outputs. It reads the state, the rule and the site's place; and the mean of the
+// site's nodes, or without a graph an embedding of the location's number.
+type siteScorer struct {
+	state, place, nodes, out *nn.Linear
+	rules, locations         *nn.Param
+}
+
+func newSiteScorer(b *builder, spaces *Spaces, stateWidth, width, outputs int, gain float32) *siteScorer {
+	s := &siteScorer{
+		state: b.linear("sites.state", stateWidth, width, nn.Identity, 1),
+		rules: b.table("sites.rules", spaces.Action.N, width, 0.5),
+		place: b.linear("sites.place", placeFeatures, width, nn.Identity, 1),
+		out:   b.linear("sites.out", width, outputs, nn.Identity, gain),
+	}
+	if spaces.HasGraph() {
+		s.nodes = b.linear("sites.nodes", width, width, nn.Identity, 1)
+	} else {
+		s.locations = b.table("sites.locations", spaces.Action.Locations, width, 0.5)
+	}
+	return s
+}
+
+func (s *siteScorer) forward(f Features) nn.Var {
+	t, p := f.State.Tape(), &f.batch.pairs
+	x := s.state.Forward(f.State).Gather(p.rows).Add(t.Use(s.rules).Gather(p.rules))
+	x = x.Add(s.place.Forward(t.Const(len(p.rows), placeFeatures, p.places)))
+	if s.nodes != nil {
+		x = x.Add(s.nodes.Forward(f.nodes).Gather(p.nodes).SegmentMean(p.members, len(p.rows)))
+	} else {
+		numbers := t.Ints(len(p.rows))
+		for i, location := range p.locations {
+			numbers[i] = min(location, int32(s.locations.Rows-1))
+		}
+		x = x.Add(t.Use(s.locations).Gather(numbers))
+	}
+	return s.out.Forward(x.ReLU())
+}
+
+// outputs gives the head's numbers for each action: Rows × (Width · each).
+func (f Features) outputs(each int) nn.Var {
+	out := f.net.head.Forward(f.State)
+	if f.net.sites == nil {
+		return out
+	}
+	p := &f.batch.pairs
+	pairs := out.Reshape(-1, each).Gather(p.groups).Add(f.net.sites.forward(f))
+	return pairs.Gather(p.columns).Reshape(f.batch.Rows, -1)
+}
+
+// LogProbs gives a Categorical head's log-probability of each column, and
+// nn.Masked for an illegal one.
+//
+// With sites it is log p(rule) + log p(site | rule). The second is a softmax of the
+// rule's sites. The first is a softmax of each rule's own logit plus the
+// log-mean-exp of its sites' logits: a rule gains by having a good site, and not by
+// having many. Their sum is one softmax over all pairs.
+func (f Features) LogProbs() nn.Var {
+	logits := f.outputs(1)
+	if f.net.sites != nil {
+		logits = logits.Sub(f.batch.logSiteCounts(logits.Tape()))
+	}
+	return logits.LogSoftmax(f.batch.Mask)
+}
+
+// Entropy gives each row's entropy, from LogProbs. With sites it leaves out what a
+// rule would gain merely by having many, so that a bonus favours no rule.
+func (b *Batch) Entropy(logProbs nn.Var) nn.Var {
+	entropy := logProbs.Entropy(b.Mask)
+	if !b.spaces.Sited() {
+		return entropy
+	}
+	return entropy.Sub(logProbs.Softmax(b.Mask).Mul(b.logSiteCounts(logProbs.Tape())).RowSum())
+}
+
+// logSiteCounts gives, for each column, the logarithm of the number of its rule's sites.
+func (b *Batch) logSiteCounts(t *nn.Tape) nn.Var {
+	counts := t.Zeros(b.Rows, b.Width)
+	for i := range b.Rows {
+		starts, dst := b.ruleStarts(i), counts.Row(i)
+		for rule := range len(starts) - 1 {
+			if sites := dst[starts[rule]-starts[0] : starts[rule+1]-starts[0]]; len(sites) > 1 {
+				log := float32(math.Log(float64(len(sites))))
+				for l := range sites {
+					sites[l] = log
+				}
+			}
+		}
+	}
+	return counts
+}
+
+// Q gives the value of each column, from a QValues head or as the mean of a
+// Distributional one. That of an illegal column means nothing.
+func (f Features) Q() nn.Var {
+	if f.net.Arch.Head != Distributional {
+		return f.outputs(1)
+	}
+	atoms := f.net.Arch.Atoms
+	support := f.State.Tape().Const(atoms, 1, f.net.support)
+	return f.outputs(atoms).Reshape(-1, atoms).Softmax(nil).MatMul(support).Reshape(f.batch.Rows, -1)
+}
+
+// Atoms gives a Distributional head's log-probability of each return in Support.
+// Row i·Width + column is for that action in row i of the batch.
+func (f Features) Atoms() nn.Var {
+	atoms := f.net.Arch.Atoms
+	return f.outputs(atoms).Reshape(-1, atoms).LogSoftmax(nil)
+}
+
+// Scores is LogProbs or Q, whichever a discrete head has.
+func (f Features) Scores() nn.Var {
+	if f.net.Arch.Head == Categorical {
+		return f.LogProbs()
+	}
+	return f.Q()
+}
+
+// Greedy writes each row's best legal column.
+func (f Features) Greedy(dst []int32) { f.Best(dst, f.Scores()) }
+
+// Best is Greedy, given the Scores. A Categorical head with sites takes the
+// likeliest rule, and then its likeliest site.
+func (f Features) Best(dst []int32, scores nn.Var) {
+	if f.net.sites == nil || f.net.Arch.Head != Categorical {
+		copy(dst, scores.ArgMax(f.batch.Mask))
+		return
+	}
+	for i := range f.batch.Rows {
+		starts, logProbs, most := f.batch.ruleStarts(i), scores.Row(i), -1.0
+		dst[i] = 0
+		for rule := range len(starts) - 1 {
+			first, end := starts[rule]-starts[0], starts[rule+1]-starts[0]
+			best, sum := first, 0.0
+			for column := first; column < end; column++ {
+				sum += math.Exp(float64(logProbs[column]))
+				if logProbs[column] > logProbs[best] {
+					best = column
+				}
+			}
+			if first < end && sum > most {
+				dst[i], most = best, sum
+			}
+		}
+	}
+}
+
+// SampleColumns draws a legal column for each row of log-probabilities.
+func SampleColumns(dst []int32, logProbs nn.Var, mask []bool, rng *rand.Rand) {
+	width := logProbs.Cols()
+	for i := range logProbs.Rows() {
+		left := rng.Float64()
+		for column, logProb := range logProbs.Row(i) {
+			if mask != nil && !mask[i*width+column] {
+				continue
+			}
+			// Whatever rounding or NaN leaves over falls to the last legal column.
+			dst[i] = int32(column)
+			if left -= math.Exp(float64(logProb)); left < 0 {
+				break
+			}
+		}
+	}
+}

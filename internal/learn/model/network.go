@@ -1,0 +1,232 @@
+package model
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/nn"
+)
+
+// Network is an encoder and a head. Goroutines may run it at once, each on its
+// own tape, while none changes the weights or runs Backward. The names of its
+// parameters are part of the policy format.
+type Network struct {
+	Spaces *Spaces
+	Arch   Architecture
+	Params *nn.Params
+
+	convolutions []*nn.Conv
+	graph        *graphEncoder
+	hidden       []*nn.Linear
+	head, value  *nn.Linear
+	sites        *siteScorer
+	logStd       *nn.Param
+	support      []float32
+}
+
+// NewNetwork draws the weights from rng, and with nil leaves them zero. An
+// architecture that does not suit the spaces is an input error.
+func NewNetwork(spaces *Spaces, arch Architecture, rng *rand.Rand) (*Network, error) {
+	arch.Hidden, arch.Convolutions = slices.Clone(arch.Hidden), slices.Clone(arch.Convolutions)
+	n := &Network{Spaces: spaces, Arch: arch, Params: nn.NewParams(rng)}
+	b := &builder{params: n.Params, orthogonal: arch.Orthogonal, err: arch.check(spaces)}
+	if b.err == nil {
+		n.build(b)
+	}
+	if b.err != nil {
+		return nil, fault.Inputf("the network cannot be built: %w", b.err)
+	}
+	return n, nil
+}
+
+// Clone returns a network with a copy of the weights.
+func (n *Network) Clone() *Network {
+	c, _ := NewNetwork(n.Spaces, n.Arch, nil)
+	c.Params.CopyFrom(n.Params)
+	return c
+}
+
+// Support lists the returns that a Distributional head gives probabilities to.
+func (n *Network) Support() []float32 { return n.support }
+
+func (n *Network) build(b *builder) {
+	sp, arch := n.Spaces, &n.Arch
+	width := sp.Columns
+	if sp.HasImage() {
+		width += n.buildConvolutions(b)
+	}
+	if sp.HasGraph() {
+		n.graph = newGraphEncoder(b, sp.graph.Space.Graph, arch)
+		width += graphPools * arch.GraphWidth
+	}
+	if arch.Head == ActionValue {
+		if arch.Value {
+			b.err = fmt.Errorf("an %s head has no layers to share with a state value", arch.Head)
+		}
+		width += sp.ActionSize()
+	}
+	for i, units := range arch.Hidden {
+		n.hidden = append(n.hidden, b.linear(fmt.Sprintf("hidden.%d", i), width, units, arch.activation(), math.Sqrt2))
+		width = units
+	}
+	n.buildHead(b, width)
+	if arch.Value || arch.Head == StateValue {
+		n.value = b.linear("value", width, 1, nn.Identity, 1)
+	}
+}
+
+func (n *Network) buildConvolutions(b *builder) (outputs int) {
+	height, width, channels := n.Spaces.ImageShape()
+	for i, c := range n.Arch.Convolutions {
+		if c.Kernel > min(height, width)+2*c.Padding {
+			b.err = fmt.Errorf("convolution %d has a kernel of %d, and its input is %dx%d", i+1, c.Kernel, height, width)
+		}
+		if !b.afford(c.Kernel*c.Kernel*channels, c.Filters) {
+			return 0
+		}
+		window := nn.Window{Height: height, Width: width, Channels: channels, Kernel: c.Kernel, Stride: c.Stride, Padding: c.Padding}
+		layer := nn.NewConv(b.params, fmt.Sprintf("conv.%d", i), window, c.Filters, nn.ReLU, b.init(math.Sqrt2))
+		n.convolutions = append(n.convolutions, layer)
+		height, width, channels = layer.Out()
+	}
+	return height * width * channels
+}
+
+func (n *Network) buildHead(b *builder, width int) {
+	sp, arch := n.Spaces, &n.Arch
+	// A policy's last layer starts small, so that the first actions are near uniform (Andrychowicz et al. 2021).
+	outputs, each, gain := 0, 1, float32(0.01)
+	switch arch.Head {
+	case Categorical:
+		outputs = sp.Action.N
+	case QValues:
+		outputs, gain = sp.Action.N, 1
+	case Distributional:
+		outputs, each = sp.Action.N*arch.Atoms, arch.Atoms
+		for i := range arch.Atoms {
+			n.support = append(n.support, arch.VMin+(arch.VMax-arch.VMin)*float32(i)/float32(arch.Atoms-1))
+		}
+	case Gaussian:
+		outputs = sp.ActionSize()
+		n.logStd = b.params.New("log_std", 1, outputs, nn.Constant(arch.InitialLogStd))
+	case Squashed:
+		outputs = 2 * sp.ActionSize()
+	case ActionValue:
+		outputs, gain = 1, 1
+	default:
+		return
+	}
+	n.head = b.linear("head", width, outputs, nn.Identity, gain)
+	if sp.Sited() {
+		n.sites = newSiteScorer(b, sp, width, arch.GraphWidth, each, gain)
+	}
+}
+
+// builder makes layers until one would be too large. From then on it returns nil, and keeps the error.
+type builder struct {
+	params     *nn.Params
+	orthogonal bool
+	weights    int
+	err        error
+}
+
+// maxWeights is a gigabyte of float32.
+const maxWeights = 1 << 28
+
+func (b *builder) afford(rows, columns int) bool {
+	if b.err == nil && rows > (maxWeights-b.weights)/columns {
+		b.err = fmt.Errorf("it would have more than %d weights: make its layers narrower", maxWeights)
+	}
+	b.weights += rows * columns
+	return b.err == nil
+}
+
+func (b *builder) init(gain float32) nn.Init {
+	if b.orthogonal {
+		return nn.Orthogonal(gain)
+	}
+	return nn.FanIn()
+}
+
+func (b *builder) linear(name string, in, out int, act nn.Activation, gain float32) *nn.Linear {
+	if !b.afford(in, out) {
+		return nil
+	}
+	return nn.NewLinear(b.params, name, in, out, act, b.init(gain))
+}
+
+// table is an embedding: a row for each of n kinds.
+func (b *builder) table(name string, n, width int, deviation float32) *nn.Param {
+	if !b.afford(n, width) {
+		return nil
+	}
+	return b.params.New(name+".weight", n, width, nn.Normal(deviation))
+}
+
+// Features is a batch as an encoder sees it. Its methods apply the head.
+type Features struct {
+	// State has a row for each observation: the output of the last hidden layer.
+	// With an ActionValue head it is what enters the first, beside the action.
+	State nn.Var
+
+	net   *Network
+	batch *Batch
+	nodes nn.Var
+}
+
+// Encode runs the encoder.
+func (n *Network) Encode(t *nn.Tape, b *Batch) Features {
+	f := Features{net: n, batch: b}
+	if n.Spaces.Columns > 0 {
+		f.State = t.Const(b.Rows, n.Spaces.Columns, b.vector)
+	}
+	if p := n.Spaces.image; p != nil {
+		x := t.Const(b.Rows, p.Size, b.image)
+		for _, layer := range n.convolutions {
+			x = layer.Forward(x)
+		}
+		f.State = join(f.State, x)
+	}
+	if n.graph != nil {
+		var pooled nn.Var
+		f.nodes, pooled = n.graph.forward(t, &b.graph, b.Rows)
+		f.State = join(f.State, pooled)
+	}
+	if n.Arch.Head != ActionValue {
+		f.State = n.throughHidden(f.State)
+	}
+	return f
+}
+
+func (n *Network) throughHidden(x nn.Var) nn.Var {
+	for _, layer := range n.hidden {
+		x = layer.Forward(x)
+	}
+	return x
+}
+
+// join puts b's columns after those of a, which may be absent.
+func join(a, b nn.Var) nn.Var {
+	if !a.Valid() {
+		return b
+	}
+	return b.Tape().Concat(a, b)
+}
+
+// Value gives each state's value, from a StateValue head or Architecture.Value.
+func (f Features) Value() nn.Var { return f.net.value.Forward(f.State) }
+
+// ActionValue gives the value of each continuous action, in the units of
+// ActionScaler, and the last hidden layer. With k actions for each state, those
+// of one state are consecutive rows.
+func (f Features) ActionValue(actions nn.Var) (q, features nn.Var) {
+	states := f.State
+	if k := actions.Rows() / states.Rows(); k > 1 {
+		states = states.RepeatRows(k)
+	}
+	features = f.net.throughHidden(join(states, actions))
+	return f.net.head.Forward(features), features
+}

@@ -1,0 +1,82 @@
+// Package policy is what a learner leaves: a network, its scalers and the names of
+// its moves, in one safetensors file, and the means to act with it in an
+// environment whose moves may have changed since. It knows no algorithm.
+package policy
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+)
+
+// Policy is a trained actor, and an account of its training.
+type Policy struct {
+	Algorithm string
+	// Env and EnvOptions name the environment of its training, if there was one.
+	Env        string
+	EnvOptions map[string]string
+	Tasks      []string
+	// StepLimit is the length at which its episodes were cut, or 0.
+	StepLimit int
+	// Settings are the hyperparameters, as their flags take them.
+	Settings map[string]string
+	Steps    int64
+	Seed     uint64
+
+	Actor   *model.Network
+	Scalers *model.Scalers
+	// Networks holds any others for the same spaces, such as critics, by name.
+	Networks map[string]*model.Network
+}
+
+// Observation is the space that the policy reads. Its Name is what to request of a target.
+func (p *Policy) Observation() env.Space { return p.Actor.Spaces.Observation }
+
+// Action is the space that the policy acts in.
+func (p *Policy) Action() env.Space { return p.Actor.Spaces.Action }
+
+// Fits returns an input error unless the spaces are the policy's own, element for
+// element, as further training needs. Bind is more lenient.
+func (p *Policy) Fits(observation, action env.Space) error {
+	a, err := p.Bind(observation, action)
+	switch {
+	case err != nil:
+		return err
+	case len(a.Unknown)+len(a.Missing) > 0:
+		return fault.Inputf("the policy is for other actions: it lacks %s, and the environment lacks %s", some(a.Unknown), some(a.Missing))
+	case a.theirs != nil || a.ignoresSites || action.Locations > 0 != p.Actor.Spaces.Sited():
+		return fault.Inputf("the policy is for the same actions in another order, or with other locations")
+	case !p.Actor.Spaces.HasGraph() && action.Locations != p.Action().Locations:
+		return fault.Inputf("the policy is for %d locations, and the environment has %d", p.Action().Locations, action.Locations)
+	case a.translate != nil:
+		return fault.Inputf("the policy is for an observation with other features, or the same in another order")
+	}
+	return nil
+}
+
+// some shows the first few of a list of names.
+func some(names []string) string {
+	const shown = 3
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > shown:
+		return fmt.Sprintf("%q and %d more", names[:shown], len(names)-shown)
+	}
+	return fmt.Sprintf("%q", names)
+}
+
+func (p *Policy) check() error {
+	if !p.Actor.Arch.Head.Acts() {
+		return fmt.Errorf("a %s head chooses no action", p.Actor.Arch.Head)
+	}
+	for name, n := range p.Networks {
+		if name == actorName || n.Spaces != p.Actor.Spaces && !reflect.DeepEqual(n.Spaces, p.Actor.Spaces) {
+			return fmt.Errorf("network %q has the actor's name, or other spaces", name)
+		}
+	}
+	return p.Scalers.Check(p.Actor.Spaces)
+}
