@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/tasks"
 )
@@ -13,7 +14,7 @@ import (
 // registry is filled on first use, so that a command that needs none pays nothing.
 var registry = sync.OnceValue(func() *env.Registry {
 	r := new(env.Registry)
-	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry()}, llvmEnvs(), tasks.Entries()) {
+	for _, entry := range slices.Concat([]env.Entry{modelenv.Entry(), sizeenv.Entry()}, llvmEnvs(), tasks.Entries()) {
 		if err := r.Register(entry); err != nil {
 			panic(err) // two built-in environments share a name
 		}

@@ -25,6 +25,16 @@ const (
 // Moves implements target.State. Those of the baseline are its clean-up and the
 // moves of the cleaned-up model.
 func (s *State) Moves(ctx context.Context) ([]target.Move, error) {
+	return s.moves(ctx, s.target.options.EverySite)
+}
+
+// EverySite lists a state's moves as if its target had the option of that name.
+type EverySite struct{ *State }
+
+// Moves implements target.State.
+func (s EverySite) Moves(ctx context.Context) ([]target.Move, error) { return s.moves(ctx, true) }
+
+func (s *State) moves(ctx context.Context, everySite bool) ([]target.Move, error) {
 	tidy, err := s.tidied(ctx)
 	if err != nil {
 		return nil, err
@@ -41,7 +51,7 @@ func (s *State) Moves(ctx context.Context) ([]target.Move, error) {
 	if err != nil || len(offers) == 0 {
 		return moves, err
 	}
-	if t.options.EverySite {
+	if everySite {
 		for _, o := range offers {
 			moves = append(moves, o.Move)
 		}

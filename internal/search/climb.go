@@ -41,6 +41,8 @@ type slope struct {
 	// misses counts each kind's trials here since it last gained, and fresh holds those tried on this very list.
 	misses map[kind]int
 	fresh  map[kind]bool
+	// favour is the guide's factor on the chance of each kind that it knows.
+	favour map[kind]float64
 	// next holds moves that gained beside a better one, to be tried on top of it.
 	next []target.Move
 }
@@ -70,7 +72,9 @@ func (s *stager) climb(stage Stage) Stop {
 		return stop
 	}
 	c := &climber{stager: s, records: map[kind]*record{dropping: {prior: 0.03}}, random: rand.New(rand.NewPCG(s.Plan.Seed, uint64(len(s.checkpoints))))}
-	c.prepare(s.trials(stage, s.at))
+	trials := s.trials(stage, s.at)
+	c.prepare(trials)
+	c.consult(slices.Concat(trials...))
 	costs := s.screen(c.base, [][]target.Move{nil, c.all()}, 2)
 	if costs == nil || math.IsInf(costs[0], 0) {
 		return s.cutShort()
@@ -122,6 +126,33 @@ func (c *climber) prepare(trials [][]target.Move) {
 	c.base, _ = c.after(c.start.state, c.prefix.Moves())
 }
 
+// consult turns the guide's order at each site into factors. What the climb then
+// learns across sites still counts, and can bring a pruned move back.
+func (c *climber) consult(moves []target.Move) {
+	if c.Guide == nil {
+		return
+	}
+	scores, bySite := c.rate(c.screening, c.at, moves), map[string][]int{}
+	for i, m := range moves {
+		if !math.IsNaN(scores[i]) {
+			bySite[m.Site] = append(bySite[m.Site], i)
+		}
+	}
+	for _, at := range c.slopes {
+		var known []target.Move
+		var rated []float64
+		for _, i := range bySite[at.site] {
+			known, rated = append(known, moves[i]), append(rated, scores[i])
+		}
+		kept, pruned := c.advice.sort(known, rated)
+		at.favour = map[kind]float64{}
+		for place, m := range append(kept, pruned...) {
+			// The first counts as many times more as the target's own order gives, and the middle one as before.
+			at.favour[kind{m.Name, m.Arg}] = float64(len(known)+5) / float64(2*(place+3))
+		}
+	}
+}
+
 // resume keeps the lists that were there before, where they still gain.
 func (c *climber) resume(base float64) {
 	var attempts []attempt
@@ -163,7 +194,7 @@ func (c *climber) proposeAt(at *slope) (a attempt, found bool) {
 		a.kind, a.list = kindOf(a.added), append(slices.Clip(at.moves), a.added)
 		return a, true
 	}
-	best := worthwhile
+	var best float64
 	for _, k := range at.kinds {
 		// A move that has missed here will mostly miss again, and a seed is new each time.
 		misses := float64(at.misses[k])
@@ -177,13 +208,15 @@ func (c *climber) proposeAt(at *slope) (a attempt, found bool) {
 			continue
 		}
 		// A little noise makes sites try different kinds, so that all are soon judged.
-		if chance *= 1 + c.random.Float64()/2; chance > best {
-			best, a.kind, found = chance, k, true
+		chance *= 1 + c.random.Float64()/2
+		if favoured := chance * cmp.Or(at.favour[k], 1); chance > worthwhile && favoured > best {
+			best, a.kind, found = favoured, k, true
 		}
 	}
 	if !found {
 		return a, false
 	}
+	c.advice.noteTried(target.Move{Name: a.kind.name, Site: at.site, Arg: a.kind.arg})
 	at.misses[a.kind]++
 	at.fresh[a.kind] = true
 	if a.kind == dropping {

@@ -34,9 +34,9 @@ func (f *frontier) pop() node {
 	return n
 }
 
-// expand evaluates every move of a node, and adds the new states within alpha of the best.
+// expand evaluates the moves on offer at a node, and adds the new states within alpha of the best.
 func (r *run) expand(from node, seen map[target.Digest]bool, into *frontier) {
-	r.evaluate(from, r.moves(from), seen, func(_ target.Move, n node, err error) {
+	r.evaluate(from, r.offer(from), seen, func(_ target.Move, n node, err error) {
 		if err == nil && n.cost.Objective < alpha*r.best.cost.Objective {
 			r.consider(n)
 			into.push(n)
@@ -44,28 +44,38 @@ func (r *run) expand(from node, seen map[target.Digest]bool, into *frontier) {
 	})
 }
 
+// explore runs a search from the start, and again from the best state if that has widened.
+func (r *run) explore(search func(from node, seen map[target.Digest]bool)) {
+	seen := map[target.Digest]bool{r.start.state.Hash(): true}
+	if search(r.start, seen); r.widen() {
+		search(r.best, seen)
+	}
+}
+
 // backtracking is the cost-based search of TASO (Jia et al. 2019, algorithm 2).
 func backtracking(r *run) {
-	seen := map[target.Digest]bool{r.start.state.Hash(): true}
-	queue := &frontier{nodes: []node{r.start}, limit: queueLimit}
-	for len(queue.nodes) > 0 && r.result.Stop == "" {
-		if n := queue.pop(); n.cost.Objective < alpha*r.best.cost.Objective {
-			r.expand(n, seen, queue)
+	r.explore(func(from node, seen map[target.Digest]bool) {
+		queue := &frontier{nodes: []node{from}, limit: queueLimit}
+		for len(queue.nodes) > 0 && r.result.Stop == "" {
+			if n := queue.pop(); n.cost.Objective < alpha*r.best.cost.Objective {
+				r.expand(n, seen, queue)
+			}
 		}
-	}
+	})
 }
 
 // beam keeps the cheapest few states of each depth, until a depth brings no new best.
 func beam(r *run) {
-	seen := map[target.Digest]bool{r.start.state.Hash(): true}
-	level := &frontier{nodes: []node{r.start}}
-	for r.result.Stop == "" {
-		before, next := r.best.cost.Objective, &frontier{limit: beamWidth}
-		for len(level.nodes) > 0 && r.result.Stop == "" {
-			r.expand(level.pop(), seen, next)
+	r.explore(func(from node, seen map[target.Digest]bool) {
+		level := &frontier{nodes: []node{from}}
+		for r.result.Stop == "" {
+			before, next := r.best.cost.Objective, &frontier{limit: beamWidth}
+			for len(level.nodes) > 0 && r.result.Stop == "" {
+				r.expand(level.pop(), seen, next)
+			}
+			if level = next; r.best.cost.Objective == before {
+				return
+			}
 		}
-		if level = next; r.best.cost.Objective == before {
-			return
-		}
-	}
+	})
 }

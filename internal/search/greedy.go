@@ -31,7 +31,7 @@ type lazy struct {
 	*run
 	trials map[target.Move]trial
 	taken  int
-	// choices holds the legal moves at the best state, in the target's order.
+	// choices holds the legal moves at the best state, in the order of the guide or else of the target.
 	choices [][]target.Move
 	// leader is the best of the moves evaluated at the best state, and the only
 	// other state that is kept.
@@ -46,8 +46,12 @@ type lazy struct {
 func greedy(r *run) {
 	g := &lazy{run: r, trials: map[target.Move]trial{}}
 	narrowed := map[target.Move]bool{}
-	for g.descend(); r.result.Stop == "" && r.narrow(narrowed); g.descend() {
-		g.taken++
+	for g.descend(); r.result.Stop == ""; g.descend() {
+		if r.narrow(narrowed) {
+			g.taken++
+		} else if !r.widen() {
+			return
+		}
 	}
 }
 
@@ -65,7 +69,7 @@ func (g *lazy) descend() {
 func (g *lazy) list() {
 	g.choices = nil
 	index := map[choice]int{}
-	for _, m := range g.moves(g.best) {
+	for _, m := range g.offer(g.best) {
 		i, ok := index[choiceOf(m)]
 		if !ok {
 			i, index[choiceOf(m)] = len(g.choices), len(g.choices)

@@ -16,14 +16,16 @@ type Lens struct {
 	Spec *env.Spec
 
 	config  target.EnvConfig
+	scale   func(start target.Cost) float64
 	asEnv   func(target.State) target.State
 	indices map[string]int
 }
 
 // NewLens takes an environment's config, without its Load. The states of an
 // environment may offer other moves than a search's: asEnv turns one into the other.
-func NewLens(name string, config target.EnvConfig, asEnv func(target.State) target.State) (*Lens, error) {
-	l := &Lens{Env: name, config: config, asEnv: asEnv, indices: map[string]int{}}
+// scale gives the reward for a fall of 1 in the objective.
+func NewLens(name string, config target.EnvConfig, asEnv func(target.State) target.State, scale func(start target.Cost) float64) (*Lens, error) {
+	l := &Lens{Env: name, config: config, scale: scale, asEnv: asEnv, indices: map[string]int{}}
 	described, err := l.open(nil)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -33,6 +32,8 @@ type Options struct {
 	MinGain float64
 	// Plan, if set, is followed by the staged search, in place of Algorithm.
 	Plan *Plan
+	// Guide, if set, orders and prunes the moves.
+	Guide Guide
 	// Trace, if set, is filled with all that the search tries.
 	Trace *Trace
 	// Progress, if set, is called after each evaluation and each new best.
@@ -97,6 +98,8 @@ type Result struct {
 	Evals    int
 	Failures []Failure
 	Stop     Stop
+	// Guidance is zero when there was no Guide.
+	Guidance Guidance
 }
 
 type algorithm struct {
@@ -147,6 +150,7 @@ func Run(ctx context.Context, start target.State, options Options) (*Result, err
 	res := r.result
 	res.Start, res.Best, res.Path, res.Stop = cost, r.best.state, r.best.path, cmp.Or(res.Stop, Exhausted)
 	res.Curve = append(res.Curve, r.point())
+	res.Guidance = r.advice.summary()
 	slices.Reverse(res.Earlier)
 	return &res, nil
 }
@@ -165,6 +169,7 @@ type run struct {
 	began       time.Time
 	start, best node
 	result      Result
+	advice      advice
 	// busy is the time spent on evaluations.
 	busy time.Duration
 	// hoped, if positive, is an estimate that is reported in place of the best cost.
@@ -246,7 +251,7 @@ func (r *run) evaluate(from node, moves []target.Move, seen map[target.Digest]bo
 		moves = moves[size:]
 		began := time.Now()
 		nodes, errs := make([]node, size), make([]error, size)
-		each(size, func(i int) { nodes[i].state, errs[i] = from.state.Apply(r.ctx, batch[i]) })
+		fault.Each(size, func(i int) { nodes[i].state, errs[i] = from.state.Apply(r.ctx, batch[i]) })
 		for i, n := range nodes {
 			if errs[i] != nil {
 				continue
@@ -257,7 +262,7 @@ func (r *run) evaluate(from node, moves []target.Move, seen map[target.Digest]bo
 				seen[hash] = true
 			}
 		}
-		each(size, func(i int) {
+		fault.Each(size, func(i int) {
 			if errs[i] == nil {
 				nodes[i].cost, errs[i] = nodes[i].state.Cost(r.ctx)
 			}
@@ -274,26 +279,12 @@ func (r *run) evaluate(from node, moves []target.Move, seen map[target.Digest]bo
 					r.result.Failures = append(r.result.Failures, Failure{batch[i], errs[i]})
 				}
 			}
+			r.advice.noteTried(batch[i])
 			r.Trace.measured(from, []target.Move{batch[i]}, n, errs[i])
 			n.path = append(slices.Clip(from.path), Step{batch[i], n.cost})
 			visit(batch[i], n, errs[i])
 			r.report()
 		}
-	}
-}
-
-// each calls do with 0 to count-1 at once. A panic in any call reaches the caller.
-func each(count int, do func(int)) {
-	var others sync.WaitGroup
-	caught := make([]fault.Panic, count)
-	for i := 1; i < count; i++ {
-		others.Go(func() { caught[i] = fault.Catch(func() { do(i) }) })
-	}
-	defer others.Wait()
-	do(0)
-	others.Wait()
-	for _, p := range caught {
-		p.Resume()
 	}
 }
 

@@ -293,9 +293,12 @@ func TestAPanicInAParallelEvaluationReachesTheCaller(t *testing.T) {
 			t.Errorf("got %v", cause)
 		}
 	}()
-	each(3, func(i int) {
-		if i == 2 {
+	s := many(3)
+	s.onCost = func(_ context.Context, count int64) error {
+		if count == 4 {
 			panic("a bug")
 		}
-	})
+		return nil
+	}
+	find(t, s, Options{Parallelism: 3})
 }

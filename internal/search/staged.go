@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -206,7 +207,7 @@ func (s *stager) measure(ctx context.Context, trials [][]target.Move, evals int)
 		return costs
 	}
 	began := time.Now()
-	each(len(fresh), func(k int) { n := &nodes[fresh[k]]; n.cost, errs[fresh[k]] = n.state.Cost(ctx) })
+	fault.Each(len(fresh), func(k int) { n := &nodes[fresh[k]]; n.cost, errs[fresh[k]] = n.state.Cost(ctx) })
 	s.round = time.Since(began)
 	for _, i := range fresh {
 		n := nodes[i]

@@ -21,12 +21,16 @@ func (s *stager) sweep(stage Stage) Stop {
 		if len(trials) == 0 {
 			return ""
 		}
+		trials = s.orderTrials(trials)
 		costs := s.judge(stage, append([][]target.Move{nil}, trials...), evals)
 		if costs == nil {
 			return s.cutShort()
 		}
 		var winners []int
 		for i, cost := range costs[1:] {
+			if !math.IsNaN(cost) {
+				s.advice.noteTried(trials[i][0])
+			}
 			if cost < costs[0] {
 				winners = append(winners, i)
 			} else if !math.IsNaN(cost) {
@@ -62,6 +66,17 @@ func (s *stager) trials(stage Stage, at target.State) [][]target.Move {
 		s.result.Failures = append(s.result.Failures, Failure{Err: err})
 	}
 	return trials
+}
+
+// orderTrials puts single moves in the guide's order. The pruned ones come last,
+// where they are tried only if the stage has room left, or can share an evaluation.
+func (s *stager) orderTrials(trials [][]target.Move) [][]target.Move {
+	if s.Guide == nil || slices.ContainsFunc(trials, func(moves []target.Move) bool { return len(moves) > 1 }) {
+		return trials
+	}
+	moves := slices.Concat(trials...)
+	kept, pruned := s.advice.sort(moves, s.rate(s.ctx, s.at, moves))
+	return slices.Collect(slices.Chunk(append(kept, pruned...), 1))
 }
 
 // cutShort says why a batch gave no answer.

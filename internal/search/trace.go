@@ -25,10 +25,17 @@ type Trace struct {
 	byState map[target.Digest]*Visit
 	// costs holds the measured costs of states.
 	costs map[target.Digest]target.Cost
-	// shown and state are Show's last path and its end, from which a longer one goes on.
-	shown []target.Move
+	// shown holds the latest states of Show, each on the way to the next.
+	shown []milestone
+}
+
+type milestone struct {
+	path  []target.Move
 	state target.State
 }
+
+// keptMilestones is small, since a state can hold many new weights.
+const keptMilestones = 3
 
 // Visit is a state, and the moves that were tried from it.
 type Visit struct {
@@ -142,16 +149,25 @@ func (t *Trace) Accept(ctx context.Context, moves []target.Move) {
 // Start is the cost of the state that every path begins at.
 func (t *Trace) Start() target.Cost { return t.costs[t.start.Hash()] }
 
+// Reward is what a step that changes the objective by so much earns in the Lens's environment.
+func (t *Trace) Reward(change float64) float64 { return -change * t.Lens.scale(t.Start()) }
+
 // Show presents the state at the end of a path, while the target is still open.
-// It is quickest when each path goes on from the one before.
+// It is quickest when a path goes on from one that was lately shown.
 func (t *Trace) Show(ctx context.Context, path []target.Move) (*View, error) {
-	if t.state == nil || len(path) < len(t.shown) || !slices.Equal(path[:len(t.shown)], t.shown) {
-		t.shown, t.state = nil, t.start
+	t.shown = slices.DeleteFunc(t.shown, func(s milestone) bool {
+		return len(s.path) > len(path) || !slices.Equal(path[:len(s.path)], s.path)
+	})
+	from := milestone{state: t.start}
+	if len(t.shown) > 0 {
+		from = t.shown[len(t.shown)-1]
 	}
-	state, _, err := Replay(ctx, t.state, path[len(t.shown):])
+	state, _, err := Replay(ctx, from.state, path[len(from.path):])
 	if err != nil {
 		return nil, err
 	}
-	t.shown, t.state = slices.Clone(path), state
+	if len(path) > len(from.path) {
+		t.shown = append(slices.Delete(t.shown, 0, max(len(t.shown)+1-keptMilestones, 0)), milestone{slices.Clone(path), state})
+	}
 	return t.Lens.Show(ctx, state)
 }

@@ -107,17 +107,26 @@ func (p *Program) command(clang *toolchain.Clang, content []byte) (toolchain.Com
 		}
 	}
 	// A response file's words are a part of the cache's key, as any other flags are.
-	flags, err := response.Expand(p.dir, p.flags)
+	flags, err := p.expandedFlags()
 	if err != nil {
-		return c, fault.Inputf("%s: its flags cannot be read: %w", cmp.Or(p.path, p.Name), err)
+		return c, err
 	}
-	c.Args = append(c.Args, bitcodeFlags(flags)...)
+	c.Args = append(c.Args, flags...)
 	// Text goes through a pipe, so that no path of this machine is in its bitcode.
 	if p.text != nil {
 		c.Stdin = content
 	}
 	c.Args = append(c.Args, "-o", "-", "-x", p.language(), cmp.Or(p.path, "-"))
 	return c, nil
+}
+
+// expandedFlags reads response files, and leaves out the flags that write files.
+func (p *Program) expandedFlags() ([]string, error) {
+	flags, err := response.Expand(p.dir, p.flags)
+	if err != nil {
+		return nil, fault.Inputf("%s: its flags cannot be read: %w", cmp.Or(p.path, p.Name), err)
+	}
+	return bitcodeFlags(flags), nil
 }
 
 // compile runs c to the given stage. If clang refuses flags that were meant for

@@ -132,12 +132,40 @@ type Source struct {
 
 // Source returns the program as a file. One that is built in or generated is
 // written to the cache. Programs of llvm-stress depend on a clang, so they have only Bitcode.
-func (p *Program) Source(ctx context.Context) (Source, error) {
+func (p *Program) Source(ctx context.Context) (Source, error) { return p.source(ctx, nil) }
+
+// ForObject is Source with flags that make one object file and nothing else, at no level of optimization.
+func (p *Program) ForObject(ctx context.Context, clang *toolchain.Clang) (Source, error) {
+	s, err := p.source(ctx, clang)
+	if err != nil {
+		return s, err
+	}
+	if s.Flags, err = p.expandedFlags(); err != nil {
+		return s, err
+	}
+	s.Flags = keep(s.Flags, func(word, _ string) int {
+		if hasPrefix(word, "-O", "--optimize", "-flto") {
+			return 1
+		}
+		return 0
+	})
+	if p.language() != language(s.Path) {
+		s.Flags = append(s.Flags, "-x", p.language())
+	}
+	if p.foreign {
+		c := toolchain.Command{Path: clang.Path, Dir: p.dir, Args: append(s.Flags, s.Path), Limit: compileLimit}
+		_, err = p.compile(ctx, &c, "-E", "-w")
+		s.Flags = c.Args[:len(c.Args)-1]
+	}
+	return s, err
+}
+
+func (p *Program) source(ctx context.Context, clang *toolchain.Clang) (Source, error) {
 	s := Source{Path: p.path, Dir: p.dir, Flags: append([]string(nil), p.flags...)}
 	if p.text == nil {
 		return s, nil
 	}
-	text, err := p.text(ctx, nil)
+	text, err := p.text(ctx, clang)
 	if err != nil {
 		return Source{}, err
 	}

@@ -8,8 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -68,7 +66,7 @@ type Engine struct {
 	steps  *lru.Cache[xxh3.Uint128, *summary] // by the key of a path
 	sizes  *lru.Cache[sizeKey, int64]
 
-	datasets *lru.Cache[string, *corpus.Dataset]
+	chooser *corpus.Chooser
 
 	mu       sync.Mutex
 	compiler *compiler
@@ -82,7 +80,7 @@ type compiler struct {
 
 // New returns an engine. It looks for clang and starts a worker at the first Load.
 func New(o Options) *Engine {
-	e := &Engine{options: o}
+	e := &Engine{options: o, chooser: corpus.NewChooser(o.Flags)}
 	e.pool.spec = proc.Spec{Kind: workerKind, Binary: o.Worker}
 	e.pool.limit = cmp.Or(o.Limit, DefaultLimit)
 	e.pool.turns = make(chan struct{}, runtime.GOMAXPROCS(0))
@@ -90,7 +88,6 @@ func New(o Options) *Engine {
 	e.inputs, _ = lru.New[xxh3.Uint128, input](cachedInputs)
 	e.steps, _ = lru.New[xxh3.Uint128, *summary](cachedSteps)
 	e.sizes, _ = lru.New[sizeKey, int64](cachedSteps)
-	e.datasets, _ = lru.New[string, *corpus.Dataset](cachedInputs)
 	return e
 }
 
@@ -139,39 +136,12 @@ func (e *Engine) Load(ctx context.Context, start env.Start) (*State, error) {
 	return (&episode{engine: e, compiler: c, program: program, triple: in.triple}).start(ctx, startPath(in.bitcode, 0))
 }
 
-func (e *Engine) choose(start env.Start) (p *corpus.Program, err error) {
-	task, flags := cmp.Or(start.Task, e.options.Task), e.options.Flags
-	if corpus.HasFlags(task) {
-		flags = nil // an episode's own task holds them already
-	}
-	if task != "" && corpus.IsDataset(task) {
-		var d *corpus.Dataset
-		if d, err = e.dataset(task); err == nil {
-			p, err = d.Random(rand.New(rand.NewPCG(start.Seed, 0)))
-		}
-	} else {
-		p, err = corpus.Open(task, flags...)
-	}
+func (e *Engine) choose(start env.Start) (*corpus.Program, error) {
+	p, err := e.chooser.Choose(cmp.Or(start.Task, e.options.Task), start.Seed)
 	if err == nil && e.options.Run != nil && !p.Runnable() {
 		p = p.WithRun(*e.options.Run)
 	}
 	return p, err
-}
-
-// dataset lists a dataset's programs once, since there may be a million.
-func (e *Engine) dataset(name string) (*corpus.Dataset, error) {
-	key, err := filepath.Abs(name) // a relative name means another folder after a change of directory
-	if err != nil {
-		return nil, err
-	}
-	d, ok := e.datasets.Get(key)
-	if !ok {
-		if d, err = corpus.OpenDataset(name, e.options.Flags...); err != nil {
-			return nil, err
-		}
-		e.datasets.Add(key, d)
-	}
-	return d, nil
 }
 
 func (e *Engine) findCompiler(ctx context.Context) (*compiler, error) {

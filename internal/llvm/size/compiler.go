@@ -55,7 +55,9 @@ func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 		c.flags = append(c.flags, noPasses...)
 	}
 	if o.Clang.Library != "" && !c.flags.needDriver() {
-		c.pool = transform.NewPool(o.Clang, o.Worker, o.Jobs)
+		if c.pool = o.Workers; c.pool == nil {
+			c.pool = transform.NewPool(o.Clang, o.Worker, o.Jobs)
+		}
 	}
 	if c.flags.isIR(o.Input) {
 		if err := c.adoptTarget(ctx); err != nil {
@@ -67,7 +69,7 @@ func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 }
 
 func (c *compiler) close() {
-	if c.pool != nil {
+	if c.pool != nil && c.Workers == nil {
 		c.pool.Close()
 	}
 }

@@ -92,9 +92,14 @@ func (s *State) InlineMoves(ctx context.Context) ([]target.Move, error) {
 	if sheet == nil {
 		return nil, err
 	}
+	return s.inlineMoves(sheet.middle.graph), nil
+}
+
+// inlineMoves takes the calls that are left after the pipeline.
+func (s *State) inlineMoves(now callGraph) []target.Move {
 	var offers []offer
 	for i := range s.t.survey.Functions {
-		offers = append(offers, s.inlineOffers(&s.t.survey.Functions[i], sheet.middle.graph)...)
+		offers = append(offers, s.inlineOffers(&s.t.survey.Functions[i], now)...)
 	}
 	offers = slices.DeleteFunc(offers, func(o offer) bool { return o.guess < worstGuess || !s.t.allows(o.move) })
 	slices.SortStableFunc(offers, func(a, b offer) int { return cmp.Compare(b.guess, a.guess) })
@@ -102,7 +107,7 @@ func (s *State) InlineMoves(ctx context.Context) ([]target.Move, error) {
 	for i, o := range offers {
 		moves[i] = o.move
 	}
-	return moves, nil
+	return moves
 }
 
 func (s *State) inlineOffers(f *transform.Function, now callGraph) (offers []offer) {

@@ -151,19 +151,31 @@ func (s *State) FunctionMoves(ctx context.Context) (moves []target.Move, err err
 	if sheet == nil {
 		return nil, err
 	}
-	allowed := slices.DeleteFunc(slices.Clone(steps), func(step step) bool { return !s.t.allowsStep(&step) })
+	allowed := s.t.allowedSteps()
 	for i := range sheet.middle.survey.Functions {
 		f := &sheet.middle.survey.Functions[i]
-		if measured := sheet.byName[f.Name]; measured == nil || !sheet.counted(measured) || s.t.graph.functions[f.Name] == nil || !f.Editable || s.t.rules.frozen[symbolOf(f.Name)] {
-			continue
-		}
-		for _, step := range allowed {
-			if (step.needs == nil || step.needs(f)) && !has(f, step.do) {
-				moves = append(moves, target.Move{Name: step.name, Site: f.Name, Arg: step.arg})
-			}
+		if measured := sheet.byName[f.Name]; measured != nil && sheet.counted(measured) {
+			moves = s.t.appendSteps(moves, allowed, f)
 		}
 	}
 	return moves, nil
+}
+
+func (t *Target) allowedSteps() []step {
+	return slices.DeleteFunc(slices.Clone(steps), func(step step) bool { return !t.allowsStep(&step) })
+}
+
+// appendSteps adds those of the allowed steps that may change a function.
+func (t *Target) appendSteps(moves []target.Move, allowed []step, f *transform.Function) []target.Move {
+	if t.graph.functions[f.Name] == nil || !f.Editable || t.rules.frozen[symbolOf(f.Name)] {
+		return moves
+	}
+	for _, step := range allowed {
+		if (step.needs == nil || step.needs(f)) && !has(f, step.do) {
+			moves = append(moves, target.Move{Name: step.name, Site: f.Name, Arg: step.arg})
+		}
+	}
+	return moves
 }
 
 // has reports whether a function has the attribute that a step would give it.

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+	"github.com/burnish-rl/burnish/internal/llvm/transform"
 )
 
 // Options names a compilation and what must be kept in it.
@@ -41,6 +42,8 @@ type Options struct {
 	Jobs int
 	// Worker is a burnish binary for the workers to run. Empty means this program.
 	Worker string
+	// Workers, if set, stands in for workers of the target's own, and outlives it.
+	Workers *transform.Pool
 }
 
 // Limits on the growth of the stack, in bytes.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/capi"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/transform"
@@ -148,11 +149,7 @@ func (t *Target) measureFunctions(ctx context.Context, reply *transform.Reply, k
 
 // runAll runs probes at once, and then learns from them in order.
 func (t *Target) runAll(ctx context.Context, probes []*probe) {
-	var tasks []func()
-	for _, p := range probes {
-		tasks = append(tasks, func() { t.run(ctx, p) })
-	}
-	together(tasks...)
+	fault.Each(len(probes), func(i int) { t.run(ctx, probes[i]) })
 	s := &t.screening
 	if s.measured == nil {
 		s.measured = map[string]map[uint64]*object.Function{}

@@ -3,11 +3,9 @@ package size
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 
-	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/target"
@@ -47,15 +45,6 @@ func (s *State) Moves(ctx context.Context) ([]target.Move, error) {
 	}
 	local, err := s.FunctionMoves(ctx)
 	return slices.Concat(s.SettingMoves(), s.FinalMoves(), inlining, local), err
-}
-
-// Observe has one space, Object: the content of the object file.
-func (s *State) Observe(ctx context.Context, space string) (env.Observation, error) {
-	if space != "Object" {
-		return env.Observation{}, fmt.Errorf("there is no observation %q; there is only Object", space)
-	}
-	data, err := s.Object(ctx)
-	return env.Observation{Bytes: data}, err
 }
 
 // Object returns the content of the object file.

@@ -39,6 +39,7 @@ type Target struct {
 	options map[string]bool
 
 	screening screening
+	portraits portraits
 
 	mu       sync.Mutex
 	builds   map[target.Digest]*built
@@ -164,17 +165,7 @@ func (t *Target) readOptions(ctx context.Context) {
 }
 
 // together runs functions at once. A panic in any reaches the caller.
-func together(tasks ...func()) {
-	var all sync.WaitGroup
-	caught := make([]fault.Panic, len(tasks))
-	for i, task := range tasks {
-		all.Go(func() { caught[i] = fault.Catch(task) })
-	}
-	all.Wait()
-	for _, p := range caught {
-		p.Resume()
-	}
-}
+func together(tasks ...func()) { fault.Each(len(tasks), func(i int) { tasks[i]() }) }
 
 // note keeps the failure of a process, which has cost a move.
 func (t *Target) note(err error) {

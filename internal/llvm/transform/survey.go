@@ -38,6 +38,7 @@ type Function struct {
 	// Instructions leaves out debug records, and Branches counts the blocks with a choice of successors.
 	Instructions, Branches, Switches int
 	Loops                            bool
+	Mix                              Mix
 	// Editable is false for a function that no step may touch.
 	Editable bool
 	// OwnsFrame is true when the code may depend on the layout of its frame.
@@ -247,7 +248,9 @@ func describe(f capi.Value) Function {
 		seen[block] = true
 		for v := range block.Instructions() {
 			d.Instructions++
-			switch v.Opcode() {
+			opcode := v.Opcode()
+			d.Mix.count(int(opcode))
+			switch opcode {
 			case opCall, opInvoke:
 				d.addCall(v, counts)
 			case opAlloca:

@@ -16,10 +16,13 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
+// Name is the environment's.
+const Name = "onnx-v0"
+
 // Entry registers the environment.
 func Entry() env.Entry {
 	return env.Entry{
-		Name: "onnx-v0",
+		Name: Name,
 		Help: "rewrite an ONNX graph, one rule at one location in each step, so that it runs faster",
 		Options: []env.Option{
 			{Name: "task", Default: "zoo:squeezenet1.1", Help: "the model when a reset names none: an ONNX file, or zoo:NAME"},
@@ -95,17 +98,40 @@ func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
 		}
 		return o[option]
 	}
-	e, err := target.NewEnv(target.EnvConfig{
-		Load: models.load, Release: models.release, Close: models.close,
-		Actions: actions(table, s.portable), Locations: s.locations, Stop: "no-op", IllegalReward: s.illegalReward,
-		Observations: onnx.Observations(), Observation: chosen("observation"),
-		Rewards: rewards(s.alpha, s.beta), Reward: chosen("reward"), Metrics: true,
-	})
+	config := s.config(table)
+	config.Load, config.Release, config.Close = models.load, models.release, models.close
+	config.Observation, config.Reward = chosen("observation"), chosen("reward")
+	e, err := target.NewEnv(config)
 	if err != nil {
 		return nil, err
 	}
 	return env.TimeLimit(e, s.maxSteps), nil
 }
+
+func (s settings) config(table []rewrite.Rule) target.EnvConfig {
+	return target.EnvConfig{
+		Actions: actions(table, s.portable), Locations: s.locations, Stop: "no-op", IllegalReward: s.illegalReward,
+		Observations: onnx.Observations(), Rewards: rewards(s.alpha, s.beta), Metrics: true,
+	}
+}
+
+// Config gives the spaces and rewards that the environment has by default, and no Load.
+func Config() target.EnvConfig {
+	o := env.Options{}
+	for _, option := range Entry().Options {
+		o[option.Name] = option.Default
+	}
+	s, _ := parse(o) // the defaults are valid
+	config := s.config(rules.All())
+	config.Observation, config.Reward = o["observation"], o["reward"]
+	return config
+}
+
+// RewardScale is the default reward for a fall of 1 in the objective: a second in milliseconds.
+func RewardScale(target.Cost) float64 { return 1e3 }
+
+// AsEnv turns a search's state into the environment's.
+func AsEnv(s target.State) target.State { return onnx.EverySite{State: s.(*onnx.State)} }
 
 // actions gives each variant of a rule its own action: as locations, two
 // variants at one site would look the same to an agent.

@@ -1,0 +1,96 @@
+// Package sizeenv presents the size target as the environment llvm-size-v0: the
+// moves of `burnish optimize FILE.c`, rewarded in bytes of a real object. It knows
+// no learner, and leaves episodes to the adapter in package target.
+package sizeenv
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/corpus"
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// Name is the environment's.
+const Name = "llvm-size-v0"
+
+// percentReward is the default: bytes would let the largest program outweigh all others.
+const percentReward = "percent"
+
+// Entry registers the environment.
+func Entry() env.Entry {
+	return env.Entry{
+		Name: Name,
+		Help: "make an object file smaller than clang -Oz does, with the moves of `burnish optimize`",
+		Options: []env.Option{
+			{Name: "task", Default: corpus.Default, Help: "the program when a reset names none: a URI, a .c, .cpp, .ll or .bc file, or a dataset to draw from"},
+			{Name: "observation", Default: size.GraphObservation, Help: "the observation of every step, or none"},
+			{Name: "reward", Default: percentReward, Help: "the reward of every step, or none"},
+			{Name: "clang", Help: "the compiler"},
+			{Name: "flags", Help: "compiler flags, quoted as in a shell; -Oz is added"},
+			{Name: "max-steps", Default: "32", Help: "the number of actions after which an episode is truncated; 0 is no limit"},
+			{Name: "keep-open", Default: "64", Help: "the number of programs whose baseline is remembered"},
+			{Name: "worker", Help: "a burnish binary for the workers to run, in place of this program"},
+		},
+		New: build,
+	}
+}
+
+// Config gives the spaces and rewards that the environment has by default, and no Load.
+func Config() target.EnvConfig {
+	bytes := func(ctx context.Context, s target.State) (float64, error) {
+		cost, err := s.Cost(ctx)
+		return cost.Objective, err
+	}
+	hundredth := func(ctx context.Context, first target.State) (float64, error) {
+		whole, err := bytes(ctx, first)
+		return whole / 100, err
+	}
+	return target.EnvConfig{
+		Actions: size.Actions(), Locations: size.MostSites, Stop: "stop",
+		Observations: size.Observations(), Observation: size.GraphObservation,
+		Rewards: []target.Reward{
+			{Name: percentReward, Help: "the fall in the object's stored bytes, in percent of those of clang -Oz", Cost: bytes, Scale: hundredth},
+			{Name: "bytes", Help: "the fall in the object's stored bytes", Cost: bytes},
+		},
+		Reward: percentReward, Metrics: true, Deterministic: true,
+	}
+}
+
+// RewardScale is the default reward for a fall of 1 in the objective.
+func RewardScale(start target.Cost) float64 { return 100 / start.Objective }
+
+// AsEnv turns a search's state into the environment's.
+func AsEnv(s target.State) target.State { return size.Player{State: s.(*size.State)} }
+
+func build(_ context.Context, o env.Options) (env.Env, error) {
+	flags, flagsErr := shellquote.Split(o["flags"])
+	if flagsErr != nil {
+		flagsErr = fault.Inputf("option flags=%q: %w", o["flags"], flagsErr)
+	}
+	maxSteps, stepsErr := o.Int("max-steps", 0, math.MaxInt32)
+	keepOpen, keepErr := o.Int("keep-open", 1, 1<<16)
+	if err := errors.Join(flagsErr, stepsErr, keepErr); err != nil {
+		return nil, err
+	}
+	programs := newShelf(o, flags, keepOpen)
+	config := Config()
+	config.Load, config.Close = programs.load, programs.close
+	if config.Observation = o["observation"]; config.Observation == "none" {
+		config.Observation = ""
+	}
+	if config.Reward = o["reward"]; config.Reward == "none" {
+		config.Reward, config.Metrics = "", false
+	}
+	e, err := target.NewEnv(config)
+	if err != nil {
+		return nil, err
+	}
+	return env.TimeLimit(e, maxSteps), nil
+}
