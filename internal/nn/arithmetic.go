@@ -168,7 +168,7 @@ func (v Var) Max(b Var) Var {
 // every value of the result, or is nil to keep all.
 func (v Var) Where(keep []bool, other Var) Var {
 	if keep == nil {
-		return v
+		return v.same()
 	}
 	n := pair("Where", v, other, chooseBack)
 	n.requireMask("Where", keep)

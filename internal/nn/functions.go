@@ -51,7 +51,7 @@ func (a Activation) back(grad, y []float32) {
 // Activate applies a to every value.
 func (v Var) Activate(a Activation) Var {
 	if a == Identity {
-		return v
+		return v.same()
 	}
 	n := v.like(activateBack)
 	n.i = int(a)

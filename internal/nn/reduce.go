@@ -13,7 +13,7 @@ const Masked = -1e9
 
 func (v Var) sumTo(rows, cols int) Var {
 	if v.rows == rows && v.cols == cols {
-		return v
+		return v.same()
 	}
 	n := v.result(rows, cols, sumBack)
 	collapse(n.data, v.data, rows, v.rows, false)

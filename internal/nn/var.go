@@ -36,6 +36,14 @@ func (v Var) Grad() []float32 { return v.grad }
 // Detach returns the same values as a constant.
 func (v Var) Detach() Var { return Var{v.tape.node(v.rows, v.cols, v.data)} }
 
+// same is the result of an operation that has nothing to do.
+func (v Var) same() Var {
+	if v.needs && v.tape.noGrad {
+		return v.Detach()
+	}
+	return v
+}
+
 // Backward adds the gradient of the 1×1 loss v to that of every parameter and
 // input under it. It may be called for several losses on one tape, provided
 // that the weights under each have not changed since it was computed.
