@@ -61,6 +61,11 @@ type Options struct {
 	// Seed fixes a model's random inputs, and a search's random choices.
 	Seed uint64
 
+	// Record puts every move that the search tries in the user's store of episodes,
+	// as the command does by default. A store that cannot be written fails no run:
+	// the summary says so.
+	Record bool
+
 	// Recipe is a file of moves to replay in place of a search.
 	Recipe string
 	// SaveRecipe is a file to write the result's moves to.

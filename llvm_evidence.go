@@ -40,7 +40,7 @@ func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 		e.Moves = append(e.Moves, report.Move{Name: m.Name, Site: m.Site, Arg: m.Arg, Place: readable(m.Site)})
 	}
 	if out.Found != nil {
-		e.Search = searchEvidence(out.Search, out.Found)
+		e.Search, e.Record = searchEvidence(out.Search, out.Found), recordEvidence(out.Recorded)
 	}
 	if r.Recipe != "" {
 		e.Recipe = &report.Recipe{Path: r.Recipe, Applied: out.Applied, Skipped: out.Skipped}

@@ -14,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/shrink"
 )
 
@@ -154,6 +155,9 @@ func (r *objectRun) job(ctx context.Context) (job shrink.Options, err error) {
 	}
 	if replayed != nil {
 		job.Moves, job.Locked = replayed.Moves, true
+	}
+	if r.Record {
+		job.Record = &record.Run{Command: "optimize"}
 	}
 	if x.Check != "" {
 		job.Check = r.check.test

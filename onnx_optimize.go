@@ -24,6 +24,9 @@ func optimizeModel(ctx context.Context, options Options, forTarget onnx.Options)
 	if err != nil {
 		return nil, err
 	}
+	if err := r.prepareLearning(); err != nil {
+		return nil, err
+	}
 	r.stage("loading")
 	if r.model, err = onnx.Open(ctx, r.Input, forTarget); err != nil {
 		return nil, err
@@ -49,6 +52,7 @@ func optimizeModel(ctx context.Context, options Options, forTarget onnx.Options)
 	if err := output.Commit(); err != nil {
 		return nil, err
 	}
+	r.record(ctx, output.State.Path())
 	result := r.finish()
 	return result, r.writeCompanions(result, onnxTarget, output.State.Path())
 }
@@ -124,7 +128,7 @@ func (r *modelRun) search() (best *onnx.State, earlier [][]target.Move, err erro
 		return nil, nil, err
 	}
 	found, err := search.Run(r.caller, r.model.Baseline(), search.Options{
-		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals,
+		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals, Trace: r.trace,
 		Progress: func(p search.Point) {
 			r.status.Evals, r.status.Estimate = p.Evals, start.Objective/p.Best
 			r.stage("searching")
@@ -133,7 +137,7 @@ func (r *modelRun) search() (best *onnx.State, earlier [][]target.Move, err erro
 	if err != nil {
 		return nil, nil, err
 	}
-	r.evidence.Search = searchEvidence(cmp.Or(r.Search, search.Names()[0]), found)
+	r.found, r.evidence.Search = found, searchEvidence(cmp.Or(r.Search, search.Names()[0]), found)
 	r.noteFailures(found.Failures)
 	if found.Stop == search.Budget && found.Evals == 0 {
 		r.evidence.Reason = fmt.Sprintf("the budget left no time to search this model; try --budget %.0fs", r.clock.ample().Seconds())

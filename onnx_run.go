@@ -19,6 +19,9 @@ type modelRun struct {
 	clock    schedule
 	model    *onnx.Target
 	evidence report.Speed
+	// trace is nil unless the search is to be recorded, and found until there has been one.
+	trace *search.Trace
+	found *search.Result
 }
 
 func newModelRun(ctx context.Context, command string, options Options) (*modelRun, error) {

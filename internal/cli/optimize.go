@@ -16,6 +16,7 @@ import (
 func (a *app) optimize() *cobra.Command {
 	var o burnish.Options
 	var policy string
+	var noRecord bool
 	cmd := &cobra.Command{
 		Use:   "optimize FILE [flags] [-- COMPILER FLAGS]",
 		Short: "Write a faster model, or a smaller object file",
@@ -46,6 +47,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 			}
 			a.console.sayOnInterrupt("finishing with the best result so far; interrupt again to stop at once")
 			o.Input, o.LLVM.Flags, o.Progress = args[0], args[1:], a.console.followRun(o.Evals)
+			o.Record = !noRecord
 			return a.printResult(burnish.Optimize(cmd.Context(), o))
 		},
 	}
@@ -59,7 +61,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
 		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")
 		runFlags(f, &o)
-		f.Bool("no-record", false, "keep no record of this run; none is kept yet")
+		f.BoolVar(&noRecord, "no-record", false, "keep the moves that were tried out of the store of episodes")
 	}}, flagGroup{"Flags for C, C++ and LLVM IR", func(f *pflag.FlagSet) {
 		f.StringVar(&o.LLVM.Clang, "clang", "", "the compiler's name or `PATH` (default BURNISH_CLANG, or the one on the PATH)")
 		f.StringVar(&o.LLVM.Check, "check", "", "test an object with a shell `COMMAND`, in which its path is \"$1\"")

@@ -34,7 +34,7 @@ type frame struct {
 	Cards                         figures
 	Remarks                       []string
 
-	Searched, Replayed string
+	Searched, Replayed, Guided string
 	// Objective names what the search lowered.
 	Objective string
 	Steps     []Point
@@ -42,7 +42,7 @@ type frame struct {
 }
 
 func (r *Run) frame(objective string) (f frame, err error) {
-	f = frame{Searched: r.Search.sentence(), Replayed: r.Recipe.sentence(), Objective: objective}
+	f = frame{Searched: r.Search.sentence(), Replayed: r.Recipe.sentence(), Guided: r.Policy.sentence(), Objective: objective}
 	if r.Search != nil {
 		f.Steps = r.Search.improvements()
 		f.Curve, err = curvePlot(f.Steps, r.Search.Evals, objective)

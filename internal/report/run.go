@@ -44,6 +44,9 @@ type Run struct {
 	Interrupted bool    `json:"interrupted"`
 
 	Search *Search `json:"search,omitempty"`
+	// Policy is set when one guided the search, and Record when the search was to be recorded.
+	Policy *Policy `json:"policy,omitempty"`
+	Record *Record `json:"record,omitempty"`
 	// Recipe is set when a recipe was replayed.
 	Recipe *Recipe `json:"recipe,omitempty"`
 	// Notes holds whatever else the user should know, one sentence each.

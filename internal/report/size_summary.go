@@ -15,7 +15,7 @@ func (r *Size) WriteSummary(w io.Writer) error {
 		headline += " (" + figures + ")"
 	}
 	lines := []string{r.Reason, r.compiled(), r.partsLine(), r.stackLine(), r.savers(), r.checked(), r.behaviour()}
-	lines = append(lines, r.moved(), r.Recipe.sentence(), r.Search.sentence())
+	lines = append(append(lines, r.moved()), r.history()...)
 	return writeLines(w, headline, append(lines, r.notes()...))
 }
 

@@ -22,7 +22,7 @@ func (r *Speed) WriteSummary(w io.Writer) error {
 		}
 	}
 	lines = append(lines, r.Verification.sentence(), r.Verification.branches(), r.frozen())
-	lines = append(lines, r.fired(), r.footprint(), r.Recipe.sentence(), r.Search.sentence())
+	lines = append(append(lines, r.fired(), r.footprint()), r.history()...)
 	return writeLines(w, headline, append(lines, r.remarks()...))
 }
 

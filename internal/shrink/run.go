@@ -48,8 +48,11 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 		o.Budget = DefaultBudget
 	}
 	r := &run{Options: o, began: began}
+	err := r.prepareLearning()
+	if err != nil {
+		return nil, err
+	}
 	r.progress(Progress{Stage: "compiling", Ratio: 1})
-	var err error
 	if r.target, err = size.Open(ctx, o.Options); err != nil {
 		return nil, err
 	}
@@ -67,6 +70,8 @@ type run struct {
 	began   time.Time
 	target  *size.Target
 	outcome Outcome
+	// trace is nil unless the search is to be recorded.
+	trace *search.Trace
 	// checkTime is how long the user's check takes.
 	checkTime time.Duration
 }
@@ -106,9 +111,13 @@ func (r *run) optimize(ctx context.Context) error {
 			candidates = append(candidates, r.lastChance(ctx))
 		}
 	}
-	best := r.choose(ctx, candidates)
+	best, path := r.choose(ctx, candidates)
 	r.takeNotes(ctx)
-	return r.describe(finishing, best)
+	if err := r.describe(finishing, best); err != nil {
+		return err
+	}
+	r.record(finishing, path)
+	return nil
 }
 
 // The most candidates that are checked, which bounds the time beyond the budget or after an interruption.
@@ -118,7 +127,7 @@ const (
 )
 
 // choose returns the first candidate that gains and passes the checks, or the baseline.
-func (r *run) choose(caller context.Context, candidates [][]target.Move) *size.State {
+func (r *run) choose(caller context.Context, candidates [][]target.Move) (*size.State, []target.Move) {
 	ctx, baseline := context.WithoutCancel(caller), r.target.Baseline()
 	seen := map[target.Digest]bool{baseline.Hash(): true}
 	for _, moves := range candidates {
@@ -136,7 +145,7 @@ func (r *run) choose(caller context.Context, candidates [][]target.Move) *size.S
 		}
 		if err == nil {
 			r.outcome.Improved, r.outcome.Reason, r.outcome.Checks = true, "", r.target.Checks()
-			return state.(*size.State)
+			return state.(*size.State), moves
 		}
 		refusal := "a candidate was refused: " + err.Error()
 		r.outcome.Disturbed = r.outcome.Disturbed || timedOut(err)
@@ -145,7 +154,7 @@ func (r *run) choose(caller context.Context, candidates [][]target.Move) *size.S
 		}
 	}
 	r.outcome.Notes = slices.DeleteFunc(r.outcome.Notes, func(note string) bool { return note == r.outcome.Reason })
-	return baseline
+	return baseline, nil
 }
 
 func (r *run) evals() int {

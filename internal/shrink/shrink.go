@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -30,6 +31,10 @@ type Options struct {
 	Moves []target.Move
 	// Locked replays Moves with no search. The result is still checked against the baseline.
 	Locked bool
+
+	// Record, if set, puts the search in the user's store of episodes. The caller
+	// gives its Command, and Name and Hasty if need be. Run fills in the rest of a copy.
+	Record *record.Run
 
 	// Progress, if set, is called now and then, never by two goroutines at once.
 	Progress func(Progress)
@@ -70,6 +75,8 @@ type Outcome struct {
 	// Search is the search's name, Found is nil when there was none, and Stop is empty then.
 	Search string
 	Found  *search.Result
+	// Recorded is zero unless a search was to be recorded.
+	Recorded record.Saved
 	// Disturbed is true when an interruption, a time-out or a lost worker may have
 	// cost a gain, so that the outcome must not be cached. A spent budget is not that.
 	Disturbed bool

@@ -1,0 +1,88 @@
+package report
+
+import "fmt"
+
+// Policy describes the policy that guided a search. A move counts once, however many states offered it.
+type Policy struct {
+	Path string `json:"path"`
+	// Digest is the file's SHA-256.
+	Digest    string `json:"digest"`
+	Algorithm string `json:"algorithm"`
+	Env       string `json:"env,omitempty"`
+	// Ordered counts the moves that it knew, and Unknown the others, which kept their places.
+	Ordered int `json:"ordered"`
+	Unknown int `json:"unknown"`
+	// Pruned counts the moves that it put off and that were never tried, and Restored those that were tried later.
+	Pruned   int `json:"pruned"`
+	Restored int `json:"restored"`
+	// PrunedMoves splits Pruned by name and argument, the commonest first.
+	PrunedMoves []Tally `json:"pruned_moves,omitempty"`
+}
+
+// Tally counts the moves of one kind.
+type Tally struct {
+	Move  string `json:"move"`
+	Count int    `json:"count"`
+}
+
+func (p *Policy) sentence() string {
+	if p == nil {
+		return ""
+	}
+	line := "policy " + p.Path + " (" + p.Algorithm
+	if p.Env != "" {
+		line += " on " + p.Env
+	}
+	if p.Ordered == 0 {
+		return line + ") ordered none of the " + count(p.Unknown, "move") + " on offer"
+	}
+	line += ") ordered " + count(p.Ordered, "move")
+	if p.Unknown > 0 {
+		line += " of " + grouped(p.Ordered+p.Unknown)
+	}
+	switch {
+	case p.Pruned > 0 && p.Restored > 0:
+		line += fmt.Sprintf(" and pruned %s; %s more were put off and tried later", grouped(p.Pruned), grouped(p.Restored))
+	case p.Pruned > 0:
+		line += " and pruned " + grouped(p.Pruned)
+	case p.Restored > 0:
+		line += "; all that it put off were tried later"
+	}
+	return line
+}
+
+func (p *Policy) prunedLine() string {
+	if p == nil || len(p.PrunedMoves) == 0 {
+		return ""
+	}
+	var parts []string
+	for _, t := range p.PrunedMoves {
+		parts = append(parts, fmt.Sprintf("%d × %s", t.Count, t.Move))
+	}
+	return "pruned: " + firstFew(parts, 3)
+}
+
+// Record says what a run has put in the store of episodes.
+type Record struct {
+	// Run is its name there.
+	Run      string `json:"run,omitempty"`
+	Episodes int    `json:"episodes"`
+	Steps    int    `json:"steps"`
+	// Warning says why nothing was stored.
+	Warning string `json:"warning,omitempty"`
+}
+
+func (r *Record) sentence() string {
+	switch {
+	case r == nil:
+		return ""
+	case r.Warning != "":
+		return r.Warning
+	}
+	return fmt.Sprintf("recorded %s as run %.10s; see `burnish dataset list`", count(r.Episodes, "episode"), r.Run)
+}
+
+// history tells how the result was found.
+func (r *Run) history() []string {
+	return []string{r.Recipe.sentence(), r.Search.sentence(), r.Policy.sentence(), r.Policy.prunedLine(), r.Record.sentence()}
+}

@@ -1,0 +1,70 @@
+package burnish
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
+	"github.com/burnish-rl/burnish/internal/record"
+	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// prepareLearning makes the trace and the guide that the options ask for. It loads no model.
+func (r *modelRun) prepareLearning() error {
+	if !r.Record {
+		return nil
+	}
+	lens, err := search.NewLens(modelenv.Name, modelenv.Config(), modelenv.AsEnv, modelenv.RewardScale)
+	if err != nil {
+		return err
+	}
+	r.trace = &search.Trace{Lens: lens}
+	return nil
+}
+
+// record stores the search, if there was one. All timings are over by then.
+func (r *modelRun) record(ctx context.Context, accepted []target.Move) {
+	if r.trace == nil || r.found == nil {
+		return
+	}
+	r.stage("recording")
+	machine := r.evidence.Machine
+	about := record.Run{
+		Command: "optimize", Target: onnxTarget, Input: r.Input, Flags: r.ONNX.flags(), Objective: "seconds",
+		Tool: "ONNX Runtime " + machine.Runtime, Machine: machine.CPU, Threads: machine.Threads,
+		Search: cmp.Or(r.Search, search.Names()[0]), Seed: r.Seed, Stop: r.found.Stop, Began: r.began,
+	}
+	if r.interrupted() {
+		about.Stop = search.Interrupted
+	}
+	r.trace.Accept(ctx, accepted)
+	r.evidence.Record = recordEvidence(record.Save(ctx, about, r.trace))
+}
+
+// flags spells the options that decide a model's moves and costs, as the command takes them.
+func (o ONNXOptions) flags() (words []string) {
+	repeated := func(name string, values []string) {
+		for _, value := range values {
+			words = append(words, name+"="+value)
+		}
+	}
+	single := func(name string, value any, set bool) {
+		if set {
+			words = append(words, fmt.Sprintf("%s=%v", name, value))
+		}
+	}
+	repeated("--shape", o.Shapes)
+	single("--inputs", o.Inputs, o.Inputs != "")
+	single("--tolerance", o.Tolerance, o.Tolerance != 0)
+	single("--provider", o.Provider, o.Provider != "")
+	single("--threads", o.Threads, o.Threads != 0)
+	repeated("--custom-ops", o.CustomOps)
+	single("--portable", true, o.Portable)
+	repeated("--skip-rule", o.SkipRules)
+	repeated("--keep", o.Keep)
+	single("--keep-inputs", true, o.KeepInputs)
+	single("--max-growth", o.MaxGrowth, o.MaxGrowth != 0)
+	return words
+}
