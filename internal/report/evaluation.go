@@ -210,3 +210,6 @@ func counted(n int, noun string) string {
 	_, nouns, _ := strings.Cut(count(n, noun), " ")
 	return grouped(n) + " " + nouns
 }
+
+// FirstFew joins up to limit items and counts the rest.
+func FirstFew(items []string, limit int) string { return firstFew(items, limit) }

@@ -101,7 +101,7 @@ func (m Metrics) Line() []byte {
 // WriteJSON writes the run as one JSON object, without its history.
 func (r *Training) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
 
-// WriteSummary writes a few lines for a terminal.
+// WriteSummary writes a few lines for a terminal, without the notes, which were told as they arose.
 func (r *Training) WriteSummary(w io.Writer) error {
 	headline := r.subject()
 	if r.Policy != "" {
@@ -112,7 +112,7 @@ func (r *Training) WriteSummary(w io.Writer) error {
 		files = append(files, strings.ToLower(f.Name)+" in "+f.Value)
 	}
 	lines := []string{r.returnLine(), r.bestLine(), r.effortLine(), strings.Join(files, ", ")}
-	return writeLines(w, headline+"   "+r.verdict(), append(lines, r.Notes...))
+	return writeLines(w, headline+"   "+r.verdict(), lines)
 }
 
 func (r *Training) subject() string {
