@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,9 +64,17 @@ const (
 	hastyPatience = 50 * time.Millisecond
 )
 
+// Env is the variable that switches recording off for every command.
+const Env = "BURNISH_RECORD"
+
+// SwitchedOff reports whether Env says no.
+func SwitchedOff() bool {
+	return slices.Contains([]string{"0", "false", "no", "off"}, strings.ToLower(strings.TrimSpace(os.Getenv(Env))))
+}
+
 // Save records a finished search, while its target is still open. No fault in that is an error.
 func Save(ctx context.Context, run Run, trace *search.Trace) (saved Saved) {
-	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 {
+	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 || SwitchedOff() {
 		return Saved{}
 	}
 	var err error

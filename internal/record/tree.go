@@ -41,10 +41,7 @@ type offer struct {
 
 func newBuilder(trace *search.Trace) *builder {
 	spec := trace.Lens.Spec
-	header := store.Header{Env: trace.Lens.Env, Observation: spec.Observation, Action: spec.Action, Reward: spec.Reward, Scale: -1}
-	if scaled, ok := any(trace).(interface{ Reward(float64) float64 }); ok {
-		header.Scale = scaled.Reward(1)
-	}
+	header := store.Header{Env: trace.Lens.Env, Observation: spec.Observation, Action: spec.Action, Reward: spec.Reward, Scale: trace.Reward(1)}
 	last := spec.Action.Labels[spec.Action.N-1]
 	if _, isMove := trace.Lens.Index(target.Move{Name: last}); !isMove {
 		header.Stop = last

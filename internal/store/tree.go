@@ -106,7 +106,7 @@ type TreeWriter struct {
 // NewTreeWriter begins a tree.
 func NewTreeWriter(h Header) *TreeWriter {
 	w := &TreeWriter{}
-	w.zstd, w.err = zstd.NewWriter(&w.out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window))
+	w.zstd, w.err = zstd.NewWriter(&w.out, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window), zstd.WithAllLitEntropyCompression(true))
 	w.json = json.NewEncoder(w.zstd)
 	w.write(line{Header: &h})
 	return w
