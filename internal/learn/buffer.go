@@ -1,0 +1,91 @@
+package learn
+
+import (
+	"slices"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+)
+
+// none is the slot after a state that no usable step leaves.
+const none = -1
+
+// step is what was done in a state.
+type step struct {
+	// Next is the slot of the state that followed. It is none for the last state of
+	// an episode, for one whose action is still to come, and for a logged step that
+	// cannot be learned from.
+	Next   int32
+	Column int32
+	// Reward is unscaled, since the scaler may change while the step is kept.
+	Reward, LogProb float32
+	// Terminal is set if no reward exists after this step.
+	Terminal bool
+}
+
+// buffer holds rollouts, replayed steps and datasets alike. Each state is stored
+// once, the last of an episode too, and steps link them. The slots of datasets
+// come first and stay. The rest are a ring, in which a state always outlives the
+// step that leads to it.
+type buffer struct {
+	spaces  *model.Spaces
+	scalers *model.Scalers
+	states  *model.States
+	steps   []step
+	actions []float32
+
+	// logged counts the slots of datasets, and usable lists those that can be learned from.
+	logged int
+	usable []int32
+	// capacity is the size of the ring, and written the number of states ever put in it.
+	capacity int
+	written  int64
+}
+
+func newBuffer(spaces *model.Spaces, scalers *model.Scalers) *buffer {
+	return &buffer{spaces: spaces, scalers: scalers, states: model.NewStates(spaces)}
+}
+
+// reserve makes room for that many slots in all.
+func (m *buffer) reserve(slots int) {
+	m.states.Grow(slots)
+	m.steps = slices.Grow(m.steps, max(slots-len(m.steps), 0))
+	m.actions = slices.Grow(m.actions, max(slots*m.spaces.ActionSize()-len(m.actions), 0))
+}
+
+// add puts a state in the ring.
+func (m *buffer) add(o env.Observation, mask env.Mask) (int32, error) {
+	slot := m.logged + int(m.written%int64(m.capacity))
+	m.written++
+	return int32(slot), m.set(slot, o, mask)
+}
+
+func (m *buffer) set(slot int, o env.Observation, mask env.Mask) error {
+	if slot == len(m.steps) {
+		m.steps = append(m.steps, step{})
+		for range m.spaces.ActionSize() {
+			m.actions = append(m.actions, 0)
+		}
+	}
+	m.steps[slot] = step{Next: none}
+	return m.states.Set(slot, o, mask)
+}
+
+// action is the continuous action of a slot, in the network's units.
+func (m *buffer) action(slot int32) []float32 {
+	size := m.spaces.ActionSize()
+	return m.actions[int(slot)*size:][:size]
+}
+
+// stuck reports whether a mask that fits the space allows no action.
+func stuck(action *env.Space, mask env.Mask) bool {
+	if action.Kind != env.KindDiscrete {
+		return false
+	}
+	for i := range action.N {
+		if model.LegalSites(action, mask, i) > 0 {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,47 @@
+// Package dqn is double deep Q-learning (van Hasselt et al. 2016, "Deep
+// Reinforcement Learning with Double Q-learning").
+package dqn
+
+import (
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/nn"
+)
+
+// Algorithm returns double DQN and its settings.
+func Algorithm() *learn.Algorithm {
+	a := &learn.Algorithm{
+		Name: "dqn", Help: "double deep Q-learning: off-policy, discrete actions", Build: build,
+		Settings: learn.ReplaySettings(append(learn.EpsilonSettings(),
+			learn.Float("huber", 10, 1e-6, 1e30, "error beyond which the loss is linear, not squared"),
+		)...),
+	}
+	a.Default("eval-every", 5000)
+	return a
+}
+
+func build(l *learn.Learner) error {
+	if l.Spaces.Continuous() {
+		return fault.Inputf("dqn needs discrete actions, and these are %v; use sac or ppo", &l.Spaces.Action)
+	}
+	q, err := l.Network("actor", l.Architecture(model.QValues))
+	if err != nil {
+		return err
+	}
+	l.Critics = []*model.Network{q}
+	l.Minimize([]learn.Term{temporalDifference(q, l.Target(q), l.Float("huber"))}, q.Params)
+	return nil
+}
+
+// temporalDifference has q choose the next action among the legal ones, and the target network value it.
+func temporalDifference(q, target *model.Network, huber float32) learn.Term {
+	nextValue := func(b *learn.Batch) nn.Var {
+		return b.Next(target).Q().Pick(b.Next(q).Q().ArgMax(b.NextStates.Mask))
+	}
+	return learn.Term{Name: "td", Loss: func(b *learn.Batch) nn.Var {
+		taken := b.Now(q).Q().Pick(b.Columns)
+		b.Report("q", taken.Detach().Mean().Item())
+		return taken.Sub(b.Backup(nextValue)).Huber(huber).Mean()
+	}}
+}

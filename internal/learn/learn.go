@@ -1,0 +1,111 @@
+// Package learn is the one training loop: it steps environments, keeps their
+// steps and logged ones in a buffer, minimizes an algorithm's loss terms on
+// batches of them, and writes checkpoints. It knows no algorithm and no target.
+package learn
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+)
+
+// ErrDiverged is matched by the error of a run in which a number became NaN or infinite.
+var ErrDiverged = errors.New("training diverged")
+
+// Algorithm is a table of settings, and a function that makes networks and loss terms from them.
+type Algorithm struct {
+	Name     string    `json:"name"`
+	Help     string    `json:"help"`
+	Settings []Setting `json:"settings"`
+	// OnPolicy is set when batches come from the latest rollout, not from a replay buffer.
+	OnPolicy bool `json:"on_policy"`
+	// Build fills in a Learner, or returns an input error if the spaces do not fit.
+	Build func(*Learner) error `json:"-"`
+}
+
+// Config describes a run.
+type Config struct {
+	Algorithm *Algorithm
+	// Settings holds only those that the user gave, since defaults depend on the spaces.
+	Settings map[string]string
+	// Steps counts actions in all the environments together, or without one, gradient steps.
+	Steps int64
+	Seed  uint64
+	// Threads never changes the result. Zero means all. Any other number holds for the whole process during the run.
+	Threads int
+
+	// MakeEnv makes one of the environments, which Run closes. Nil means training from Data alone.
+	MakeEnv func(context.Context) (env.Env, error)
+	// These describe what MakeEnv makes. They are recorded in the policy, and must be the same on resuming.
+	Env        string
+	EnvOptions map[string]string
+	Tasks      []string
+	StepLimit  int
+	// Data stays in the replay buffer for the whole run.
+	Data []Data
+	// From gives the first weights and the scalers. FromName is its file, for messages.
+	From     *policy.Policy
+	FromName string
+
+	// Checkpoint is a file, or "" for none. It is replaced at the start, now and
+	// then, on cancellation and at the end.
+	Checkpoint string
+	// CheckpointEvery is the time between checkpoints. With zero it doubles from a second to a minute.
+	CheckpointEvery time.Duration
+	// Resume continues from Checkpoint. Settings that are not given are taken from it.
+	Resume bool
+
+	// The callbacks may be nil, and are called from Run's goroutine. Progress is
+	// called up to ten times a second. Metrics is called about 200 times a run, and
+	// on resuming first with all the earlier ones. Note gets one-line warnings.
+	Progress func(Progress)
+	Metrics  func(Metrics)
+	Note     func(string)
+	// Checkpointed gets the policy that the run would give if it ended at this checkpoint.
+	Checkpointed func(*policy.Policy)
+}
+
+// Data is a dataset, and the name that the user knows it by.
+type Data struct {
+	Name    string
+	Dataset *episode.Dataset
+}
+
+// Progress says how far a run is.
+type Progress struct {
+	Step, Steps, Episodes int64
+	// Return is the mean of the last 100 training episodes, and NaN before the first ends.
+	Return float64
+}
+
+// Metrics are the measurements of a run since the last ones.
+type Metrics struct {
+	Step     int64   `json:"step"`
+	Episodes int64   `json:"episodes"`
+	Updates  int64   `json:"updates"`
+	Seconds  float64 `json:"seconds"`
+	// Values are finite. One that was not measured in the interval is absent.
+	Values map[string]float64 `json:"values"`
+}
+
+// Result is what a run made.
+type Result struct {
+	Policy   *policy.Policy
+	Settings Values
+	History  []Metrics
+	Progress
+	// ResumedAt is the step of the checkpoint that the run continued from.
+	ResumedAt int64
+	// Chosen is set when Policy is the best of the periodic evaluations: that of
+	// BestStep, whose mean return was BestReturn.
+	Chosen     bool
+	BestStep   int64
+	BestReturn float64
+	// Seconds includes the time before resuming.
+	Seconds     float64
+	Interrupted bool
+}

@@ -1,0 +1,182 @@
+package learn
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/nn"
+)
+
+// Term is one summand of a loss. The metrics show it as "loss/" and its name.
+type Term struct {
+	Name string
+	// Loss returns a scalar. It must keep nothing from one gradient step to the next.
+	Loss func(*Batch) nn.Var
+}
+
+// Objective is a sum of terms, and the parameters that descend it. All others are held still.
+type Objective struct {
+	Terms []Term
+
+	params []*nn.Params
+	adam   *nn.Adam
+	labels []string
+}
+
+// Learner is what an Algorithm builds. The loop explores with it, trains it and saves it.
+type Learner struct {
+	Spaces *model.Spaces
+	Values
+	// Actor becomes the policy. It is the network named "actor", and its head says how to explore.
+	Actor *model.Network
+	// Critics judge states or actions. Advantages are estimated with the first one's Value.
+	Critics []*model.Network
+	// Objectives are minimized in turn on each batch.
+	Objectives []*Objective
+
+	rng      *rand.Rand
+	from     *policy.Policy
+	fromName string
+	networks map[string]*model.Network
+	// params has all parameters in the order of their making, and extra those that a policy lacks.
+	params, extra []*nn.Params
+	targets       []targetPair
+	rate          float32
+}
+
+type targetPair struct{ target, source *nn.Params }
+
+// Architecture is the encoder that the settings ask for, with a head.
+func (l *Learner) Architecture(head model.Head) model.Architecture {
+	arch := model.DefaultArchitecture(l.Spaces, head)
+	arch.Hidden, arch.Activation = l.Sizes("hidden"), l.Word("activation")
+	if l.Spaces.HasGraph() {
+		arch.Rounds = l.Int("graph-rounds")
+	}
+	if l.Spaces.HasGraph() || l.Spaces.Sited() {
+		arch.GraphWidth = l.Int("graph-width")
+	}
+	return arch
+}
+
+// Network makes a network that is saved with the policy. If the run starts from a
+// policy with one of that name and head, the result is a copy of that, whatever its shape.
+func (l *Learner) Network(name string, arch model.Architecture) (net *model.Network, err error) {
+	var earlier *model.Network
+	if l.from != nil {
+		if earlier = l.from.Networks[name]; name == "actor" {
+			earlier = l.from.Actor
+		}
+	}
+	switch {
+	case earlier != nil && earlier.Arch.Head == arch.Head:
+		net = earlier.Clone()
+	case earlier != nil && name == "actor":
+		return nil, fault.Inputf("%s was trained by %s, whose %s head cannot become a %s one; go on with %[2]s, or leave out --from",
+			l.fromName, l.from.Algorithm, earlier.Arch.Head, arch.Head)
+	default:
+		if net, err = model.NewNetwork(l.Spaces, arch, l.rng); err != nil {
+			return nil, err
+		}
+	}
+	if name == "actor" {
+		l.Actor = net
+	} else {
+		l.networks[name] = net
+	}
+	l.params = append(l.params, net.Params)
+	return net, nil
+}
+
+// Target makes a copy of a network that follows it, as the settings target-every and tau say.
+func (l *Learner) Target(net *model.Network) *model.Network {
+	target := net.Clone()
+	l.targets = append(l.targets, targetPair{target.Params, net.Params})
+	l.params, l.extra = append(l.params, target.Params), append(l.extra, target.Params)
+	return target
+}
+
+// Scalar makes one learned number, such as a temperature or a Lagrange multiplier.
+func (l *Learner) Scalar(name string, value float32) (*nn.Param, *nn.Params) {
+	params := nn.NewParams(l.rng)
+	scalar := params.New(name, 1, 1, nn.Constant(value))
+	l.params, l.extra = append(l.params, params), append(l.extra, params)
+	return scalar, params
+}
+
+// Minimize adds an objective with an optimizer of its own.
+func (l *Learner) Minimize(terms []Term, params ...*nn.Params) {
+	adam := nn.NewAdam(nn.AdamConfig{
+		Rate:    func(int64) float32 { return l.rate },
+		Epsilon: l.Float("adam-epsilon"),
+		MaxNorm: l.Float("max-grad-norm"),
+	}, params...)
+	l.Objectives = append(l.Objectives, &Objective{Terms: terms, params: params, adam: adam})
+}
+
+// descend takes one gradient step on each objective.
+func (l *Learner) descend(b *Batch) error {
+	for i, o := range l.Objectives {
+		b.reset()
+		for _, params := range l.params {
+			if !slices.Contains(o.params, params) {
+				b.Tape.Freeze(params)
+			}
+		}
+		loss, err := o.loss(b)
+		if err != nil {
+			return err
+		}
+		loss.Backward()
+		norm, err := o.adam.Step()
+		if errors.Is(err, nn.ErrNotFinite) {
+			return diverged("the gradient of the loss %q is NaN or infinite", o.Terms[0].Name)
+		} else if err != nil {
+			return err
+		}
+		if i == 0 {
+			b.Report("gradient_norm", norm)
+		}
+	}
+	return nil
+}
+
+func (o *Objective) loss(b *Batch) (sum nn.Var, err error) {
+	for i, term := range o.Terms {
+		if i == len(o.labels) {
+			o.labels = append(o.labels, "loss/"+term.Name)
+		}
+		loss := term.Loss(b)
+		if !finite(loss.Item()) {
+			return sum, diverged("the loss %q is %v", term.Name, loss.Item())
+		}
+		b.Report(o.labels[i], loss.Item())
+		if i > 0 {
+			loss = sum.Add(loss)
+		}
+		sum = loss
+	}
+	return sum, nil
+}
+
+// checkWeights guards what is saved, since a finite gradient can still make a weight overflow.
+func (l *Learner) checkWeights() error {
+	for _, params := range l.params {
+		if model.CheckFinite(params.Data()) != nil {
+			return diverged("a weight is NaN or infinite")
+		}
+	}
+	return nil
+}
+
+func diverged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrDiverged, fmt.Sprintf(format, args...))
+}
+
+func finite(x float32) bool { return math.Abs(float64(x)) <= math.MaxFloat32 }

@@ -1,0 +1,153 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"runtime"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/nn"
+)
+
+// reservedSlots bounds the room that is made in advance, so that a large buffer costs memory only as it fills.
+const reservedSlots = 4096
+
+// prepare builds the run, and restores it or writes its first checkpoint.
+func (r *run) prepare(ctx context.Context) (err error) {
+	c := &r.config
+	if err := c.check(); err != nil {
+		return err
+	}
+	if r.values, err = c.Algorithm.Check(c.Settings); err != nil {
+		return err
+	}
+	from, fromName, keep := c.From, cmp.Or(c.FromName, "the policy"), func(s Setting) bool { return s.inherited }
+	r.Pretrained = from != nil
+	var saved *checkpoint
+	if c.Resume {
+		if saved, err = readCheckpoint(c.Checkpoint); err != nil {
+			return err
+		}
+		if err := saved.matches(c); err != nil {
+			return err
+		}
+		from, fromName, keep = saved.current, c.Checkpoint, func(Setting) bool { return true }
+		r.Pretrained = saved.Pretrained
+	}
+	if from != nil {
+		if err := c.Algorithm.inherit(r.values, from.Settings, fromName, keep); err != nil {
+			return err
+		}
+	}
+	if err := r.findSpaces(ctx, from, fromName); err != nil {
+		return err
+	}
+	c.Algorithm.complete(r.values, traits(r.spaces, r.online(), r.Pretrained))
+	if err := r.build(from, fromName); err != nil {
+		return err
+	}
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	if err := r.assemble(ctx); err != nil {
+		return err
+	}
+	if saved != nil {
+		return r.restore(ctx, saved)
+	}
+	if len(r.memory.usable) > 0 {
+		r.observe(r.memory.usable)
+	}
+	return r.save()
+}
+
+func (c *Config) check() error {
+	switch name := c.Algorithm.Name; {
+	case c.Steps <= 0:
+		return fault.Inputf("--steps %d: give a number above 0", c.Steps)
+	case c.Algorithm.OnPolicy && len(c.Data) > 0:
+		return fault.Inputf("%s learns only from steps that its current policy takes, so it cannot use --data; use dqn, c51 or sac", name)
+	case c.Algorithm.OnPolicy && c.MakeEnv == nil:
+		return fault.Inputf("%s needs an environment: give --env", name)
+	case c.MakeEnv == nil && len(c.Data) == 0:
+		return fault.Inputf("%s has nothing to learn from: give --env, --data or both", name)
+	case c.Resume && c.Checkpoint == "":
+		return fault.Inputf("there is no checkpoint to resume from")
+	}
+	return nil
+}
+
+// findSpaces takes those of the environment, or else of the first policy, or else of the data.
+func (r *run) findSpaces(ctx context.Context, from *policy.Policy, fromName string) (err error) {
+	c := &r.config
+	if !r.online() {
+		if from != nil {
+			r.spaces = from.Actor.Spaces
+			return checkData(c.Data, r.spaces, fromName)
+		}
+		if r.spaces, err = r.spacesOfData(); err != nil {
+			return err
+		}
+		return checkData(c.Data, r.spaces, c.Data[0].Name)
+	}
+	if err := r.pool.grow(ctx, 1, c.MakeEnv); err != nil {
+		return err
+	}
+	spec, name := r.pool.envs[0].Spec(), cmp.Or(c.Env, "the environment")
+	if r.spaces, err = model.NewSpaces(spec.Observation, spec.Action); err != nil {
+		return fault.Inputf("%s: %w", name, err)
+	}
+	if from != nil {
+		if err := from.Fits(spec.Observation, spec.Action); err != nil {
+			return fault.Inputf("%s does not fit %s: %w", fromName, name, err)
+		}
+	}
+	return checkData(c.Data, r.spaces, name)
+}
+
+// build makes the learner and an empty buffer.
+func (r *run) build(from *policy.Policy, fromName string) error {
+	r.source.Seed(r.config.Seed, 0)
+	r.rng = rand.New(&r.source)
+	r.learner = &Learner{Spaces: r.spaces, Values: r.values, rng: r.rng, from: from, fromName: fromName, networks: map[string]*model.Network{}}
+	if err := r.config.Algorithm.Build(r.learner); err != nil {
+		return err
+	}
+	scalers := model.NewScalers(r.spaces, model.Scaling(r.values.Word("scaling")))
+	if from != nil {
+		scalers = from.Scalers.Clone()
+	}
+	if from == nil || from.Algorithm != r.config.Algorithm.Name {
+		scalers.Reward = model.RewardScaler{Scale: r.values.float64("reward-scale"), Clip: r.values.float64("reward-clip")}
+	}
+	r.memory = newBuffer(r.spaces, scalers)
+	return nil
+}
+
+// assemble makes the environments, and reads the settings of the loop.
+func (r *run) assemble(ctx context.Context) error {
+	c, v := &r.config, r.values
+	r.pool.threads = runtime.GOMAXPROCS(0)
+	if c.Threads > 0 {
+		r.pool.threads = c.Threads
+	}
+	r.batch = &Batch{Tape: nn.NewTape(), Rand: r.rng, meter: &r.Meter}
+	r.gamma, r.rate, r.rateDecay = v.Float("gamma"), v.Float("learning-rate"), v.Float("rate-decay")
+	r.NextSeed, r.Evaluation.Last = firstSeed(c.Seed), -1
+	if r.online() {
+		r.Lanes, r.evalEvery = make([]lane, v.Int("envs")), int64(v.Int("eval-every"))
+		r.explorer = newExplorer(r.learner, len(r.Lanes), c.Steps)
+	}
+	if c.Algorithm.OnPolicy {
+		r.feed, r.normalizeRewards = newRollouts(r), v.Bool("normalize-rewards")
+	} else {
+		r.feed, r.tau, r.targetEvery = newReplay(r), v.Float("tau"), int64(v.Int("target-every"))
+	}
+	if r.online() {
+		r.memory.reserve(r.memory.logged + min(r.memory.capacity, reservedSlots))
+	}
+	return r.pool.grow(ctx, len(r.Lanes), c.MakeEnv)
+}

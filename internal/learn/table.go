@@ -1,0 +1,59 @@
+package learn
+
+import "slices"
+
+// huge bounds a setting that has no natural limit, within what a float32 holds.
+const huge = 1e30
+
+// sharedSettings are read by the loop for every algorithm.
+func sharedSettings() []Setting {
+	return []Setting{
+		Float("gamma", 0.99, 0, 1, "discount of later rewards"),
+		Float("learning-rate", 0.001, 0, huge, "Adam's step size at the start"),
+		Float("rate-decay", 1, 0, 1, "share of the learning rate that is gone, linearly, by the last step"),
+		Float("adam-epsilon", 1e-5, 1e-12, 1, "added to the divisor in Adam"),
+		Float("max-grad-norm", 10, 0, huge, "gradients are clipped to this norm; 0 for no clipping"),
+		Int("batch-size", 64, 1, 1<<16, "steps in each gradient step", For(Graphs, 16)),
+		Int("envs", 1, 1, 1024, "environments that are stepped side by side"),
+		Sizes("hidden", "128,128", "widths of the hidden layers", For(Images, "128")).Inherited(),
+		Word("activation", []string{"relu", "tanh"}, "of the hidden layers: relu or tanh").Inherited(),
+		Int("graph-rounds", 3, 1, 16, "rounds of message passing over a graph").Inherited(),
+		Int("graph-width", 32, 1, 1024, "features of a graph's node, and of a site").Inherited(),
+		Word("scaling", []string{"auto", "log", "none"}, "of observations: log takes the logarithm of counts, auto also standardizes, or none").Inherited(),
+		Float("reward-scale", 1, 1/huge, huge, "multiplies rewards").Inherited(),
+		Float("reward-clip", 0, 0, huge, "bounds rewards after scaling; 0 for no bound").Inherited(),
+		Int("eval-every", 0, 0, 1<<30, "steps between evaluations, whose best policy is the result; 0 keeps the last policy"),
+		Int("eval-episodes", 10, 1, 1<<16, "episodes in each such evaluation"),
+	}
+}
+
+// RolloutSettings is the table of an on-policy algorithm that adds these settings.
+func RolloutSettings(own ...Setting) []Setting {
+	return slices.Concat(own, []Setting{
+		Int("rollout-steps", 128, 1, 1<<16, "steps of each environment in a rollout", For(Graphs, 16)),
+		Int("epochs", 8, 1, 1000, "passes over each rollout", For(Images, 4), For(Graphs, 4), For(Counts, 4)),
+		Float("gae-lambda", 0.95, 0, 1, "λ of generalized advantage estimation"),
+		Bool("normalize-rewards", true, "divide rewards by the standard deviation of the discounted return").Inherited(),
+	}, sharedSettings())
+}
+
+// ReplaySettings is the table of an off-policy algorithm that adds these settings.
+func ReplaySettings(own ...Setting) []Setting {
+	return slices.Concat(own, []Setting{
+		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 5000)),
+		Int("warm-up", 1000, 0, 1<<30, "steps that are gathered before learning starts; datasets count", For(Graphs, 200)),
+		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment"),
+		Int("n-step", 3, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1)),
+		Int("target-every", 100, 1, 1<<30, "gradient steps between updates of the target networks"),
+		Float("tau", 1, 1e-9, 1, "how far such an update moves them; 1 copies"),
+	}, sharedSettings())
+}
+
+// EpsilonSettings are those of an algorithm whose actor gives Q-values, and so explores ε-greedily.
+func EpsilonSettings() []Setting {
+	return []Setting{
+		Float("epsilon-start", 1, 0, 1, "chance of a random action at the first step", For(FineTuning, 0.1)),
+		Float("epsilon-end", 0.05, 0, 1, "that chance once it has fallen"),
+		Float("epsilon-decay", 0.2, 0, 1, "share of the run over which it falls"),
+	}
+}
