@@ -1,0 +1,173 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	// tileRows by a panel's vectors, with one row of B and one value of A, fill the registers.
+	tileRows = 6
+	// A single row needs this many sums to keep two multipliers of latency four busy.
+	rowVectors = 8
+
+	// A's value (i, k) is at a[i*ai + k*ak]. Only bias may be nil, and none of m, n and k zero.
+	panelParams = "a, b, c, bias *float32, m, n, k, ai, ak, ldb, ldc int, add, relu bool"
+)
+
+func (e *emitter) panelVectors() int { return e.registers / 8 }
+
+func (e *emitter) products() {
+	// n is at most a panel's width.
+	e.kernel("panel", panelParams, func() {
+		done := e.label("done")
+		for vectors := e.panelVectors(); vectors > 0; vectors-- {
+			n := e.integer("n")
+			e.SUBQ(operand.U8((vectors-1)*e.lanes), n)
+			e.unless(e.JLE, func() {
+				e.CMPQ(n, operand.U8(e.lanes))
+				e.unless(e.JNE, func() { e.tiles(vectors, nil, done) })
+				e.tiles(vectors, e.firstLanes(n), done)
+			})
+		}
+		e.mark(done)
+	})
+
+	// m is 1, and n a multiple of 64.
+	e.kernel("singleRow", panelParams, func() {
+		o, n := e.operands(), e.integer("n")
+		for vectors := rowVectors; vectors*e.lanes >= 64; vectors /= 2 {
+			width, top := vectors*e.lanes, e.label("loop")
+			e.mark(top)
+			e.CMPQ(n, operand.U32(width))
+			e.unless(e.JL, func() {
+				e.tile(o, 1, vectors, nil)
+				e.ADDQ(operand.U32(4*width), o.b)
+				e.ADDQ(operand.U32(4*width), o.c)
+				e.TESTQ(o.bias, o.bias)
+				e.unless(e.JE, func() { e.ADDQ(operand.U32(4*width), o.bias) })
+				e.SUBQ(operand.U32(width), n)
+				e.JMP(top)
+			})
+		}
+	})
+
+	// This copies k rows of one whole panel so that they follow each other.
+	e.kernel("packPanel", "dst, b *float32, k, ldb int", func() {
+		dst, b, ldb, size := e.integer("dst"), e.integer("b"), e.stride("ldb"), 4*e.lanes
+		e.repeat(e.integer("k"), func() {
+			for j := range e.panelVectors() {
+				e.write(operand.Mem{Base: dst, Disp: j * size}, nil, e.read(operand.Mem{Base: b, Disp: j * size}, nil))
+			}
+			e.ADDQ(ldb, b)
+			e.ADDQ(operand.U32(e.panelVectors()*size), dst)
+		})
+	})
+}
+
+// operands are a product's pointers, and its strides in bytes.
+type operands struct{ a, b, c, bias, ai, ak, ldb, ldc word }
+
+func (e *emitter) operands() operands {
+	return operands{
+		e.integer("a"), e.integer("b"), e.integer("c"), e.integer("bias"),
+		e.stride("ai"), e.stride("ak"), e.stride("ldb"), e.stride("ldc"),
+	}
+}
+
+// tiles emits the walk down one panel, and then jumps to done. The mask applies to the last vector.
+func (e *emitter) tiles(vectors int, mask reg.Register, done operand.LabelRef) {
+	o, m, next := e.operands(), e.integer("m"), e.label("next")
+	var heights [tileRows + 1]operand.LabelRef
+	for rows := 1; rows <= tileRows; rows++ {
+		heights[rows] = e.label(fmt.Sprintf("rows%d_", rows))
+	}
+	e.mark(next)
+	e.CMPQ(m, operand.U8(tileRows+2))
+	e.JG(heights[tileRows])
+	// Seven or eight rows go as four and the rest: a tile of one or two waits on its own sums.
+	e.CMPQ(m, operand.U8(tileRows))
+	e.JG(heights[4])
+	for rows := tileRows; rows > 0; rows-- {
+		e.CMPQ(m, operand.U8(rows))
+		e.JE(heights[rows])
+	}
+	e.JMP(done)
+	for rows := tileRows; rows > 0; rows-- {
+		e.mark(heights[rows])
+		e.tile(o, rows, vectors, mask)
+		for _, pair := range [][2]word{{o.a, o.ai}, {o.c, o.ldc}} {
+			step := e.GP64()
+			e.IMUL3Q(operand.U8(rows), pair[1], step)
+			e.ADDQ(step, pair[0])
+		}
+		e.SUBQ(operand.U8(rows), m)
+		e.JMP(next)
+	}
+}
+
+// tile emits one block of C, held in registers. Every value is summed in the
+// order of k, so it does not depend on the shape of the tile that it falls in.
+func (e *emitter) tile(o operands, rows, vectors int, mask reg.Register) {
+	sums := e.zeros(rows * vectors)
+	column := func(row operand.Mem, j int) (operand.Mem, reg.Register) {
+		if j < vectors-1 {
+			return row.Offset(4 * e.lanes * j), nil
+		}
+		return row.Offset(4 * e.lanes * j), mask
+	}
+
+	a, b, k, top := e.rowsAt(e.clone(o.a), o.ai, rows), e.clone(o.b), e.integer("k"), e.label("loop")
+	e.mark(top)
+	if rows == 1 {
+		x := e.broadcast(a[0])
+		for j, sum := range sums {
+			e.addProduct(sum, x, e.read(column(operand.Mem{Base: b}, j)))
+		}
+	} else {
+		row := make([]vector, vectors)
+		for j := range row {
+			row[j] = e.read(column(operand.Mem{Base: b}, j))
+		}
+		for i := range rows {
+			x := e.broadcast(a[i])
+			for j := range row {
+				e.addProduct(sums[i*vectors+j], x, row[j])
+			}
+		}
+	}
+	for i := 0; i < rows; i += 3 {
+		e.ADDQ(o.ak, a[i].Base)
+	}
+	e.ADDQ(o.ldb, b)
+	e.DECQ(k)
+	e.JNE(top)
+
+	c := e.rowsAt(o.c, o.ldc, rows)
+	e.TESTQ(o.bias, o.bias)
+	e.unless(e.JE, func() {
+		for j := range vectors {
+			bias := e.read(column(operand.Mem{Base: o.bias}, j))
+			for i := range rows {
+				e.accumulate(sums[i*vectors+j], bias)
+			}
+		}
+	})
+	e.when("add", func() {
+		for i, sum := range sums {
+			e.accumulate(sum, e.read(column(c[i/vectors], i%vectors)))
+		}
+	})
+	e.when("relu", func() {
+		zero := e.zero()
+		for _, sum := range sums {
+			e.VMAXPS(sum, zero, sum)
+		}
+	})
+	for i, sum := range sums {
+		at, mask := column(c[i/vectors], i%vectors)
+		e.write(at, mask, sum)
+	}
+}
