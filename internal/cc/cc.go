@@ -120,13 +120,15 @@ func run(args []string, cxx bool, e engine) int {
 // prepare finds the settings and the compiler. After an error there may still be a compiler to pass the call to.
 func (c *call) prepare(args []string, cxx bool) error {
 	var named []string
-	named, c.given = splitLauncher(args)
+	theirs := slices.DeleteFunc(slices.Clone(args), func(word string) bool { return word == noRecordFlag })
+	named, c.given = splitLauncher(theirs)
 	words, unreadable := argv.Expand(c.given)
 	c.words, c.Call, c.build = words, argv.Parse(words), build.Current()
 	var err error
 	if c.project, c.settings, err = locateProject(c.build, c.Inputs()); err != nil {
 		return err
 	}
+	c.settings.Record = c.settings.Record && len(theirs) == len(args)
 	if c.compiler, err = findCompiler(named, c.settings.Compiler, cxx); err != nil {
 		return err
 	}

@@ -309,7 +309,7 @@ func (u *unit) search(ctx context.Context, ticket *build.Ticket, start recipes.R
 	}
 	defer release()
 	o := shrink.Options{Options: u.options, Budget: time.Duration(u.effort.Seconds * float64(time.Second)), Evals: u.effort.Evals}
-	o.Jobs = cores
+	o.Jobs, o.Record = cores, u.recording()
 	allowed, began := u.effort, time.Now()
 	if total := u.settings.BuildBudget; total > 0 {
 		claim := build.Claim{Total: total, Limit: limit, Wanted: o.Budget, Cores: cores, Files: u.project.expectedFiles(), Last: u.options.WholeProgram}
@@ -327,6 +327,7 @@ func (u *unit) search(ctx context.Context, ticket *build.Ticket, start recipes.R
 	if err != nil {
 		return nil, err
 	}
+	u.warnIfUnrecorded(outcome.Recorded)
 	elapsed := time.Since(began)
 	u.record.Seconds = elapsed.Seconds()
 	// A search that ended well within a shortened budget lost nothing by it.

@@ -110,7 +110,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.corpus(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.corpus(), a.dataset(), a.setup(), a.doctor(), a.version())
 	return root
 }
 

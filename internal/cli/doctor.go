@@ -21,6 +21,7 @@ import (
 type diagnosis struct {
 	Version string         `json:"version"`
 	Cache   string         `json:"cache"`
+	Store   storeState     `json:"store"`
 	Places  []ort.Place    `json:"places,omitempty"`
 	Runtime *ort.Info      `json:"runtime,omitempty"`
 	LLVM    *survey.Report `json:"llvm,omitempty"`
@@ -41,7 +42,8 @@ llvm, only that one is checked.`,
 		ValidArgs: []string{"onnx", "llvm"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			d := diagnosis{Version: report.Version()}
-			d.Cache, _ = home.Cache() // printed as none
+			d.Cache, _ = home.Cache()     // printed as none
+			d.Store, _ = readStoreState() // no fault of it stops a run
 			var err error
 			switch only := strings.Join(args, ""); only {
 			case "onnx":
@@ -101,6 +103,7 @@ func (a *app) printDiagnosis(d diagnosis) {
 		return
 	}
 	a.printf("%s\n  cache: %s\n", versionLine(), report.Plain(cmp.Or(d.Cache, "none; set "+home.Env)))
+	a.printf("  store: %s\n", d.Store)
 	if d.Places != nil {
 		a.printRuntime(d.Places, d.Runtime)
 	}

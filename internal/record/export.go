@@ -27,6 +27,8 @@ type ExportOptions struct {
 	Results bool
 	// Observed leaves out the steps whose last state has no observation.
 	Observed bool
+	// Progress, if set, is called before each run.
+	Progress func(done, total int)
 }
 
 // Exported counts what a dataset got.
@@ -106,7 +108,10 @@ func (x *Export) skips(err error) bool {
 // Each makes the episodes one at a time, and holds one run in memory.
 func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.Episode) error) (Exported, error) {
 	counts := Exported{Env: x.Header.Env}
-	for _, run := range x.runs {
+	for i, run := range x.runs {
+		if o.Progress != nil {
+			o.Progress(i, len(x.runs))
+		}
 		tree, err := x.episodes.Tree(run.ID)
 		if x.skips(err) {
 			continue

@@ -125,7 +125,20 @@ func Lock(ctx context.Context, path string) (release func(), err error) {
 
 // First reports whether no call of this build has asked about this name before.
 func (b *Build) First(name string) bool {
-	sum := sha256.Sum256([]byte(name))
-	path, err := b.file("said-" + hex.EncodeToString(sum[:8]))
+	path, err := b.said(name)
 	return err != nil || os.Mkdir(path, 0o755) == nil
+}
+
+// Asked reports whether some call of this build has asked First about this name.
+func (b *Build) Asked(name string) bool {
+	path, err := b.said(name)
+	if err == nil {
+		_, err = os.Stat(path)
+	}
+	return err == nil
+}
+
+func (b *Build) said(name string) (string, error) {
+	sum := sha256.Sum256([]byte(name))
+	return b.file("said-" + hex.EncodeToString(sum[:8]))
 }

@@ -54,6 +54,7 @@ func (s *Settings) keys() []key {
 		{"maps", "map files of links that do not go through burnish", list(&s.Maps, func(name string) (string, error) { return s.path(name), nil })},
 		{"learn", "count only what earlier links kept (true)", flag(&s.Learn)},
 		{"cache", "reuse earlier results (true)", flag(&s.Cache)},
+		{"record", "keep each search's episodes in the store (true); --no-record also says no", flag(&s.Record)},
 	}
 }
 

@@ -49,7 +49,7 @@ type Settings struct {
 	Recipes, Root, Variant string
 	Locked                 bool
 	Maps                   []string
-	Learn, Cache           bool
+	Learn, Cache, Record   bool
 
 	// Base is the folder that relative paths start from.
 	Base string
@@ -90,7 +90,7 @@ func Above(dir string, names ...string) string {
 // Load reads a file, unless its name is empty, and then the environment, which wins.
 // Relative paths start from the file's folder, or without a file, from base.
 func Load(file, base string) (*Settings, error) {
-	s := &Settings{Levels: []string{"s", "z"}, Learn: true, Cache: true, Base: base}
+	s := &Settings{Levels: []string{"s", "z"}, Learn: true, Cache: true, Record: true, Base: base}
 	if file != "" {
 		s.File = s.path(file)
 		s.Base = filepath.Dir(s.File)

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/record"
+	"github.com/burnish-rl/burnish/internal/report"
+)
+
+func (a *app) datasetExport() *cobra.Command {
+	var s selection
+	var o record.ExportOptions
+	var output string
+	cmd := &cobra.Command{
+		Use:   "export [RUN]... -o DATASET_DIR|FILE.csv",
+		Short: "Write recorded episodes as a dataset for burnish train, Minari or a spreadsheet",
+		Long: `The dataset has the spaces of onnx-v0 or llvm-size-v0, so its runs must be of one target.
+Given a dataset's folder in place of runs, it writes that as CSV.`,
+		Example: `  burnish dataset export --target onnx -o models-v0
+  burnish dataset export 3fa2c1 --per-run 0 -o run.csv
+  burnish dataset export cartpole-v0 -o cartpole.csv`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case output == "":
+				return fault.Inputf("say where to write, with -o DATASET_DIR or -o FILE.csv")
+			case o.PerRun < 0:
+				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
+			}
+			s.IDs = args
+			return a.exportRuns(cmd.Context(), &s, o, output)
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&output, "output", "o", "", "the dataset's folder, or a `PATH` that ends in .csv")
+	s.filterFlags(flags)
+	s.storeFlag(flags)
+	flags.IntVar(&o.PerRun, "per-run", record.DefaultPerRun, "the most paths of one run: the result's, and an even sample; 0 is all")
+	flags.BoolVar(&o.Results, "results", false, "only the path to each run's result")
+	flags.BoolVar(&o.WholePaths, "whole-paths", false, "begin every episode at the input, which repeats the steps that paths share")
+	flags.BoolVar(&o.Observed, "observed", false, "leave out the steps whose last state has no observation")
+	return cmd
+}
+
+func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptions, output string) error {
+	episodes, runs, err := s.open()
+	if err != nil {
+		return err
+	}
+	defer episodes.Close()
+	x, err := record.NewExport(episodes, runs)
+	if err != nil {
+		return err
+	}
+	var state latest[frame]
+	a.console.startBar(state.get)
+	o.Progress = func(done, total int) {
+		state.set(frame{label: "exporting", detail: fmt.Sprintf("%d/%d runs", done, total), done: float64(done) / float64(total)})
+	}
+	counts, err := x.WriteFolder(ctx, output, o)
+	if a.console.endBar(); err != nil {
+		return err
+	}
+	for _, reason := range counts.Skipped {
+		a.console.say("skipped: " + reason)
+	}
+	if a.json {
+		a.printJSON(struct {
+			Output string `json:"output"`
+			record.Exported
+		}{output, counts})
+		return nil
+	}
+	a.printf("%s\n", a.bold(report.Plain(fmt.Sprintf("%s: %s with %s of %s, from %s",
+		output, countOf(counts.Episodes, "episode"), countOf(counts.Steps, "step"), counts.Env, countOf(counts.Runs, "run")))))
+	for _, note := range []struct {
+		count      int
+		noun, text string
+	}{
+		{counts.Unsampled, "path", "beyond --per-run left out; 0 takes all"},
+		{counts.LeftOut, "step", "left out, for want of an observation or of an action in the environment"},
+		{counts.Unobserved, "step", "with no observation after, which end their episodes"},
+		{counts.Unrewarded, "step", "with no known reward"},
+	} {
+		if note.count > 0 {
+			a.printf("  %s %s\n", countOf(note.count, note.noun), note.text)
+		}
+	}
+	return nil
+}
