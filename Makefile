@@ -7,7 +7,7 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
-.PHONY: bench-env bench-size bench-builds bench-firmware test-csmith
+.PHONY: bench-nn bench-env bench-size bench-builds bench-firmware test-csmith
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -38,9 +38,15 @@ lint-python: .venv/installed
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
+	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --no-warn-return-any --no-warn-unused-ignores bench/learn/nn
 
 bench-onnx: build .venv/installed
 	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
+
+# ARGS picks among small, mlp, graph, lstm and conv.
+bench-nn: .tools/learn/installed
+	go build -o build/bench-nn ./bench/learn/nn
+	.tools/learn/bin/python bench/learn/nn/run.py --worker build/bench-nn $(ARGS)
 
 # ARGS picks among step, search, soak and csmith, as in ARGS="-n 30 csmith".
 bench-env:
