@@ -60,6 +60,9 @@ type Options struct {
 	Search string
 	// Seed fixes a model's random inputs, and a search's random choices.
 	Seed uint64
+	// Policy is the file of a trained policy, which orders and prunes the search's
+	// moves. Empty or "none" means plain search.
+	Policy string
 
 	// Record puts every move that the search tries in the user's store of episodes,
 	// as the command does by default. A store that cannot be written fails no run:

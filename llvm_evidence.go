@@ -41,6 +41,7 @@ func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 	}
 	if out.Found != nil {
 		e.Search, e.Record = searchEvidence(out.Search, out.Found), recordEvidence(out.Recorded)
+		r.describeGuidance(&e.Run, out.Found.Guidance)
 	}
 	if r.Recipe != "" {
 		e.Recipe = &report.Recipe{Path: r.Recipe, Applied: out.Applied, Skipped: out.Skipped}

@@ -84,6 +84,9 @@ func newObjectRun(ctx context.Context, options Options) (*objectRun, error) {
 		return nil, err
 	}
 	r.Output = r.flags.output
+	if err := r.loadPolicy(); err != nil {
+		return nil, err
+	}
 	if err := r.checkOutputs([]string{r.Input}, r.flags.dependencyFile); err != nil {
 		return nil, err
 	}
@@ -142,7 +145,7 @@ func (r *objectRun) job(ctx context.Context) (job shrink.Options, err error) {
 			Clang: clang, Input: r.Input, Flags: r.flags.compile, Exclude: x.Exclude,
 			StackGrowth: max(x.MaxStackGrowth, size.NoStackGrowth), Jobs: x.Jobs, Worker: r.Worker,
 		},
-		Budget: r.Budget, Evals: r.Evals, Search: r.Search, Seed: r.Seed,
+		Budget: r.Budget, Evals: r.Evals, Search: r.Search, Seed: r.Seed, Policy: r.policy,
 		Progress: func(p shrink.Progress) {
 			if r.status.Evals = p.Evals; p.Ratio > 0 {
 				r.status.Estimate = 1 / p.Ratio

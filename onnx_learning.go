@@ -13,15 +13,20 @@ import (
 
 // prepareLearning makes the trace and the guide that the options ask for. It loads no model.
 func (r *modelRun) prepareLearning() error {
-	if !r.Record {
-		return nil
+	if err := r.loadPolicy(); err != nil || !r.Record && r.policy == nil {
+		return err
 	}
 	lens, err := search.NewLens(modelenv.Name, modelenv.Config(), modelenv.AsEnv, modelenv.RewardScale)
 	if err != nil {
 		return err
 	}
-	r.trace = &search.Trace{Lens: lens}
-	return nil
+	if r.Record {
+		r.trace = &search.Trace{Lens: lens}
+	}
+	if r.policy != nil {
+		r.guide, err = r.policy.Guide(lens)
+	}
+	return err
 }
 
 // record stores the search, if there was one. All timings are over by then.
@@ -34,7 +39,7 @@ func (r *modelRun) record(ctx context.Context, accepted []target.Move) {
 	about := record.Run{
 		Command: "optimize", Target: onnxTarget, Input: r.Input, Flags: r.ONNX.flags(), Objective: "seconds",
 		Tool: "ONNX Runtime " + machine.Runtime, Machine: machine.CPU, Threads: machine.Threads,
-		Search: cmp.Or(r.Search, search.Names()[0]), Seed: r.Seed, Stop: r.found.Stop, Began: r.began,
+		Search: cmp.Or(r.Search, search.Names()[0]), Policy: r.policy.ID(), Seed: r.Seed, Stop: r.found.Stop, Began: r.began,
 	}
 	if r.interrupted() {
 		about.Stop = search.Interrupted

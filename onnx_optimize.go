@@ -128,7 +128,7 @@ func (r *modelRun) search() (best *onnx.State, earlier [][]target.Move, err erro
 		return nil, nil, err
 	}
 	found, err := search.Run(r.caller, r.model.Baseline(), search.Options{
-		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals, Trace: r.trace,
+		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals, Guide: r.guide, Trace: r.trace,
 		Progress: func(p search.Point) {
 			r.status.Evals, r.status.Estimate = p.Evals, start.Objective/p.Best
 			r.stage("searching")
@@ -138,6 +138,7 @@ func (r *modelRun) search() (best *onnx.State, earlier [][]target.Move, err erro
 		return nil, nil, err
 	}
 	r.found, r.evidence.Search = found, searchEvidence(cmp.Or(r.Search, search.Names()[0]), found)
+	r.describeGuidance(&r.evidence.Run, found.Guidance)
 	r.noteFailures(found.Failures)
 	if found.Stop == search.Budget && found.Evals == 0 {
 		r.evidence.Reason = fmt.Sprintf("the budget left no time to search this model; try --budget %.0fs", r.clock.ample().Seconds())

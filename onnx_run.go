@@ -22,6 +22,7 @@ type modelRun struct {
 	// trace is nil unless the search is to be recorded, and found until there has been one.
 	trace *search.Trace
 	found *search.Result
+	guide search.Guide
 }
 
 func newModelRun(ctx context.Context, command string, options Options) (*modelRun, error) {

@@ -29,6 +29,8 @@ type run struct {
 	caller context.Context
 	began  time.Time
 	status Progress
+	// policy is nil for plain search.
+	policy *search.Policy
 }
 
 func newRun(ctx context.Context, options Options, defaultBudget time.Duration, searches []string) (run, error) {
@@ -60,6 +62,9 @@ func (r *run) stage(name string) {
 func (r *run) checkOutputs(inputs []string, more ...string) error {
 	outputs := append([]string{r.Output, r.Report, r.SaveRecipe}, more...)
 	inputs = slices.Concat(inputs, []string{r.Recipe})
+	if r.policy != nil {
+		inputs = append(inputs, r.policy.Path)
+	}
 	inputs = slices.DeleteFunc(inputs, func(path string) bool { return path == "" })
 	var places []string
 	for _, path := range outputs {

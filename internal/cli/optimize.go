@@ -15,7 +15,6 @@ import (
 
 func (a *app) optimize() *cobra.Command {
 	var o burnish.Options
-	var policy string
 	var noRecord bool
 	cmd := &cobra.Command{
 		Use:   "optimize FILE [flags] [-- COMPILER FLAGS]",
@@ -34,13 +33,14 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
   burnish optimize det.onnx --save-recipe det.json
   burnish optimize retrained.onnx --recipe det.json
   burnish optimize lz4.c -o lz4.o -- --target=thumbv7em-none-eabi -Iinclude
+  burnish optimize lz4.c --policy size.safetensors --evals 20
   burnish optimize lz4.c --check 'cc test.c "$1" -o test && ./test'`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			return arguments(1, 1)(cmd, args[:ownArguments(cmd, args)])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if policy != "none" {
-				return fault.Inputf("--policy %q: this version has no learned policies; give none, or leave the flag out", policy)
+			if o.Policy == "" {
+				return fault.Inputf("--policy is empty; give a file that `burnish train` wrote, or none")
 			}
 			if cmd.Flags().Changed("check") && strings.TrimSpace(o.LLVM.Check) == "" {
 				return fault.Inputf(`--check is empty; give a command that tests the object in "$1", in single quotes`)
@@ -57,7 +57,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 			burnish.DefaultONNXBudget.Seconds(), burnish.DefaultLLVMBudget.Seconds()))
 		f.Var((*counter)(&o.Evals), "evals", "stop the search after `N` candidates")
 		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default for a model), backtracking, beam, or staged (default for an object)")
-		f.StringVar(&policy, "policy", "none", "the learned `POLICY` that guides the search")
+		f.StringVar(&o.Policy, "policy", "none", "let the trained policy in `FILE` order and prune the moves")
 		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
 		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")
 		runFlags(f, &o)

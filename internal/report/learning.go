@@ -5,7 +5,7 @@ import "fmt"
 // Policy describes the policy that guided a search. A move counts once, however many states offered it.
 type Policy struct {
 	Path string `json:"path"`
-	// Digest is the file's SHA-256.
+	// Digest is the SHA-256 of the policy as a file.
 	Digest    string `json:"digest"`
 	Algorithm string `json:"algorithm"`
 	Env       string `json:"env,omitempty"`

@@ -63,6 +63,9 @@ func (r *run) rate(ctx context.Context, state target.State, moves []target.Move)
 	if len(scores) != len(moves) {
 		scores = slices.Repeat([]float64{math.NaN()}, len(moves))
 	}
+	if ctx.Err() != nil { // the guide was cut short, and none of these will be tried
+		return scores
+	}
 	for i, m := range moves {
 		s := a.moves[m]
 		s.rated = s.rated || !math.IsNaN(scores[i])

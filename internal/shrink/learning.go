@@ -3,27 +3,36 @@ package shrink
 import (
 	"context"
 
+	"github.com/burnish-rl/burnish/internal/llvm/passes"
 	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/target"
 )
 
-func newLens() (*search.Lens, error) {
-	return search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
+// CheckPolicy returns the input error that Run would for a policy that cannot guide it.
+func CheckPolicy(p *search.Policy) error {
+	return (&run{Options: Options{Policy: p}}).prepareLearning()
 }
 
 // prepareLearning makes the trace and the guide that the options ask for. It compiles nothing.
 func (r *run) prepareLearning() error {
-	if r.Record == nil {
+	if r.Record == nil && r.Policy == nil {
 		return nil
 	}
-	lens, err := newLens()
+	lens, err := search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
 	if err != nil {
 		return err
 	}
-	r.trace = &search.Trace{Lens: lens}
-	return nil
+	if r.Record != nil {
+		r.trace = &search.Trace{Lens: lens}
+	}
+	if r.Policy != nil && r.Policy.Knows(passes.Names()) {
+		r.guide, err = newPassGuide(r.Policy, r.Options.Options)
+	} else if r.Policy != nil {
+		r.guide, err = r.Policy.Guide(lens)
+	}
+	return err
 }
 
 // record stores the search, if there was one.
@@ -34,7 +43,7 @@ func (r *run) record(ctx context.Context, accepted []target.Move) {
 	r.progress(Progress{Stage: "recording", Evals: r.evals(), Ratio: float64(r.outcome.After.Kept) / float64(max(r.outcome.Before.Kept, 1))})
 	about := *r.Record
 	about.Target, about.Objective, about.Tool, about.Machine = "llvm", "bytes", "LLVM "+r.Clang.Version, r.outcome.Before.Machine
-	about.Input, about.Dir, about.Flags = r.Input, r.Dir, r.Flags
+	about.Input, about.Dir, about.Flags, about.Policy = r.Input, r.Dir, r.Flags, r.Policy.ID()
 	about.Search, about.Seed, about.Stop, about.Began = r.Search, r.Seed, r.outcome.Found.Stop, r.began
 	r.trace.Accept(ctx, accepted)
 	r.outcome.Recorded = record.Save(ctx, about, r.trace)

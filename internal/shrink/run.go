@@ -72,6 +72,7 @@ type run struct {
 	outcome Outcome
 	// trace is nil unless the search is to be recorded.
 	trace *search.Trace
+	guide search.Guide
 	// checkTime is how long the user's check takes.
 	checkTime time.Duration
 }

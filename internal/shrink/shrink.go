@@ -26,6 +26,8 @@ type Options struct {
 	// Search is one of search.Names. Empty means the best for this target.
 	Search string
 	Seed   uint64
+	// Policy, if set, guides the search. It is for llvm-size-v0, or for one of CompilerGym's environments.
+	Policy *search.Policy
 
 	// Moves is a recipe: where the search starts, or with Locked, all that is done.
 	Moves []target.Move

@@ -1,0 +1,103 @@
+package shrink
+
+import (
+	"context"
+	"math"
+	"path/filepath"
+	"strings"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/llvm/irenv"
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// playedPasses is the length of the episode from which a passGuide learns a policy's
+// taste. The first state alone would show little but its wish for mem2reg.
+const playedPasses = 12
+
+// passGuide lets a policy of CompilerGym's environments order the passes that run
+// on single functions. It lets the policy play on the unoptimized input, as in its
+// training, and rates each pass by its mean score, the same at every function.
+type passGuide struct {
+	agent       *policy.Agent
+	observation string
+	options     size.Options
+	// scores is nil until a pass is offered.
+	scores map[string]float64
+}
+
+func newPassGuide(p *search.Policy, o size.Options) (search.Guide, error) {
+	e, err := irenv.New(irenv.Options{}).Env("", "")
+	if err != nil {
+		return nil, err
+	}
+	defer e.Close()
+	g := &passGuide{options: o}
+	if g.agent, g.observation, err = p.Agent(e.Spec()); err != nil {
+		return nil, err
+	}
+	return g, nil
+}
+
+// passKey is equal for CompilerGym's -lowerswitch and today's lower-switch.
+func passKey(name string) string { return strings.ReplaceAll(name, "-", "") }
+
+func (g *passGuide) Rate(ctx context.Context, _ target.State, moves []target.Move) ([]float64, error) {
+	scores := make([]float64, len(moves))
+	for i, m := range moves {
+		pass := size.PassOf(m)
+		if pass != "" && g.scores == nil {
+			if err := g.play(ctx); err != nil {
+				return nil, err
+			}
+		}
+		var known bool
+		if scores[i], known = g.scores[passKey(pass)]; !known {
+			scores[i] = math.NaN()
+		}
+	}
+	return scores, nil
+}
+
+func (g *passGuide) play(ctx context.Context) error {
+	o := g.options
+	if !filepath.IsAbs(o.Input) {
+		o.Input = filepath.Join(o.Dir, o.Input)
+	}
+	e, err := irenv.New(irenv.Options{Clang: o.Clang.Path, Worker: o.Worker, Task: o.Input, Flags: o.Flags}).Env(g.observation, "")
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	step, err := e.Reset(ctx, env.Start{})
+	sums, played := map[string]float64{}, map[int]bool{}
+	for err == nil && len(played) < playedPasses {
+		var rows [][]float32
+		if rows, err = g.agent.Scores(step.Observation, step.Mask); err != nil {
+			break
+		}
+		// No pass is played twice: one that changes nothing would be chosen for ever.
+		best := -1
+		for i, row := range rows {
+			if row == nil {
+				continue
+			}
+			sums[passKey(e.Spec().Action.Labels[i])] += float64(row[0])
+			if !played[i] && (best < 0 || row[0] > rows[best][0]) {
+				best = i
+			}
+		}
+		if best < 0 {
+			break
+		}
+		played[best] = true
+		step, err = e.Step(ctx, env.Action{Index: best})
+	}
+	if err == nil {
+		g.scores = sums
+	}
+	return err
+}
