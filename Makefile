@@ -7,7 +7,7 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
-.PHONY: bench-nn bench-env bench-size bench-builds bench-firmware test-csmith
+.PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -39,6 +39,7 @@ lint-python: .venv/installed
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --no-warn-return-any --no-warn-unused-ignores bench/learn/nn
+	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/learn/online
 
 bench-onnx: build .venv/installed
 	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
@@ -47,6 +48,10 @@ bench-onnx: build .venv/installed
 bench-nn: .tools/learn/installed
 	go build -o build/bench-nn ./bench/learn/nn
 	.tools/learn/bin/python bench/learn/nn/run.py --worker build/bench-nn $(ARGS)
+
+# ARGS picks among scores, speed and llvm.
+bench-online: build .tools/learn/installed
+	PYTHONPATH=bench/size .tools/learn/bin/python bench/learn/online/run.py --burnish bin/burnish $(ARGS)
 
 # ARGS picks among step, search, soak and csmith, as in ARGS="-n 30 csmith".
 bench-env:
