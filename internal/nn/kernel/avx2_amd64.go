@@ -132,6 +132,18 @@ func normalizeGradAVX2(dx []float32, dy []float32, y []float32, rstd []float32, 
 func moveRowsAVX2(dst []float32, src []float32, to []int32, from []int32, rows int, cols int, add bool)
 
 //go:noescape
+func messageAVX2(dst []float32, src []float32, edge []float32, to []int32, from []int32, rows int, cols int)
+
+//go:noescape
+func messageGradAVX2(dSrc []float32, dEdge []float32, dy []float32, src []float32, edge []float32, to []int32, from []int32, rows int, cols int)
+
+//go:noescape
+func copyBlockAVX2(dst []float32, src []float32, rows int, cols int, ldd int, lds int, add bool)
+
+//go:noescape
+func copyRunsAVX2(dst []float32, src []float32, runs *int32, count int, add bool)
+
+//go:noescape
 func transposeStripAVX2(dst *float32, src *float32, blocks int, ldd int, lds int)
 
 //go:noescape

@@ -342,6 +342,38 @@ func moveRowsVector(dst, src []float32, to, from []int32, rows, cols int, add bo
 	moveRowsAVX2(dst, src, to, from, rows, cols, add)
 }
 
+func messageVector(dst, src, edge []float32, to, from []int32, rows, cols int) {
+	if level == avx512 {
+		messageAVX512(dst, src, edge, to, from, rows, cols)
+		return
+	}
+	messageAVX2(dst, src, edge, to, from, rows, cols)
+}
+
+func messageGradVector(dSrc, dEdge, dy, src, edge []float32, to, from []int32, rows, cols int) {
+	if level == avx512 {
+		messageGradAVX512(dSrc, dEdge, dy, src, edge, to, from, rows, cols)
+		return
+	}
+	messageGradAVX2(dSrc, dEdge, dy, src, edge, to, from, rows, cols)
+}
+
+func copyBlockVector(dst, src []float32, rows, cols, ldd, lds int, add bool) {
+	if level == avx512 {
+		copyBlockAVX512(dst, src, rows, cols, ldd, lds, add)
+		return
+	}
+	copyBlockAVX2(dst, src, rows, cols, ldd, lds, add)
+}
+
+func copyRunsVector(dst, src []float32, runs *int32, count int, add bool) {
+	if level == avx512 {
+		copyRunsAVX512(dst, src, runs, count, add)
+		return
+	}
+	copyRunsAVX2(dst, src, runs, count, add)
+}
+
 func transposeStripVector(dst, src *float32, blocks, ldd, lds int) {
 	if level == avx512 {
 		transposeStripAVX512(dst, src, blocks, ldd, lds)

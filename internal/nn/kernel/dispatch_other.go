@@ -176,6 +176,22 @@ func moveRowsVector(dst, src []float32, to, from []int32, rows, cols int, add bo
 	panic(noAssembly)
 }
 
+func messageVector(dst, src, edge []float32, to, from []int32, rows, cols int) {
+	panic(noAssembly)
+}
+
+func messageGradVector(dSrc, dEdge, dy, src, edge []float32, to, from []int32, rows, cols int) {
+	panic(noAssembly)
+}
+
+func copyBlockVector(dst, src []float32, rows, cols, ldd, lds int, add bool) {
+	panic(noAssembly)
+}
+
+func copyRunsVector(dst, src []float32, runs *int32, count int, add bool) {
+	panic(noAssembly)
+}
+
 func transposeStripVector(dst, src *float32, blocks, ldd, lds int) {
 	panic(noAssembly)
 }

@@ -12,6 +12,7 @@ type Product struct {
 	A, B, C        []float32
 	LDA, LDB, LDC  int       // distance between stored rows; 0 means dense
 	TransA, TransB bool      // A is stored K×M; B is stored N×K, which costs a transposition
+	PackedB        bool      // Pack wrote B; LDB and TransB do not apply
 	Add            bool      // add to C instead of replacing it
 	Bias           []float32 // N values added to every row, or nil
 	ReLU           bool      // applied last
@@ -45,9 +46,34 @@ func Gemm(p Product) {
 	sharedProducts.Put(s)
 }
 
+// PackedSize is how many values Pack writes for a k×n matrix.
+func PackedSize(k, n int) int { return k * ceilDiv(n, widestPanel) * widestPanel }
+
+// Pack rewrites the dense k×n matrix b, which is stored n×k if transposed, in the
+// order in which Gemm reads it. That pays if many products with few rows share b.
+func Pack(dst, b []float32, k, n int, transposed bool) {
+	dense(b, k, n)
+	same(len(dst), PackedSize(k, n))
+	width := panelWidth()
+	if !vector() {
+		width = n
+	}
+	for j := 0; j < n && k > 0; j += width {
+		if cols := min(width, n-j); transposed {
+			transpose(dst[j*k:], b[j*k:], cols, k, width, k)
+		} else {
+			CopyBlock(dst[j*k:], b[j:], k, cols, width, n, false)
+		}
+	}
+}
+
 // check also fills in the leading dimensions.
 func (p *Product) check() {
 	p.LDA = checkOperand(p.A, p.M, p.K, p.LDA, p.TransA)
+	if p.PackedB {
+		dense(p.B, p.K, PackedSize(1, p.N))
+		p.LDB, p.TransB, p.PackedB = p.N, false, vector()
+	}
 	p.LDB = checkOperand(p.B, p.K, p.N, p.LDB, p.TransB)
 	p.LDC = checkOperand(p.C, p.M, p.N, p.LDC, false)
 	if p.LDC < p.N {
@@ -83,6 +109,9 @@ func (p *Product) keepRows(lo, hi int) {
 
 func (p *Product) keepCols(lo, hi int) {
 	_, bj := strides(p.LDB, p.TransB)
+	if p.PackedB {
+		bj = p.K
+	}
 	p.N, p.B, p.C = hi-lo, p.B[lo*bj:], p.C[lo:]
 	if p.Bias != nil {
 		p.Bias = p.Bias[lo:hi]

@@ -96,6 +96,25 @@ func TestProductsOfSeveralBlocks(t *testing.T) {
 	})
 }
 
+func TestPackedProduct(t *testing.T) {
+	atEveryLevel(t, func(r *rig) {
+		for _, s := range [][3]int{{1, 70, 9}, {3, 2, 20}, {4, 5, 0}, {4, 0, 5}, {30, 133, 270}} {
+			eachLayout(func(transA, transB bool) {
+				p := r.product(s[0], s[1], s[2], transA, transB)
+				p.B, p.LDB = r.random(p.K*p.N), 0
+				packed := p
+				packed.B, packed.C, packed.PackedB, packed.Threads = r.random(PackedSize(p.K, p.N)), slices.Clone(p.C), true, 2
+				Fill(packed.B, nan)
+				Pack(packed.B, p.B, p.K, p.N, transB)
+				Gemm(p)
+				Gemm(packed)
+				r.near(describe(p), packed.C, wide(p.C), 1e-5)
+				r.release(describe(p))
+			})
+		}
+	})
+}
+
 func TestProductKeepsNaN(t *testing.T) {
 	atEveryLevel(t, func(r *rig) {
 		for _, n := range []int{1, 3, 20, 64} {

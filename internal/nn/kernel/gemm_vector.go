@@ -5,15 +5,16 @@ import "sync"
 // The assembly multiplies rows of A, read in place, by one panel of B: a strip
 // of columns that is as wide as a tile of registers and fits the first cache.
 const (
-	maxPanel   = 64 * 128
-	tileRows   = 6
-	blockRows  = 44 * tileRows // of A, which then stay in the second cache from panel to panel
-	narrowCols = 4
+	widestPanel = 64
+	maxPanel    = widestPanel * 128
+	tileRows    = 6
+	blockRows   = 44 * tileRows // of A, which then stay in the second cache from panel to panel
+	narrowCols  = 4
 )
 
 func panelWidth() int {
 	if level == avx512 {
-		return 64
+		return widestPanel
 	}
 	return 16
 }
@@ -45,7 +46,7 @@ func (p *Product) byPanels() {
 	depth := evenly(p.K, panelDepth(), 8)
 	// Copying a panel pays if it is used often, and its rows are far enough apart to evict each other.
 	var s *scratch
-	if p.TransB || p.M >= 4*tileRows && p.LDB > panelWidth() && depth*p.LDB > 4096 {
+	if p.TransB || !p.PackedB && p.M >= 4*tileRows && p.LDB > panelWidth() && depth*p.LDB > 4096 {
 		s = scratches.Get().(*scratch)
 	}
 	height := evenly(p.M, blockRows, tileRows)
@@ -71,7 +72,7 @@ func (p *Product) block(i, m, k, depth int, s *scratch) {
 		return &p.Bias[j]
 	}
 	j := 0
-	if m <= 2 && p.N >= 64 && !p.TransB {
+	if m <= 2 && p.N >= 64 && !p.TransB && !p.PackedB {
 		j = p.N &^ 63
 		for row := range m {
 			singleRowVector(&a[row*ai], &p.B[k*p.LDB], &c[row*p.LDC], bias(0), 1, j, depth, ai, ak, p.LDB, p.LDC, add, relu)
@@ -81,6 +82,8 @@ func (p *Product) block(i, m, k, depth int, s *scratch) {
 		n, ldb := min(width, p.N-j), width
 		var b *float32
 		switch {
+		case p.PackedB:
+			b = &p.B[j*p.K+k*width]
 		case p.TransB:
 			b = &s.panel[0]
 			transpose(s.panel[:], p.B[j*p.LDB+k:], n, depth, width, p.LDB)
@@ -95,7 +98,7 @@ func (p *Product) block(i, m, k, depth int, s *scratch) {
 }
 
 // narrow reports whether C has so few columns that a panel would be mostly empty lanes.
-func (p *Product) narrow() bool { return p.N <= narrowCols && p.K >= 16 }
+func (p *Product) narrow() bool { return p.N <= narrowCols && p.K >= 16 && !p.PackedB }
 
 // byColumns computes the transpose of C, where the vectors are full, and writes it back.
 func (p *Product) byColumns() {

@@ -1,47 +1,34 @@
 package kernel
 
-// Gather makes row i of dst row index[i] of src.
-func Gather(dst, src []float32, index []int32, cols int, add bool) {
-	dense(dst, len(index), cols)
-	moveRows(dst, src, nil, index, len(index), cols, add)
-}
-
-// ScatterAdd adds row i of src to row index[i] of dst.
-func ScatterAdd(dst, src []float32, index []int32, cols int) {
-	dense(src, len(index), cols)
-	moveRows(dst, src, index, nil, len(index), cols, true)
-}
-
-// Propagate adds row from[i] of src to row to[i] of dst.
-func Propagate(dst, src []float32, to, from []int32, cols int) {
-	same(len(to), len(from))
-	moveRows(dst, src, to, from, len(to), cols, true)
-}
-
-// moveRows takes a nil index for 0, 1, 2 and so on.
-func moveRows(dst, src []float32, to, from []int32, rows, cols int, add bool) {
-	if cols == 0 {
+// CopyBlock copies rows of cols values, which are lds apart in src and ldd apart in dst.
+func CopyBlock(dst, src []float32, rows, cols, ldd, lds int, add bool) {
+	holds(dst, rows, cols, ldd)
+	holds(src, rows, cols, lds)
+	if vector() {
+		copyBlockVector(dst, src, rows, cols, ldd, lds, add)
 		return
 	}
-	inRange(to, divide(len(dst), cols))
-	inRange(from, divide(len(src), cols))
-	// A masked store costs more than a few scalar ones.
-	if vector() && cols > 3 {
-		moveRowsVector(dst, src, to, from, rows, cols, add)
+	for i := 0; i < rows && cols > 0; i++ {
+		Scale(dst[i*ldd:][:cols], src[i*lds:][:cols], 1, add)
+	}
+}
+
+// Run is N consecutive values, and where they start in two slices. The assembly relies on its layout.
+type Run struct{ Dst, Src, N int32 }
+
+// CopyRuns copies each run from src to dst, in order.
+func CopyRuns(dst, src []float32, runs []Run, add bool) {
+	for _, r := range runs {
+		if r.Dst|r.Src|r.N < 0 || int(r.Dst) > len(dst)-int(r.N) || int(r.Src) > len(src)-int(r.N) {
+			panic(sizeError{"a run does not fit slices of %d and %d values", len(dst), len(src)})
+		}
+	}
+	if vector() && len(runs) > 0 {
+		copyRunsVector(dst, src, &runs[0].Dst, len(runs), add)
 		return
 	}
-	for i := range rows {
-		t, f := i, i
-		if to != nil {
-			t = int(to[i])
-		}
-		if from != nil {
-			f = int(from[i])
-		}
-		row := dst[t*cols:][:cols]
-		for j, v := range src[f*cols:][:cols] {
-			put(&row[j], v, add)
-		}
+	for _, r := range runs {
+		Scale(dst[r.Dst:][:r.N], src[r.Src:][:r.N], 1, add)
 	}
 }
 

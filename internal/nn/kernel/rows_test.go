@@ -148,6 +148,44 @@ func TestIndexedRows(t *testing.T) {
 			cells(rows, cols, func(dst []float64, at, i, j int) { dst[int(to[i])*cols+j] += float64(list[at]) }))
 		r.expect("Propagate", nodes*cols, true, func(dst []float32) { Propagate(dst, table, to, from, cols) },
 			cells(rows, cols, func(dst []float64, _, i, j int) { dst[int(to[i])*cols+j] += float64(table[int(from[i])*cols+j]) }))
+
+		dy, dEdge := r.random(nodes*cols), r.random(rows*cols)
+		wantEdge := wide(dEdge)
+		r.expect("Message", nodes*cols, true, func(dst []float32) { Message(dst, table, list, to, from, cols) },
+			cells(rows, cols, func(dst []float64, at, i, j int) {
+				dst[int(to[i])*cols+j] += float64(max(0, table[int(from[i])*cols+j]+list[at]))
+			}))
+		r.expect("MessageGrad", nodes*cols, true, func(dst []float32) { MessageGrad(dst, dEdge, dy, table, list, to, from, cols) },
+			cells(rows, cols, func(dst []float64, at, i, j int) {
+				if source, g := int(from[i])*cols+j, float64(dy[int(to[i])*cols+j]); table[source]+list[at] > 0 {
+					dst[source] += g
+					wantEdge[at] += g
+				}
+			}))
+		r.near("the edges' gradient", dEdge, wantEdge, 1e-6)
+	})
+}
+
+func TestBlocksAndRuns(t *testing.T) {
+	atEveryShape(t, func(r *rig, rows, cols int, add bool) {
+		ldd, lds := cols+r.rng.IntN(3), cols+r.rng.IntN(3)
+		src := r.random(max(0, (rows-1)*lds+cols))
+		runs := []Run{{}}
+		for i := range rows {
+			runs = append(runs, Run{Dst: int32(i * ldd), Src: int32(i * lds), N: int32(cols)})
+		}
+		for name, run := range map[string]func([]float32){
+			"CopyBlock": func(dst []float32) { CopyBlock(dst, src, rows, cols, ldd, lds, add) },
+			"CopyRuns":  func(dst []float32) { CopyRuns(dst, src, runs, add) },
+		} {
+			// The gaps between rows must keep their values.
+			r.expect(name, max(0, (rows-1)*ldd+cols), true, run, cells(rows, cols, func(dst []float64, _, i, j int) {
+				if !add {
+					dst[i*ldd+j] = 0
+				}
+				dst[i*ldd+j] += float64(src[i*lds+j])
+			}))
+		}
 	})
 }
 

@@ -16,10 +16,7 @@ func (e *emitter) elementwise() {
 	e.binaryOrAdd("tanhGrad", func(dy, y vector) vector { return e.mul(dy, e.tanhSlope(y)) })
 	e.binaryOrAdd("sigmoidGrad", func(dy, y vector) vector { return e.mul(dy, e.sigmoidSlope(y)) })
 	e.binaryOrAdd("softplusGrad", func(dy, x vector) vector { return e.mul(dy, e.sigmoid(x)) })
-	e.binaryOrAdd("reluGrad", func(dy, y vector) vector {
-		zero := e.zero()
-		return e.choose(y, lessOrEqual, zero, zero, dy)
-	})
+	e.binaryOrAdd("reluGrad", e.reluGrad)
 
 	e.kernel("scale", "dst, x []float32, alpha float32, add bool", func() {
 		s, dst, x, alpha := e.span(e.length("dst")), e.base("dst"), e.base("x"), e.scalar("alpha")

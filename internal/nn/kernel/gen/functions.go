@@ -81,6 +81,11 @@ func (e *emitter) softplus(x vector) vector {
 
 func (e *emitter) relu(x vector) vector { return e.atLeast(x, e.zero()) }
 
+func (e *emitter) reluGrad(dy, y vector) vector {
+	zero := e.zero()
+	return e.choose(y, lessOrEqual, zero, zero, dy)
+}
+
 // The slopes are in terms of the function's value.
 func (e *emitter) tanhSlope(y vector) vector    { return e.subProduct(e.number(1), y, y) }
 func (e *emitter) sigmoidSlope(y vector) vector { return e.subProduct(e.copy(y), y, y) }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -13,7 +14,7 @@ const (
 	// A single row needs this many sums to keep two multipliers of latency four busy.
 	rowVectors = 8
 
-	// A's value (i, k) is at a[i*ai + k*ak]. Only bias may be nil, and none of m, n and k zero.
+	// A's value (i, k) is at a[i*ai + k*ak], and ai or ak is 1. Only bias may be nil, and none of m, n and k zero.
 	panelParams = "a, b, c, bias *float32, m, n, k, ai, ak, ldb, ldc int, add, relu bool"
 )
 
@@ -118,32 +119,30 @@ func (e *emitter) tile(o operands, rows, vectors int, mask reg.Register) {
 		}
 		return row.Offset(4 * e.lanes * j), mask
 	}
-
-	a, b, k, top := e.rowsAt(e.clone(o.a), o.ai, rows), e.clone(o.b), e.integer("k"), e.label("loop")
-	e.mark(top)
-	if rows == 1 {
-		x := e.broadcast(a[0])
-		for j, sum := range sums {
-			e.addProduct(sum, x, e.read(column(operand.Mem{Base: b}, j)))
-		}
-	} else {
+	// step adds the product of one column of A and one row of B.
+	step := func(a []operand.Mem, b operand.Mem) {
 		row := make([]vector, vectors)
-		for j := range row {
-			row[j] = e.read(column(operand.Mem{Base: b}, j))
-		}
 		for i := range rows {
 			x := e.broadcast(a[i])
 			for j := range row {
+				if i == 0 {
+					row[j] = e.read(column(b, j))
+				}
 				e.addProduct(sums[i*vectors+j], x, row[j])
 			}
 		}
 	}
-	for i := 0; i < rows; i += 3 {
-		e.ADDQ(o.ak, a[i].Base)
+
+	first, b, k := e.clone(o.a), e.clone(o.b), e.integer("k")
+	if rows >= 4 && vectors == e.panelVectors() && mask == nil {
+		e.unrolled(o, rows, first, b, k, step)
 	}
-	e.ADDQ(o.ldb, b)
-	e.DECQ(k)
-	e.JNE(top)
+	a := e.rowsAt(first, o.ai, rows)
+	e.repeat(k, func() {
+		step(a, operand.Mem{Base: b})
+		e.movePointers(a, o.ak)
+		e.ADDQ(o.ldb, b)
+	})
 
 	c := e.rowsAt(o.c, o.ldc, rows)
 	e.TESTQ(o.bias, o.bias)
@@ -170,4 +169,53 @@ func (e *emitter) tile(o operands, rows, vectors int, mask reg.Register) {
 		at, mask := column(c[i/vectors], i%vectors)
 		e.write(at, mask, sum)
 	}
+}
+
+// movePointers moves on the registers behind the result of rowsAt.
+func (e *emitter) movePointers(rows []operand.Mem, by operand.Op) {
+	for i := 0; i < len(rows); i += 3 {
+		e.ADDQ(by, rows[i].Base)
+	}
+}
+
+// unrolled takes k down to less than four, four steps at a time. One of A's
+// strides is always a single value, which saves most of the address arithmetic.
+func (e *emitter) unrolled(o operands, rows int, first, b, k word, step func(a []operand.Mem, b operand.Mem)) {
+	loop := func(column func(i int) []operand.Mem, afterPair, afterAll func()) {
+		top := e.label("loop")
+		e.mark(top)
+		for i := range 4 {
+			step(column(i), e.rowsAt(b, o.ldb, 2)[i%2])
+			if i%2 == 1 {
+				e.LEAQ(operand.Mem{Base: b, Index: o.ldb, Scale: 2}, b)
+				afterPair()
+			}
+		}
+		afterAll()
+		e.SUBQ(operand.U8(4), k)
+		e.CMPQ(k, operand.U8(4))
+		e.JGE(top)
+	}
+	done := e.label("done")
+	e.CMPQ(k, operand.U8(4))
+	e.JL(done)
+	e.CMPQ(o.ak, operand.U8(4))
+	e.unless(e.JNE, func() {
+		a := e.rowsAt(first, o.ai, rows)
+		loop(func(i int) []operand.Mem {
+			column := slices.Clone(a)
+			for r := range column {
+				column[r].Disp = 4 * i
+			}
+			return column
+		}, func() {}, func() { e.movePointers(a, operand.U8(16)) })
+		e.JMP(done)
+	})
+	loop(func(i int) (column []operand.Mem) {
+		for r := range rows {
+			column = append(column, e.rowsAt(first, o.ak, 2)[i%2].Offset(4*r))
+		}
+		return column
+	}, func() { e.LEAQ(operand.Mem{Base: first, Index: o.ak, Scale: 2}, first) }, func() {})
+	e.mark(done)
 }

@@ -24,7 +24,7 @@ func (e *emitter) training() {
 	e.kernel("lstmCellGrad", "dGates, dc, dh, gates, c, cPrev []float32, rows, cols int", func() {
 		// There are too few registers for twelve pointers, so a gate's is worked out where it is used.
 		dGates, dc, dh, gates, cell, prev := e.base("dGates"), e.base("dc"), e.base("dh"), e.base("gates"), e.base("c"), e.base("cPrev")
-		e.eachRow([]word{dc, dh, cell, prev, gates, gates, gates, gates, dGates, dGates, dGates, dGates}, func(row span) {
+		e.eachRow([]word{dc, dh, cell, prev}, func(row span) {
 			row.each(func(c cursor) {
 				t := e.tanh(c.get(cell))
 				var gate [4]vector
@@ -49,6 +49,9 @@ func (e *emitter) training() {
 					e.advance(row.n, p)
 				}
 			})
+			for range 4 {
+				e.advance(row.n, gates, dGates)
+			}
 		})
 	})
 
