@@ -79,7 +79,7 @@ linters:
           deny: [{pkg: github.com/burnish-rl/burnish/episode, desc: imports point down only}]
         # These lie below every layer.
         leaves:
-          files: ["${base-path}/internal/{atomicfile,fault,home}/**"]
+          files: ["${base-path}/internal/{arrowfile,atomicfile,fault,home,sheet}/**"]
           list-mode: lax
           deny: [{pkg: github.com/burnish-rl/burnish, desc: imports point down only}]
           allow: [github.com/burnish-rl/burnish/internal/fault, github.com/burnish-rl/burnish/internal/atomicfile, github.com/burnish-rl/burnish/internal/home]

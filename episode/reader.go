@@ -1,0 +1,195 @@
+package episode
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/burnish-rl/burnish/internal/arrowfile"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/fault"
+)
+
+// Reader reads a dataset one episode at a time. It keeps no file open, and is safe
+// for concurrent use. Its spaces must not be changed.
+type Reader struct {
+	Header
+
+	data            string // the folder of metadata.json
+	episodes, steps int
+	ours            bool
+	gymObservation  *gymSpace // nil if ours
+	actions         actionColumn
+	buffers         sync.Pool // of *[]byte, so that loading leaves little garbage
+}
+
+// Open reads the description of a dataset in Minari's Arrow layout. dir is the
+// dataset's folder, or the folder "data" in it.
+func Open(dir string) (*Reader, error) {
+	data, err := findData(dir)
+	if err != nil {
+		return nil, err
+	}
+	r, path := &Reader{data: data}, filepath.Join(data, metadataName)
+	var file datasetFile
+	text, err := readJSON(path, &file)
+	version, versionErr := file.version() // a newer file may not fit datasetFile
+	switch r.ours, r.episodes, r.steps = version > 0, file.Episodes, file.Steps; {
+	case versionErr != nil:
+		return nil, fault.Inputf("%s: %w", path, versionErr)
+	case err != nil:
+		return nil, fault.Inputf("%s: %w; %s", path, err, restore)
+	case file.Format == "hdf5" || file.Format == "parquet" || exists(filepath.Join(data, "main_data.hdf5")):
+		return nil, fault.Inputf("%s: is in Minari's %s format, and burnish reads its arrow format; convert it with:\n  %s",
+			dir, cmp.Or(file.Format, "hdf5"), conversion(data))
+	case file.Format != "arrow":
+		return nil, fault.Inputf(`%s: "data_format" is %q, so this is no Minari dataset in the arrow format; name the folder of one`, path, file.Format)
+	case r.episodes == 0:
+		return nil, fault.Inputf("%s: the dataset is empty; collect or import some episodes", dir)
+	case r.episodes < 0 || r.steps < r.episodes:
+		return nil, fault.Inputf("%s: %d episodes cannot have %d steps; %s", path, r.episodes, r.steps, restore)
+	}
+	if err := r.describe(&file, text); err != nil {
+		return nil, fault.Inputf("%s: %w", path, err)
+	}
+	for i := range r.episodes {
+		if !exists(episodeDir(data, i)) {
+			return nil, fault.Inputf("%s: episode %d is missing, of the %d that %s counts; %s", episodeDir(data, i), i, r.episodes, metadataName, restore)
+		}
+	}
+	return r, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func findData(dir string) (string, error) {
+	info, err := os.Stat(dir)
+	switch {
+	case err != nil:
+		return "", fault.Inputf("%s: %w; name a dataset's folder", dir, atomicfile.Cause(err))
+	case !info.IsDir():
+		return "", fault.Inputf(`%s: is a file, and a dataset is a folder; "burnish dataset import" makes one of a CSV log`, dir)
+	}
+	for _, data := range []string{filepath.Join(dir, dataName), dir} {
+		if exists(filepath.Join(data, metadataName)) {
+			return data, nil
+		}
+	}
+	return "", fault.Inputf("%s: is no dataset, since it has no %s/%s; name a dataset's folder", dir, dataName, metadataName)
+}
+
+// conversion is the command that copies a dataset into the arrow format.
+func conversion(data string) string {
+	const script = `import sys; from minari.dataset.minari_storage import MinariStorage as S; a = S.read(sys.argv[1]); ` +
+		`S.new(sys.argv[2], a.observation_space, a.action_space, data_format="arrow", jpeg_encoding=False).update_from_storage(a)`
+	return shellquote.Join("python", "-c", script, data, "NEW_FOLDER")
+}
+
+// describe fills the header.
+func (r *Reader) describe(file *datasetFile, text []byte) (err error) {
+	if r.ours {
+		if err = json.Unmarshal(file.Burnish, &r.Header); err == nil {
+			err = r.check()
+		}
+		if err != nil {
+			return fmt.Errorf("%w; %s", err, restore)
+		}
+		r.actions.stored = storedAction(&r.Action)
+		return nil
+	}
+	if file.ObservationSpace == "" || file.ActionSpace == "" {
+		return errors.New(`"observation_space" or "action_space" is missing; save the dataset with Minari 0.5 or later`)
+	}
+	if r.gymObservation, err = parseGymSpace(strictJSON([]byte(file.ObservationSpace)), 0); err == nil {
+		r.Observation, err = r.gymObservation.space()
+	}
+	if err != nil {
+		return fmt.Errorf("observation_space: %w", err)
+	}
+	action, err := parseGymSpace(strictJSON([]byte(file.ActionSpace)), 0)
+	if err == nil {
+		r.actions, r.Action, err = gymActions(action)
+	}
+	if err != nil {
+		return fmt.Errorf("action_space: %w", err)
+	}
+	var spec struct{ ID string }
+	_ = json.Unmarshal(strictJSON([]byte(file.EnvSpec)), &spec) // the name is only a hint
+	r.Env = spec.ID
+	r.Metadata = otherMembers(text, "data_format", "jpeg_encoding", "total_episodes", "total_steps", "dataset_size", "observation_space", "action_space")
+	return nil
+}
+
+// Len returns the number of episodes.
+func (r *Reader) Len() int { return r.episodes }
+
+// Steps returns the number of steps that the dataset claims. Only Load checks it.
+func (r *Reader) Steps() int { return r.steps }
+
+// Episode reads and checks episode i, from 0 to Len-1.
+func (r *Reader) Episode(i int) (*Episode, error) {
+	if i < 0 || i >= r.episodes {
+		return nil, fault.Inputf("%s: has episodes 0 to %d, and no episode %d", r.data, r.episodes-1, i)
+	}
+	var file episodeFile
+	path := filepath.Join(episodeDir(r.data, i), metadataName)
+	text, err := readJSON(path, &file)
+	if err != nil {
+		return nil, fault.Inputf("%s: episode %d: %w; %s", path, i, err, restore)
+	}
+	e, err := r.readPart(i, &file)
+	if err != nil {
+		return nil, err
+	}
+	e.Task = memberText(file.Task)
+	seed, err := strconv.ParseUint(string(file.Seed), 10, 64)
+	except := []string{"id", "total_steps", "task"}
+	if err == nil { // Python's seeds have no limit, and a larger one stays in the metadata
+		e.Seed, e.Seeded, except = seed, true, append(except, "seed")
+	}
+	if file.Burnish != nil {
+		e.Metadata = file.Burnish.Metadata
+	} else {
+		e.Metadata = otherMembers(text, except...)
+	}
+	return e, nil
+}
+
+func (r *Reader) readPart(i int, file *episodeFile) (*Episode, error) {
+	buffer, ok := r.buffers.Get().(*[]byte)
+	if !ok {
+		buffer = new([]byte)
+	}
+	defer r.buffers.Put(buffer)
+	path := filepath.Join(episodeDir(r.data, i), partName)
+	var batches []arrowfile.Array
+	var err error
+	if *buffer, err = readFile((*buffer)[:0], path); err == nil {
+		batches, err = arrowfile.Decode(*buffer)
+	}
+	if err == nil && file.Burnish != nil && crc32.ChecksumIEEE(*buffer) != file.Burnish.CRC32 {
+		err = fmt.Errorf("it has changed since it was written, and does not match the checksum in %s", metadataName)
+	}
+	if err != nil {
+		return nil, fault.Inputf("%s: episode %d is damaged: %w; %s", path, i, err, restore)
+	}
+	e, err := r.decode(batches)
+	if err == nil && file.Steps != nil && *file.Steps != e.Len() {
+		err = fmt.Errorf("it has %d rows, and the %d steps in %s need one more than that, for the last observation", e.Len()+1, *file.Steps, metadataName)
+	}
+	if err != nil {
+		return nil, fault.Inputf("%s: episode %d: %w", path, i, err)
+	}
+	return e, nil
+}

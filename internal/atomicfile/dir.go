@@ -1,0 +1,82 @@
+package atomicfile
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+)
+
+// ReplaceDir syncs a staged folder and moves it to path, on the same file system. A
+// folder that was there ends up at staged, for the caller to remove.
+func ReplaceDir(staged, path string) error {
+	if err := syncTree(staged); err != nil {
+		return failed(path, err)
+	}
+	_, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.Rename(staged, path)
+	} else if err = exchange(staged, path); err != nil {
+		err = exchangeInSteps(staged, path)
+	}
+	if err != nil {
+		return failed(path, err)
+	}
+	syncDir(filepath.Dir(path))
+	return nil
+}
+
+// exchangeInSteps is for file systems that cannot swap two names. The old folder
+// waits beside its place, where a kill leaves it for the user and no sweep takes it.
+func exchangeInSteps(staged, path string) error {
+	aside := path + ".old"
+	if _, err := os.Lstat(aside); err == nil {
+		return errors.New(aside + " is in the way")
+	}
+	if err := os.Rename(path, aside); err != nil {
+		return err
+	}
+	if err := os.Rename(staged, path); err != nil {
+		return errors.Join(err, os.Rename(aside, path))
+	}
+	return os.Rename(aside, staged)
+}
+
+// syncTree syncs many files at once, so that they share the journal's commits.
+func syncTree(root string) error {
+	var files, dirs []string
+	err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+		if err == nil && d.IsDir() {
+			dirs = append(dirs, path)
+		} else {
+			files = append(files, path)
+		}
+		return err
+	})
+	errs := make([]error, 32)
+	fault.Each(len(errs), func(worker int) {
+		for i := worker; i < len(files) && errs[worker] == nil; i += len(errs) {
+			errs[worker] = syncFile(files[i])
+		}
+		for i := worker; i < len(dirs); i += len(errs) {
+			syncDir(dirs[i])
+		}
+	})
+	return cmp.Or(err, cmp.Or(errs...))
+}
+
+func syncFile(path string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	if err := f.Sync(); !errors.Is(err, syscall.ENOTSUP) {
+		return err
+	}
+	return nil
+}
