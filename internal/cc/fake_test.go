@@ -79,7 +79,7 @@ func fakeRun(ctx context.Context, o shrink.Options) (*shrink.Outcome, error) {
 			moves = []target.Move{{Name: "define", Arg: "SMALL"}}
 		}
 	}
-	note("%s %s from=%v link=%v exclude=%v stack=%d cores=%d budget=%v flags=%v", verb, name, o.Moves, o.Link, o.Exclude, o.StackGrowth, o.Jobs, o.Budget, o.Flags)
+	note("%s %s from=%v link=%v exclude=%v stack=%d cores=%d budget=%v flags=%v record=%v", verb, name, o.Moves, o.Link, o.Exclude, o.StackGrowth, o.Jobs, o.Budget, o.Flags, o.Record != nil)
 	defer note("done %s", name)
 	base, err := fakeCompile(ctx, o.Options, nil)
 	if err != nil {

@@ -43,7 +43,7 @@ path of a run. A RUN is the beginning of an ID from the list, and RUN:N is one o
 		},
 		RunE: func(*cobra.Command, []string) error { return a.listRuns(&selection{}, false) },
 	}
-	cmd.AddCommand(a.datasetList(), a.datasetInspect(), a.datasetExport(), a.datasetDelete(), a.datasetCap())
+	cmd.AddCommand(a.datasetList(), a.datasetInspect(), a.datasetExport(), a.datasetImport(), a.datasetDelete(), a.datasetCap())
 	return cmd
 }
 

@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -29,6 +31,11 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 				return fault.Inputf("say where to write, with -o DATASET_DIR or -o FILE.csv")
 			case o.PerRun < 0:
 				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
+			case len(args) == 1 && namesFolder(args[0]):
+				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Observed || cmd.Flags().Changed("per-run") {
+					return fault.Inputf("%s: a dataset's folder can only be written whole, as CSV; give -o FILE.csv alone, or name recorded runs", args[0])
+				}
+				return a.exportFolder(cmd.Context(), args[0], output)
 			}
 			s.IDs = args
 			return a.exportRuns(cmd.Context(), &s, o, output)
@@ -52,6 +59,11 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 		return err
 	}
 	defer episodes.Close()
+	if record.IsCSV(output) {
+		if err := atomicfile.Check(output, s.path); err != nil {
+			return err
+		}
+	}
 	x, err := record.NewExport(episodes, runs)
 	if err != nil {
 		return err
@@ -61,7 +73,7 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 	o.Progress = func(done, total int) {
 		state.set(frame{label: "exporting", detail: fmt.Sprintf("%d/%d runs", done, total), done: float64(done) / float64(total)})
 	}
-	counts, err := x.WriteFolder(ctx, output, o)
+	counts, err := x.Write(ctx, output, o)
 	if a.console.endBar(); err != nil {
 		return err
 	}
@@ -75,8 +87,7 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 		}{output, counts})
 		return nil
 	}
-	a.printf("%s\n", a.bold(report.Plain(fmt.Sprintf("%s: %s with %s of %s, from %s",
-		output, countOf(counts.Episodes, "episode"), countOf(counts.Steps, "step"), counts.Env, countOf(counts.Runs, "run")))))
+	var notes []string
 	for _, note := range []struct {
 		count      int
 		noun, text string
@@ -87,8 +98,28 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 		{counts.Unrewarded, "step", "with no known reward"},
 	} {
 		if note.count > 0 {
-			a.printf("  %s %s\n", countOf(note.count, note.noun), note.text)
+			notes = append(notes, countOf(note.count, note.noun)+" "+note.text)
 		}
 	}
+	a.printNotes(fmt.Sprintf("%s: %s with %s of %s, from %s",
+		output, countOf(counts.Episodes, "episode"), countOf(counts.Steps, "step"), counts.Env, countOf(counts.Runs, "run")), notes)
 	return nil
+}
+
+func (a *app) exportFolder(ctx context.Context, dir, output string) error {
+	d, err := episode.Load(ctx, dir)
+	if err == nil {
+		err = atomicfile.Write(output, d.WriteCSV)
+	}
+	if err == nil {
+		a.printWritten(output, d, nil)
+	}
+	return err
+}
+
+func (a *app) printNotes(headline string, notes []string) {
+	a.printf("%s\n", a.bold(report.Plain(headline)))
+	for _, note := range notes {
+		a.printf("  %s\n", report.Plain(note))
+	}
 }

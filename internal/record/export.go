@@ -122,7 +122,7 @@ func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.E
 		ends, before := store.Ends(tree.Nodes), counts.Episodes
 		numbers := run.Only
 		if numbers == nil {
-			if numbers = sample(len(ends), o.PerRun); !o.Results {
+			if numbers = sample(tree, ends, o.PerRun); !o.Results {
 				counts.Unsampled += len(ends) - len(numbers)
 			}
 		}
@@ -149,14 +149,29 @@ func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.E
 	return counts, fault.Inputf("the chosen runs have no step that %s can show; choose more of them", x.Header.Env)
 }
 
-// sample returns at most limit of the numbers from 1 to n, evenly spaced and with 1 among them.
-func sample(n, limit int) []int {
-	if limit <= 0 || limit > n {
-		limit = n
+// sample returns the numbers of at most limit paths: the result's, then an even sample
+// of those whose end was observed, and then of the others.
+func sample(tree *store.Tree, ends []int, limit int) (numbers []int) {
+	var result, observed, others []int
+	for i, end := range ends {
+		switch n := &tree.Nodes[end]; {
+		case n.Result:
+			result = append(result, i+1)
+		case n.View != store.None:
+			observed = append(observed, i+1)
+		default:
+			others = append(others, i+1)
+		}
 	}
-	numbers := make([]int, limit)
-	for i := range numbers {
-		numbers[i] = 1 + i*n/limit
+	if limit <= 0 {
+		limit = len(ends)
 	}
+	for _, group := range [][]int{result, observed, others} {
+		taken := min(len(group), limit-len(numbers))
+		for i := range taken {
+			numbers = append(numbers, group[i*len(group)/taken])
+		}
+	}
+	slices.Sort(numbers)
 	return numbers
 }

@@ -18,7 +18,7 @@ func SiteKey(site string) string {
 }
 
 // withheld stands for a value that was left out.
-const withheld = "<withheld>"
+const withheld = "..."
 
 // withhold returns flags without the values of macros and symbols, which can be code or
 // secrets, and the number of flags that lost one. A number of up to three digits stays.
@@ -26,8 +26,11 @@ func withhold(flags []string) (kept []string, count int) {
 	kept = slices.Clone(flags)
 	defines := false // whether the next word is a definition
 	for i, flag := range flags {
-		if !defines && strings.HasPrefix(flag, "-W") || strings.HasPrefix(flag, "-Wp,") || strings.HasPrefix(flag, "-Wa,") {
-			kept[i], defines = withholdInList(flag)
+		if strings.HasPrefix(flag, "-Wp,") || strings.HasPrefix(flag, "-Wa,") || strings.HasPrefix(flag, "-Wl,") {
+			kept[i], defines = withholdInList(flag, defines)
+		} else if inner, wrapped := strings.CutPrefix(flag, "-Xclang="); wrapped {
+			inner, defines = withholdInWord(inner, defines)
+			kept[i] = "-Xclang=" + inner
 		} else if !slices.Contains([]string{"-Xclang", "-Xpreprocessor", "-Xassembler", "-Xlinker"}, flag) {
 			kept[i], defines = withholdInWord(flag, defines)
 		}
@@ -39,9 +42,10 @@ func withhold(flags []string) (kept []string, count int) {
 }
 
 // withholdInList takes a flag such as -Wp,-DA=1,-DB=2. A value may hold commas, so all after one is dropped.
-func withholdInList(flag string) (kept string, defines bool) {
+func withholdInList(flag string, defines bool) (kept string, nextIsDefinition bool) {
 	words := strings.Split(flag, ",")
-	for i, word := range words {
+	for i := 1; i < len(words); i++ {
+		word := words[i]
 		if words[i], defines = withholdInWord(word, defines); words[i] != word {
 			return strings.Join(words[:i+1], ","), false
 		}

@@ -105,11 +105,12 @@ func save(ctx context.Context, run Run, trace *search.Trace) (Saved, error) {
 	if err != nil {
 		return Saved{}, err
 	}
+	began := time.Now()
 	about := run.describe()
 	b := newBuilder(trace)
 	b.observe(ctx, run.allowance(store.LargestRun(limit)))
 	tree, err := b.finish(&about)
-	if err == nil {
+	if about.Recording = time.Since(began).Round(time.Millisecond).Seconds(); err == nil {
 		err = episodes.Save(about, tree)
 	}
 	return Saved{ID: about.ID, Episodes: about.Episodes, Steps: about.Steps}, err
@@ -117,14 +118,14 @@ func save(ctx context.Context, run Run, trace *search.Trace) (Saved, error) {
 
 // allowance bounds what is spent on observations. Moves and costs are always stored.
 type allowance struct {
-	// visits is the time for the states that the search went on from, and ends the part of it that others may have.
+	// visits is the time for the states that the search went on from, and ends is the most for the others.
 	visits, ends time.Duration
 	bytes        int
 }
 
 func (r *Run) allowance(largestRun int64) allowance {
 	elapsed := min(time.Since(cmp.Or(r.Began, time.Now())), 5*time.Minute)
-	a := allowance{visits: time.Second + elapsed*3/100, ends: 20*time.Millisecond + elapsed/100, bytes: int(min(largestRun/2, 16<<20))}
+	a := allowance{visits: time.Second + elapsed*3/100, ends: 50*time.Millisecond + elapsed/100, bytes: int(min(largestRun/2, 16<<20))}
 	if r.Stop == search.Interrupted {
 		a.visits, a.ends = time.Second/2, 0
 	}

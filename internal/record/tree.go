@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -134,9 +135,8 @@ func (b *builder) tried(at int, try search.Try) {
 }
 
 // observe shows as many states as the allowance pays for: those that moves were tried
-// from, and then the ends of single tries, the largest gain first.
+// from, and then the ends of tries, in turn the largest gain and one at random.
 func (b *builder) observe(ctx context.Context, a allowance) {
-	began := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, a.visits)
 	defer cancel()
 	// The result's path can be long, and must not use up the time of the states that have many tries.
@@ -156,11 +156,16 @@ func (b *builder) observe(ctx context.Context, a allowance) {
 		return n.View != store.None || n.Offer == store.None || n.Effect == store.Failed || n.Effect == store.NoEffect || n.Span == 0
 	})
 	slices.SortStableFunc(ends, func(x, y int) int { return cmp.Compare(b.nodes[x].Change, b.nodes[y].Change) })
-	for _, at := range ends {
-		if time.Since(began) >= a.ends || b.writer.Len() > a.bytes {
-			return
+	began := time.Now()
+	for i, drawn := range rand.New(rand.NewPCG(0, 0)).Perm(len(ends)) {
+		for _, at := range []int{ends[i], ends[drawn]} {
+			if ctx.Err() != nil || time.Since(began) >= a.ends || b.writer.Len() > a.bytes {
+				return
+			}
+			if b.nodes[at].View == store.None {
+				b.show(ctx, at)
+			}
 		}
-		b.show(ctx, at)
 	}
 }
 

@@ -181,7 +181,7 @@ func (w *walker) add(e *episode.Episode, at int, last bool) error {
 		step.Reward = change * w.tree.Scale
 	}
 	step.Info = env.Info{NoEffect: n.Effect == store.NoEffect || n.Effect == store.Failed}
-	step.Info.Metrics = map[string]float64{"estimated": flag(estimated), "observed": flag(observed)}
+	step.Info.Metrics = map[string]float64{"estimated": oneIf(estimated), "observed": oneIf(observed)}
 	maps.Copy(step.Info.Metrics, n.Metrics)
 	if n.Effect == store.Failed {
 		step.Info.Failure = errFailed
@@ -197,7 +197,7 @@ func (w *walker) add(e *episode.Episode, at int, last bool) error {
 	return e.Annotate("move", n.Move.String())
 }
 
-func flag(b bool) float64 {
+func oneIf(b bool) float64 {
 	if b {
 		return 1
 	}

@@ -2,13 +2,22 @@ package record
 
 import (
 	"context"
+	"path/filepath"
+	"strings"
 
 	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 )
 
-// WriteFolder writes the episodes as a dataset in Minari's layout, whole or not at all.
-func (x *Export) WriteFolder(ctx context.Context, dir string, o ExportOptions) (Exported, error) {
-	w, err := episode.Create(dir, x.Header)
+// IsCSV reports whether a path names a CSV file, and not a dataset's folder.
+func IsCSV(path string) bool { return strings.EqualFold(filepath.Ext(path), ".csv") }
+
+// Write writes the episodes as a CSV file or in Minari's layout, whole or not at all.
+func (x *Export) Write(ctx context.Context, path string, o ExportOptions) (Exported, error) {
+	if IsCSV(path) {
+		return x.writeCSV(ctx, path, o)
+	}
+	w, err := episode.Create(path, x.Header)
 	if err != nil {
 		return Exported{}, err
 	}
@@ -16,6 +25,19 @@ func (x *Export) WriteFolder(ctx context.Context, dir string, o ExportOptions) (
 	counts, err := x.Each(ctx, o, w.Write)
 	if err == nil {
 		err = w.Commit()
+	}
+	return counts, err
+}
+
+// writeCSV holds every episode in memory, since the first line must name all their metrics.
+func (x *Export) writeCSV(ctx context.Context, path string, o ExportOptions) (Exported, error) {
+	d := &episode.Dataset{Header: x.Header}
+	counts, err := x.Each(ctx, o, func(e *episode.Episode) error {
+		d.Episodes = append(d.Episodes, e)
+		return nil
+	})
+	if err == nil {
+		err = atomicfile.Write(path, d.WriteCSV)
 	}
 	return counts, err
 }

@@ -44,7 +44,9 @@ type Run struct {
 	// ID is random, so runs from several machines can be merged.
 	ID      string    `json:"id"`
 	Started time.Time `json:"started"`
-	Seconds float64   `json:"seconds"`
+	// Seconds is the time of the run, and Recording the time that making its tree took after that.
+	Seconds   float64 `json:"seconds"`
+	Recording float64 `json:"recording_seconds"`
 	// Command is "optimize" or "cc", and Target is "onnx" or "llvm".
 	Command string `json:"command"`
 	Target  string `json:"target"`
