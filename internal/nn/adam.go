@@ -27,20 +27,34 @@ type Adam struct {
 	config AdamConfig
 	steps  int64
 	groups []adamGroup
+	step   kernel.AdamStep
 }
 
+// adamGroup is a set's moments, and the job that goes over it in pieces of adamGrain.
 type adamGroup struct {
 	*Params
-	m, v []float32
-	step kernel.AdamStep
+	m, v    []float32
+	squares []float32        // of each piece's gradients
+	step    *kernel.AdamStep // nil to sum the squares instead
 }
+
+// adamGrain is the fewest weights that are worth another thread.
+const adamGrain = 8192
 
 func (g *adamGroup) Run(lo, hi int) {
-	kernel.Adam(g.data[lo:hi], g.grad[lo:hi], g.m[lo:hi], g.v[lo:hi], g.step)
+	if g.step != nil {
+		kernel.Adam(g.data[lo:hi], g.grad[lo:hi], g.m[lo:hi], g.v[lo:hi], *g.step)
+		return
+	}
+	for ; lo < hi; lo += adamGrain {
+		g.squares[lo/adamGrain] = kernel.SumSquares(g.grad[lo:min(lo+adamGrain, hi)])
+	}
 }
 
-// adamGrain is the fewest weights that are worth waking a thread for.
-const adamGrain = 16384
+func (g *adamGroup) sweep(step *kernel.AdamStep) {
+	g.step = step
+	kernel.Parallel(len(g.data), adamGrain, g)
+}
 
 // NewAdam returns an optimizer for the given sets, which must be complete. A
 // set that is given twice counts once.
@@ -53,7 +67,8 @@ func NewAdam(config AdamConfig, sets ...*Params) *Adam {
 	a := &Adam{config: config}
 	for i, ps := range sets {
 		if !slices.Contains(sets[:i], ps) {
-			a.groups = append(a.groups, adamGroup{Params: ps, m: make([]float32, len(ps.data)), v: make([]float32, len(ps.data))})
+			n := len(ps.data)
+			a.groups = append(a.groups, adamGroup{Params: ps, m: make([]float32, n), v: make([]float32, n), squares: make([]float32, n/adamGrain+1)})
 		}
 	}
 	return a
@@ -78,24 +93,23 @@ func (a *Adam) Step() (norm float32, err error) {
 		if len(g.m) != len(g.data) {
 			panic("nn: a parameter was added after NewAdam")
 		}
-		squares += float64(kernel.SumSquares(g.grad))
+		g.sweep(nil)
+		squares += float64(kernel.Sum(g.squares))
 	}
 	norm = float32(math.Sqrt(squares))
 	if math.IsNaN(squares) || math.IsInf(squares, 0) {
 		return norm, a.discard()
 	}
 	c := &a.config
-	step := kernel.AdamStep{
+	a.step = kernel.AdamStep{
 		Rate: a.Rate(), Beta1: c.Beta1, Beta2: c.Beta2, Eps: c.Epsilon, Decay: c.WeightDecay,
 		GradScale: 1, Step: int(min(a.steps+1, math.MaxInt32)), ClearGrad: true,
 	}
 	if c.MaxNorm > 0 && norm > c.MaxNorm {
-		step.GradScale = c.MaxNorm / norm
+		a.step.GradScale = c.MaxNorm / norm
 	}
 	for i := range a.groups {
-		g := &a.groups[i]
-		g.step = step
-		kernel.Parallel(len(g.data), adamGrain, g)
+		a.groups[i].sweep(&a.step)
 	}
 	a.steps++
 	return norm, nil

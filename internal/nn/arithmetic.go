@@ -82,24 +82,24 @@ func collapse(small, large []float32, smallRows, largeRows int, add bool) {
 // may be a single value, row or column, which is repeated to fit.
 func (v Var) Add(b Var) Var {
 	n := pair("Add", v, b, addBack)
-	kernel.Add(n.data, n.a.data, n.b.data)
+	n.tape.each(addLoop, n.data, n.a.data, n.b.data, false)
 	return Var{n}
 }
 
 // Sub returns v - b.
 func (v Var) Sub(b Var) Var {
 	n := pair("Sub", v, b, subBack)
-	kernel.Sub(n.data, n.a.data, n.b.data)
+	n.tape.each(subLoop, n.data, n.a.data, n.b.data, false)
 	return Var{n}
 }
 
-func addBack(n *node) { signedBack(n, 1) }
-func subBack(n *node) { signedBack(n, -1) }
+func addBack(n *node) { signedBack(n, copyLoop) }
+func subBack(n *node) { signedBack(n, negLoop) }
 
-func signedBack(n *node, sign float32) {
+func signedBack(n *node, signed loop) {
 	if n.b.needs {
 		grad, add := n.b.sink()
-		kernel.Scale(grad, n.grad, sign, add)
+		n.tape.each(signed, grad, n.grad, n.grad, add)
 	}
 	if n.a.needs {
 		n.a.receive(n.grad)
@@ -109,33 +109,33 @@ func signedBack(n *node, sign float32) {
 // Mul returns the element-wise product.
 func (v Var) Mul(b Var) Var {
 	n := pair("Mul", v, b, mulBack)
-	kernel.Mul(n.data, n.a.data, n.b.data, false)
+	n.tape.each(kernel.Mul, n.data, n.a.data, n.b.data, false)
 	return Var{n}
 }
 
 func mulBack(n *node) {
 	if n.a.needs {
 		grad, add := n.a.sink()
-		kernel.Mul(grad, n.grad, n.b.data, add)
+		n.tape.each(kernel.Mul, grad, n.grad, n.b.data, add)
 	}
 	if n.b.needs {
 		grad, add := n.b.sink()
-		kernel.Mul(grad, n.grad, n.a.data, add)
+		n.tape.each(kernel.Mul, grad, n.grad, n.a.data, add)
 	}
 }
 
 // Div returns the element-wise quotient.
 func (v Var) Div(b Var) Var {
 	n := pair("Div", v, b, divBack)
-	kernel.Div(n.data, n.a.data, n.b.data, false)
+	n.tape.each(kernel.Div, n.data, n.a.data, n.b.data, false)
 	return Var{n}
 }
 
 func divBack(n *node) {
-	kernel.Div(n.grad, n.grad, n.b.data, false)
+	n.tape.each(kernel.Div, n.grad, n.grad, n.b.data, false)
 	if n.b.needs {
 		product := n.tape.floats.take(len(n.data))
-		kernel.Mul(product, n.grad, n.data, false)
+		n.tape.each(kernel.Mul, product, n.grad, n.data, false)
 		grad, add := n.b.sink()
 		kernel.Scale(grad, product, -1, add)
 	}

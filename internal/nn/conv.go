@@ -22,13 +22,10 @@ type Conv struct {
 	B   *Param // 1 × filters
 	Act Activation
 
-	pixels int   // in an output image
-	runs   []run // unfold an image into one patch for each output pixel
-	chunk  int   // images that are unfolded at a time
+	pixels             int          // in an output image
+	toPatches, toImage []kernel.Run // between an image and the patch under each output pixel
+	chunk              int          // images that are unfolded at a time
 }
-
-// run is a stretch of values that is consecutive in an image and in its patches.
-type run struct{ patch, image, size int32 }
 
 const (
 	// convChunk is how many values of patches stay in a core's own cache.
@@ -55,11 +52,10 @@ func NewConv(ps *Params, name string, w Window, filters int, act Activation, ini
 		top, left := pixel/width*w.Stride-w.Padding, pixel%width*w.Stride-w.Padding
 		from, to := max(left, 0), min(left+w.Kernel, w.Width)
 		for y := max(top, 0); y < min(top+w.Kernel, w.Height) && from < to; y++ {
-			c.runs = append(c.runs, run{
-				patch: int32(pixel*c.W.Rows + ((y-top)*w.Kernel+from-left)*w.Channels),
-				image: int32((y*w.Width + from) * w.Channels),
-				size:  int32((to - from) * w.Channels),
-			})
+			patch := int32(pixel*c.W.Rows + ((y-top)*w.Kernel+from-left)*w.Channels)
+			image, size := int32((y*w.Width+from)*w.Channels), int32((to-from)*w.Channels)
+			c.toPatches = append(c.toPatches, kernel.Run{Dst: patch, Src: image, N: size})
+			c.toImage = append(c.toImage, kernel.Run{Dst: image, Src: patch, N: size})
 		}
 	}
 	return c
@@ -100,21 +96,14 @@ func (c *Conv) patches(n *node, part int) []float32 {
 
 func (c *Conv) unfold(patches []float32, x *node, from, to int) {
 	for i := from; i < to; i++ {
-		image, patches := x.row(x.data, i), patches[(i-from)*c.pixels*c.W.Rows:]
-		for _, r := range c.runs {
-			copy(patches[r.patch:r.patch+r.size], image[r.image:r.image+r.size])
-		}
+		kernel.CopyRuns(patches[(i-from)*c.pixels*c.W.Rows:], x.row(x.data, i), c.toPatches, false)
 	}
 }
 
 // fold adds the gradients of patches to those of their images.
 func (c *Conv) fold(patches []float32, x *node, from, to int) {
 	for i := from; i < to; i++ {
-		image, patches := x.row(x.grad, i), patches[(i-from)*c.pixels*c.W.Rows:]
-		for _, r := range c.runs {
-			sum := image[r.image : r.image+r.size]
-			kernel.Add(sum, sum, patches[r.patch:r.patch+r.size])
-		}
+		kernel.CopyRuns(x.row(x.grad, i), patches[(i-from)*c.pixels*c.W.Rows:], c.toImage, true)
 	}
 }
 
@@ -134,37 +123,44 @@ func convForward(n *node, lo, hi int) {
 
 func convBack(n *node) {
 	c, t := n.layer.(*Conv), n.tape
-	weights := len(c.W.Data)
 	if n.trains {
-		// Each part sums into a row of its own: the weights, then the bias.
-		n.b = t.node(n.i, wholeLines(weights+c.W.Cols), t.floats.take(n.i*wholeLines(weights+c.W.Cols)))
+		n.sums = t.floats.take(n.i * c.sumsSize())
 		n.split(n.i, 1, convWeightsBack)
 		for part := range n.i {
-			sums := n.b.row(n.b.data, part)
-			kernel.Add(c.W.Grad, c.W.Grad, sums[:weights])
-			kernel.Add(c.B.Grad, c.B.Grad, sums[weights:][:c.W.Cols])
+			weights, bias := c.partSums(n, part)
+			kernel.Add(c.W.Grad, c.W.Grad, weights)
+			kernel.Add(c.B.Grad, c.B.Grad, bias)
 		}
 	}
 	if n.a.needs {
-		n.c = Var{t.node(c.W.Rows, c.W.Cols, c.W.Data)}.Transpose().node
+		n.pack(c.W, true)
 		n.a.sum()
 		n.split(n.i, 1, convInputBack)
 	}
+}
+
+func (c *Conv) sumsSize() int { return wholeLines(len(c.W.Data) + c.W.Cols) }
+
+// partSums returns one part's share of the parameters' gradients.
+func (c *Conv) partSums(n *node, part int) (weights, bias []float32) {
+	sums := n.sums[part*c.sumsSize():]
+	return sums[:len(c.W.Data)], sums[len(c.W.Data):][:c.W.Cols]
 }
 
 func convWeightsBack(n *node, lo, hi int) {
 	c := n.layer.(*Conv)
 	patches := c.patches(n, lo)
 	for part := lo; part < hi; part++ {
-		sums := n.b.row(n.b.data, part)
-		clear(sums)
+		weights, bias := c.partSums(n, part)
+		clear(weights)
+		clear(bias)
 		for from, end := n.images(part); from < end; from += c.chunk {
 			to := min(from+c.chunk, end)
 			grad, k := n.span(n.grad, from, to), (to-from)*c.pixels
 			c.Act.back(grad, n.span(n.data, from, to))
 			c.unfold(patches, n.a, from, to)
-			kernel.Gemm(kernel.Product{M: c.W.Rows, N: c.W.Cols, K: k, A: patches[:k*c.W.Rows], TransA: true, B: grad, C: sums[:len(c.W.Data)], Add: true})
-			kernel.ColSums(sums[len(c.W.Data):][:c.W.Cols], grad, true)
+			kernel.Gemm(kernel.Product{M: c.W.Rows, N: c.W.Cols, K: k, A: patches[:k*c.W.Rows], TransA: true, B: grad, C: weights, Add: true})
+			kernel.ColSums(bias, grad, true)
 		}
 	}
 }
@@ -179,7 +175,7 @@ func convInputBack(n *node, lo, hi int) {
 			if !n.trains { // else convWeightsBack has done it
 				c.Act.back(grad, n.span(n.data, from, to))
 			}
-			kernel.Gemm(kernel.Product{M: m, N: c.W.Rows, K: c.W.Cols, A: grad, B: n.c.data, C: patches[:m*c.W.Rows]})
+			kernel.Gemm(kernel.Product{M: m, N: c.W.Rows, K: c.W.Cols, A: grad, B: n.packed, PackedB: true, C: patches[:m*c.W.Rows]})
 			c.fold(patches, n.a, from, to)
 		}
 	}

@@ -55,12 +55,12 @@ func (v Var) Activate(a Activation) Var {
 	}
 	n := v.like(activateBack)
 	n.i = int(a)
-	a.apply(n.data, v.data)
+	n.splitRows(func(n *node, lo, hi int) { Activation(n.i).apply(n.span(n.data, lo, hi), n.span(n.a.data, lo, hi)) })
 	return Var{n}
 }
 
 func activateBack(n *node) {
-	Activation(n.i).back(n.grad, n.data)
+	n.splitRows(func(n *node, lo, hi int) { Activation(n.i).back(n.span(n.grad, lo, hi), n.span(n.data, lo, hi)) })
 	passBack(n)
 }
 

@@ -41,6 +41,16 @@ func (n *node) leftBack(w []float32) {
 	}
 }
 
+// pack lays w, or its transpose, out as the right side of many products.
+func (n *node) pack(w *Param, transposed bool) {
+	k, cols := w.Rows, w.Cols
+	if transposed {
+		k, cols = cols, k
+	}
+	n.packed = n.tape.floats.take(kernel.PackedSize(k, cols))
+	kernel.Pack(n.packed, w.Data, k, cols, transposed)
+}
+
 // Linear is Act(x·W + B).
 type Linear struct {
 	W   *Param // in × out
@@ -59,15 +69,26 @@ func (l *Linear) Forward(x Var) Var {
 	n := x.result(x.rows, l.W.Cols, linearBack)
 	n.madeBy(l, l.W)
 	kernel.Gemm(kernel.Product{M: n.rows, N: n.cols, K: x.cols, A: x.data, B: l.W.Data, C: n.data, Bias: l.B.Data, ReLU: l.Act == ReLU})
-	l.Act.finish(n.data)
+	if l.Act != Identity && l.Act != ReLU {
+		n.splitRows(func(n *node, lo, hi int) { n.layer.(*Linear).Act.finish(n.span(n.data, lo, hi)) })
+	}
 	return Var{n}
 }
 
 func linearBack(n *node) {
 	l := n.layer.(*Linear)
-	l.Act.back(n.grad, n.data)
+	n.sums = n.tape.floats.take(n.bands() * n.cols)
+	n.splitRows(func(n *node, lo, hi int) {
+		for band := n.band(); lo < hi; lo += band {
+			end := min(lo+band, hi)
+			n.layer.(*Linear).Act.back(n.span(n.grad, lo, end), n.span(n.data, lo, end))
+			if n.trains {
+				kernel.ColSums(n.row(n.sums, lo/band), n.span(n.grad, lo, end), false)
+			}
+		}
+	})
 	if n.trains {
-		kernel.ColSums(l.B.Grad, n.grad, true)
+		kernel.ColSums(l.B.Grad, n.sums, true)
 		n.rightBack(l.W.Grad, true)
 	}
 	n.leftBack(l.W.Data)

@@ -43,14 +43,13 @@ func (l *LSTM) Forward(x Var, batch int, first State) (out Var, last State) {
 	n.b, n.c = n.also(h), n.also(c)
 	n.madeBy(l, l.Recurrent)
 	n.saved = n.tape.floats.take(x.rows * hidden)
-	for at := 0; at < x.rows; at += batch {
-		h, c := n.before(at)
-		g := gates.span(gates.data, at, at+batch)
-		if at > 0 || first.H.Valid() {
-			kernel.Gemm(kernel.Product{M: batch, N: 4 * hidden, K: hidden, A: h, B: l.Recurrent.Data, C: g, Add: true})
-		}
-		kernel.LSTMCell(n.span(n.data, at, at+batch), n.span(n.saved, at, at+batch), g, c, hidden)
+	if !first.H.Valid() {
+		n.i = batch // the first row that needs a product
 	}
+	if x.rows > batch {
+		n.pack(l.Recurrent, false)
+	}
+	n.split(batch, n.sequences(), lstmForward)
 	copy(n.span(n.data, x.rows, n.rows), n.span(n.saved, x.rows-batch, x.rows))
 	all := Var{n}
 	return all.SliceRows(0, x.rows), State{H: all.SliceRows(x.rows-batch, x.rows), C: all.SliceRows(x.rows, n.rows)}
@@ -64,44 +63,75 @@ func (l *LSTM) initial(x, state Var, batch int) *node {
 	return state.node
 }
 
-// before returns the state that the step whose first row is at starts from.
-func (n *node) before(at int) (h, c []float32) {
+// sequences returns the fewest sequences that are worth another thread. They do
+// not depend on each other, so a thread takes its own through all steps.
+func (n *node) sequences() int { return max(4, 1<<19/max(1, len(n.a.data)*n.cols/n.b.rows)) }
+
+// before returns the state that sequences lo to hi bring to the step whose first row is at.
+func (n *node) before(at, lo, hi int) (h, c []float32) {
 	if at == 0 {
-		return n.b.data, n.c.data
+		return n.span(n.b.data, lo, hi), n.span(n.c.data, lo, hi)
 	}
-	return n.span(n.data, at-n.b.rows, at), n.span(n.saved, at-n.b.rows, at)
+	at -= n.b.rows
+	return n.span(n.data, at+lo, at+hi), n.span(n.saved, at+lo, at+hi)
+}
+
+func lstmForward(n *node, lo, hi int) {
+	gates := n.a
+	p := kernel.Product{M: hi - lo, N: gates.cols, K: n.cols, B: n.layer.(*LSTM).Recurrent.Data, Add: true}
+	if n.packed != nil {
+		p.B, p.PackedB = n.packed, true
+	}
+	for at := 0; at < gates.rows; at += n.b.rows {
+		h, c := n.before(at, lo, hi)
+		p.A, p.C = h, gates.span(gates.data, at+lo, at+hi)
+		if at >= n.i {
+			kernel.Gemm(p)
+		}
+		kernel.LSTMCell(n.span(n.data, at+lo, at+hi), n.span(n.saved, at+lo, at+hi), p.C, c, n.cols)
+	}
 }
 
 func lstmBack(n *node) {
-	l, gates, batch, hidden := n.layer.(*LSTM), n.a, n.b.rows, n.cols
-	rows := gates.rows
-	dGates, dc := n.tape.floats.take(len(gates.data)), n.span(n.grad, rows, n.rows)
-	transposed := n.tape.floats.take(len(l.Recurrent.Data))
-	kernel.Transpose(transposed, l.Recurrent.Data, hidden, 4*hidden)
-	for at := rows - batch; at >= 0; at -= batch {
-		_, c := n.before(at)
-		dg := gates.span(dGates, at, at+batch)
-		kernel.LSTMCellGrad(dg, dc, n.span(n.grad, at, at+batch), gates.span(gates.data, at, at+batch), n.span(n.saved, at, at+batch), c, hidden)
-		p := kernel.Product{M: batch, N: hidden, K: 4 * hidden, A: dg, B: transposed, Add: true}
-		if at > 0 {
-			p.C = n.span(n.grad, at-batch, at)
-			kernel.Gemm(p)
-		} else if n.b.needs {
-			p.C = n.b.sum()
+	l, gates, batch := n.layer.(*LSTM), n.a, n.b.rows
+	// Nothing else reads the gates, so they have no gradient yet.
+	gates.sink()
+	if n.b.needs {
+		n.b.sum()
+	}
+	n.pack(l.Recurrent, true)
+	n.split(batch, n.sequences(), lstmStepsBack)
+	if n.trains {
+		p := kernel.Product{M: n.cols, N: gates.cols, TransA: true, C: l.Recurrent.Grad, Add: true}
+		if n.i == 0 {
+			p.K, p.A, p.B = batch, n.b.data, gates.span(gates.grad, 0, batch)
 			kernel.Gemm(p)
 		}
-	}
-	if n.trains {
-		p := kernel.Product{M: hidden, N: 4 * hidden, TransA: true, C: l.Recurrent.Grad, Add: true}
-		p.K, p.A, p.B = batch, n.b.data, gates.span(dGates, 0, batch)
-		kernel.Gemm(p)
-		p.K, p.A, p.B = rows-batch, n.span(n.data, 0, rows-batch), gates.span(dGates, batch, rows)
+		p.K, p.A, p.B = gates.rows-batch, n.span(n.data, 0, gates.rows-batch), gates.span(gates.grad, batch, gates.rows)
 		kernel.Gemm(p)
 	}
 	if n.c.needs {
-		n.c.receive(dc)
+		n.c.receive(n.span(n.grad, gates.rows, n.rows))
 	}
-	if gates.needs {
-		gates.receive(dGates)
+}
+
+func lstmStepsBack(n *node, lo, hi int) {
+	gates, batch := n.a, n.b.rows
+	dc := n.span(n.grad, gates.rows+lo, gates.rows+hi)
+	p := kernel.Product{M: hi - lo, N: n.cols, K: gates.cols, B: n.packed, PackedB: true, Add: true}
+	for at := gates.rows - batch; at >= 0; at -= batch {
+		from, to := at+lo, at+hi
+		_, c := n.before(at, lo, hi)
+		p.A = gates.span(gates.grad, from, to)
+		kernel.LSTMCellGrad(p.A, dc, n.span(n.grad, from, to), gates.span(gates.data, from, to), n.span(n.saved, from, to), c, n.cols)
+		switch {
+		case at > 0:
+			p.C = n.span(n.grad, from-batch, to-batch)
+		case n.b.needs:
+			p.C = n.span(n.b.grad, lo, hi)
+		default:
+			return
+		}
+		kernel.Gemm(p)
 	}
 }

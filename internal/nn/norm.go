@@ -21,7 +21,7 @@ func NewLayerNorm(ps *Params, name string, dim int) *LayerNorm {
 // Forward normalizes every row of x.
 func (l *LayerNorm) Forward(x Var) Var {
 	x.requireCols(l.Gain.Name, l.Gain.Cols)
-	return x.normalize(x.rows).affine(l.Gain, l.Bias)
+	return x.normalize(1).affine(l.Gain, l.Bias)
 }
 
 // GroupNorm normalizes each group of neighbouring channels over all pixels of
@@ -46,20 +46,25 @@ func (g *GroupNorm) Forward(x Var) Var {
 	x.require(x.cols%channels == 0, g.Gain.Name, "whole pixels")
 	pixels := x.cols / channels
 	// With channels first, a group's values are consecutive.
-	return x.transposeBlocks(pixels, channels).normalize(x.rows*g.Groups).transposeBlocks(channels, pixels).affine(g.Gain, g.Bias)
+	return x.transposeBlocks(pixels, channels).normalize(g.Groups).transposeBlocks(channels, pixels).affine(g.Gain, g.Bias)
 }
 
-// normalize cuts v's values into equal runs and standardizes each.
-func (v Var) normalize(runs int) Var {
+// normalize cuts each row into equal groups and standardizes them.
+func (v Var) normalize(groups int) Var {
 	n := v.like(normalizeBack)
-	n.saved = n.tape.floats.take(runs)
-	kernel.Normalize(n.data, n.saved, v.data, NormEpsilon)
+	n.i, n.saved = groups, n.tape.floats.take(v.rows*groups)
+	n.splitRows(func(n *node, lo, hi int) {
+		kernel.Normalize(n.span(n.data, lo, hi), n.saved[lo*n.i:hi*n.i], n.span(n.a.data, lo, hi), NormEpsilon)
+	})
 	return Var{n}
 }
 
 func normalizeBack(n *node) {
-	grad, add := n.a.sink()
-	kernel.NormalizeGrad(grad, n.grad, n.data, n.saved, add)
+	n.splitRows(func(n *node, lo, hi int) {
+		grad := n.span(n.grad, lo, hi)
+		kernel.NormalizeGrad(grad, grad, n.span(n.data, lo, hi), n.saved[lo*n.i:hi*n.i], false)
+	})
+	passBack(n)
 }
 
 // affine returns v*gain + bias, with both repeated along v's values.
@@ -67,17 +72,31 @@ func (v Var) affine(gain, bias *Param) Var {
 	b, c := v.tape.Use(gain), v.tape.Use(bias)
 	n := v.like(affineBack)
 	n.b, n.c = n.also(b.node), n.also(c.node)
-	kernel.AffineRow(n.data, v.data, b.data, c.data)
+	n.splitRows(func(n *node, lo, hi int) {
+		kernel.AffineRow(n.span(n.data, lo, hi), n.span(n.a.data, lo, hi), n.b.data, n.c.data)
+	})
 	return Var{n}
 }
 
 func affineBack(n *node) {
+	half := n.bands() * n.b.cols
+	n.sums = n.tape.floats.take(2 * half)
+	n.splitRows(func(n *node, lo, hi int) {
+		for band := n.band(); lo < hi; lo += band {
+			end := min(lo+band, hi)
+			grad := n.span(n.grad, lo, end)
+			if n.b.needs {
+				kernel.ColDots(n.b.row(n.sums, lo/band), grad, n.span(n.a.data, lo, end), false)
+				kernel.ColSums(n.b.row(n.sums, n.bands()+lo/band), grad, false)
+			}
+			kernel.MulRow(grad, grad, n.b.data, false)
+		}
+	})
 	if n.b.needs {
-		kernel.ColDots(n.b.grad, n.grad, n.a.data, true)
-		kernel.ColSums(n.c.grad, n.grad, true)
+		kernel.ColSums(n.b.grad, n.sums[:half], true)
+		kernel.ColSums(n.c.grad, n.sums[half:], true)
 	}
 	if n.a.needs {
-		kernel.MulRow(n.grad, n.grad, n.b.data, false)
 		passBack(n)
 	}
 }

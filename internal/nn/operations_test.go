@@ -203,6 +203,20 @@ func TestSegments(t *testing.T) {
 			return sum
 		})
 	}
+	check(t, "Messages", formula{
+		inputs: shapes{{5, 11}, {6, 11}},
+		run:    func(x []Var) Var { return x[0].Shift(0).Messages(x[1].Shift(0), from, segment, 4) },
+		want: func(x []ref) ref {
+			return table(4, 11, func(i, j int) (sum float64) {
+				for e, to := range segment {
+					if int(to) == i {
+						sum += rectify(x[0].at(int(from[e]), j) + x[1].at(e, j))
+					}
+				}
+				return sum
+			})
+		},
+	})
 	unary(t, "no rows", [2]int{0, 2}, out, func(v Var) Var { return v.SegmentMean(nil, 4).Add(v.SegmentMax(nil, 4)) }, func(ref, int, int) float64 { return 0 })
 }
 

@@ -19,14 +19,16 @@ func (v Var) segments(op string, segment []int32, count int, back func(*node)) *
 // Segments may come in any order, and an empty one gives 0.
 func (v Var) SegmentSum(segment []int32, count int) Var {
 	n := v.segments("SegmentSum", segment, count, segmentSumBack)
-	clear(n.data)
-	kernel.ScatterAdd(n.data, v.data, segment, v.cols)
+	n.tape.clear(n.data)
+	n.splitEdges(segment, func(n *node, lo, hi int) { kernel.ScatterAdd(n.data, n.span(n.a.data, lo, hi), n.index[lo:hi], n.cols) })
 	return Var{n}
 }
 
 func segmentSumBack(n *node) {
-	grad, add := n.a.sink()
-	kernel.Gather(grad, n.grad, n.index, n.cols, add)
+	_, n.add = n.a.sink()
+	n.split(n.a.rows, n.band(), func(n *node, lo, hi int) {
+		kernel.Gather(n.span(n.a.grad, lo, hi), n.grad, n.index[lo:hi], n.cols, n.add)
+	})
 }
 
 // SegmentMean is [Var.SegmentSum] over the size of each segment.
@@ -122,21 +124,55 @@ func (v Var) SegmentSoftmax(segment []int32, count int, mask []bool) Var {
 // of v to row to[e]. It equals Gather(from).SegmentSum(to, count), without the
 // row for every edge.
 func (v Var) Propagate(from, to []int32, count int) Var {
-	v.require(len(from) == len(to), "Propagate", "two ends for every edge")
-	v.requireIndex("Propagate", from, v.rows)
-	v.requireIndex("Propagate", to, count)
-	n := v.result(count, v.cols, propagateBack)
-	n.index, n.target = from, to
-	clear(n.data)
-	n.send(n.data, v.data, to, from)
+	n := v.alongEdges("Propagate", from, to, count, propagateBack)
+	n.splitEdges(to, func(n *node, lo, hi int) { kernel.Propagate(n.data, n.a.data, n.target[lo:hi], n.index[lo:hi], n.cols) })
 	return Var{n}
 }
 
-func propagateBack(n *node) { n.send(n.a.sum(), n.grad, n.index, n.target) }
+func propagateBack(n *node) {
+	n.a.sum()
+	n.splitEdges(n.index, func(n *node, lo, hi int) { kernel.Propagate(n.a.grad, n.grad, n.index[lo:hi], n.target[lo:hi], n.cols) })
+}
 
-func (n *node) send(dst, src []float32, to, from []int32) {
-	for e, i := range to {
-		row := n.row(dst, int(i))
-		kernel.Add(row, row, n.row(src, int(from[e])))
+// Messages is [Var.Propagate] with a row of features for each edge. It equals
+// Gather(from).Add(edges).ReLU().SegmentSum(to, count), in one pass.
+func (v Var) Messages(edges Var, from, to []int32, count int) Var {
+	edges.require(edges.rows == len(from) && edges.cols == v.cols, "Messages", "a row like a node's for every edge")
+	n := v.alongEdges("Messages", from, to, count, messagesBack)
+	n.b = n.also(edges.node)
+	n.splitEdges(to, func(n *node, lo, hi int) {
+		kernel.Message(n.data, n.a.data, n.span(n.b.data, lo, hi), n.target[lo:hi], n.index[lo:hi], n.cols)
+	})
+	return Var{n}
+}
+
+func messagesBack(n *node) {
+	// The kernel writes both gradients, so a constant gets one that is never read.
+	n.a.sum()
+	n.b.sum()
+	run := func(n *node, lo, hi int) {
+		kernel.MessageGrad(n.a.grad, n.span(n.b.grad, lo, hi), n.grad, n.a.data, n.span(n.b.data, lo, hi), n.target[lo:hi], n.index[lo:hi], n.cols)
 	}
+	// If one matrix is both nodes and edges, the cuts do not keep the writes apart.
+	if len(n.b.grad) > 0 && &n.a.grad[0] == &n.b.grad[0] {
+		run(n, 0, len(n.index))
+	} else {
+		n.splitEdges(n.index, run)
+	}
+	for _, operand := range [2]*node{n.a, n.b} {
+		if !operand.needs {
+			operand.grad = nil
+		}
+	}
+}
+
+// alongEdges records an operation that adds up, from zero, what edges carry.
+func (v Var) alongEdges(op string, from, to []int32, count int, back func(*node)) *node {
+	v.require(len(from) == len(to), op, "two ends for every edge")
+	v.requireIndex(op, from, v.rows)
+	v.requireIndex(op, to, count)
+	n := v.result(count, v.cols, back)
+	n.index, n.target = from, to
+	n.tape.clear(n.data)
+	return n
 }

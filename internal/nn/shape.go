@@ -32,28 +32,24 @@ func (v Var) SliceCols(from, to int) Var {
 	v.require(0 <= from && from <= to && to <= v.cols, "SliceCols", "a range within it")
 	n := v.result(v.rows, to-from, sliceColsBack)
 	n.i = from
-	moveBlock(block{n.data, 0, n.cols}, block{v.data, from, v.cols}, n.rows, n.cols, false)
+	n.takeCols(n.data, v.node, v.data, from, 0, n.rows, false)
 	return Var{n}
 }
 
-func sliceColsBack(n *node) {
-	moveBlock(block{n.a.sum(), n.i, n.a.cols}, block{n.grad, 0, n.cols}, n.rows, n.cols, true)
+func sliceColsBack(n *node) { n.putCols(n.grad, n.a, n.a.sum(), n.i, 0, n.rows, true) }
+
+// takeCols fills rows lo to hi of s, which is shaped like n, from those of
+// from, which is shaped like wide, starting at column col.
+func (n *node) takeCols(s []float32, wide *node, from []float32, col, lo, hi int, add bool) {
+	if lo < hi {
+		kernel.CopyBlock(n.span(s, lo, hi), from[lo*wide.cols+col:], hi-lo, n.cols, n.cols, wide.cols, add)
+	}
 }
 
-// block is a rectangle within a matrix.
-type block struct {
-	data          []float32
-	start, stride int
-}
-
-func moveBlock(dst, src block, rows, cols int, add bool) {
-	for i := range rows {
-		to, from := dst.data[dst.start+i*dst.stride:][:cols], src.data[src.start+i*src.stride:][:cols]
-		if add {
-			kernel.Add(to, to, from)
-		} else {
-			copy(to, from)
-		}
+// putCols is the reverse of takeCols.
+func (n *node) putCols(s []float32, wide *node, to []float32, col, lo, hi int, add bool) {
+	if lo < hi {
+		kernel.CopyBlock(to[lo*wide.cols+col:], n.span(s, lo, hi), hi-lo, n.cols, wide.cols, n.cols, add)
 	}
 }
 
@@ -66,23 +62,26 @@ func (t *Tape) Concat(parts ...Var) Var {
 		}
 		cols += p.cols
 	}
-	n, at := t.join(parts[0].rows, cols, parts, concatBack), 0
-	for _, p := range parts {
-		moveBlock(block{n.data, at, cols}, block{p.data, 0, p.cols}, p.rows, p.cols, false)
-		at += p.cols
-	}
+	n := t.join(parts[0].rows, cols, parts, concatBack)
+	n.splitRows(func(n *node, lo, hi int) {
+		col := 0
+		for _, i := range n.index {
+			p := n.tape.nodes[i]
+			p.putCols(p.data, n, n.data, col, lo, hi, false)
+			col += p.cols
+		}
+	})
 	return Var{n}
 }
 
 func concatBack(n *node) {
-	at := 0
+	n.i = 0
 	for _, i := range n.index {
-		p := n.tape.nodes[i]
-		if p.needs {
-			grad, add := p.sink()
-			moveBlock(block{grad, 0, p.cols}, block{n.grad, at, n.cols}, p.rows, p.cols, add)
+		if n.a = n.tape.nodes[i]; n.a.needs {
+			_, n.add = n.a.sink()
+			n.splitRows(func(n *node, lo, hi int) { n.a.takeCols(n.a.grad, n, n.grad, n.i, lo, hi, n.add) })
 		}
-		at += p.cols
+		n.i += n.a.cols
 	}
 }
 
@@ -147,11 +146,16 @@ func (v Var) Gather(rows []int32) Var {
 	v.requireIndex("Gather", rows, v.rows)
 	n := v.result(len(rows), v.cols, gatherBack)
 	n.index = rows
-	kernel.Gather(n.data, v.data, rows, v.cols, false)
+	n.splitRows(func(n *node, lo, hi int) {
+		kernel.Gather(n.span(n.data, lo, hi), n.a.data, n.index[lo:hi], n.cols, false)
+	})
 	return Var{n}
 }
 
-func gatherBack(n *node) { kernel.ScatterAdd(n.a.sum(), n.grad, n.index, n.cols) }
+func gatherBack(n *node) {
+	n.a.sum()
+	n.splitEdges(n.index, func(n *node, lo, hi int) { kernel.ScatterAdd(n.a.grad, n.span(n.grad, lo, hi), n.index[lo:hi], n.cols) })
+}
 
 // RepeatRows repeats each row in place: a, b becomes a, a, b, b.
 func (v Var) RepeatRows(times int) Var {

@@ -12,13 +12,7 @@ package nn
 import (
 	"fmt"
 	"slices"
-
-	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
-
-// SetThreads sets how many threads a large operation may use, for the whole
-// process. 0 restores GOMAXPROCS.
-func SetThreads(n int) { kernel.SetThreads(n) }
 
 // Tape holds the values of one step. It keeps its memory over [Tape.Reset], so
 // a step that is no larger than an earlier one allocates nothing.
@@ -33,7 +27,11 @@ type Tape struct {
 	bools  arena[bool]
 	noGrad bool
 	frozen []*Params
-	job    job
+
+	// The running job is kept here so that passing it on does not allocate.
+	job   job
+	loop  loopJob
+	edges edgeJob
 }
 
 // NewTape returns an empty tape that records gradients.
@@ -126,7 +124,10 @@ type node struct {
 	index   []int32
 	target  []int32
 	mask    []bool
-	saved   []float32
+	saved   []float32 // from the way forth
+	packed  []float32 // weights laid out for many products
+	sums    []float32 // partial sums, one set for each band or part
+	add     bool      // whether the way back adds to the gradient of a
 }
 
 func (t *Tape) node(rows, cols int, data []float32) *node {
@@ -187,7 +188,7 @@ func (n *node) sink() (grad []float32, add bool) {
 func (n *node) sum() []float32 {
 	grad, add := n.sink()
 	if !add {
-		clear(grad)
+		n.tape.clear(grad)
 	}
 	return grad
 }
@@ -198,21 +199,7 @@ func (n *node) receive(grad []float32) {
 		n.grad = grad
 		return
 	}
-	kernel.Add(n.grad, n.grad, grad)
-}
-
-// job lends a node's function to the kernels' threads.
-type job struct {
-	n   *node
-	run func(n *node, lo, hi int)
-}
-
-func (j *job) Run(lo, hi int) { j.run(j.n, lo, hi) }
-
-// split runs [0, count) in ranges, on several threads. run must take nothing from the tape.
-func (n *node) split(count, grain int, run func(n *node, lo, hi int)) {
-	n.tape.job = job{n, run}
-	kernel.Parallel(count, grain, &n.tape.job)
+	n.tape.each(addLoop, n.grad, n.grad, grad, false)
 }
 
 // arena hands out consecutive pieces of one buffer.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,8 @@ import (
 func TestSmallerGraphsAllocateNothing(t *testing.T) {
 	rng := newRand()
 	ps := NewParams(rng)
+	// A collection would empty the kernels' pools.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	kinds, mix := NewEmbedding(ps, "kinds", 7, 32, Normal(1)), NewLinear(ps, "mix", 32, 32, ReLU, FanIn())
 	adam, tape := NewAdam(AdamConfig{MaxNorm: 1}, ps), NewTape()
 	step := func(nodes, edges, rounds int) {
@@ -136,7 +139,35 @@ func newMixed() *mixed {
 func (m *mixed) loss(tape *Tape) Var {
 	tape.Reset()
 	out, _ := m.lstm.Forward(m.second.Forward(m.first.Forward(tape.Const(130, 300, m.images))), 26, State{})
-	return m.head.Forward(m.norm.Forward(out)).Square().Mean()
+	// Ten graphs of 52 nodes and 70 edges.
+	picked, from, to := tape.Ints(520), tape.Ints(700), tape.Ints(700)
+	for i := range picked {
+		picked[i] = int32(i * 7 % 130)
+	}
+	for e := range from {
+		from[e], to[e] = int32(e/70*52+e*e%52), int32(e/70*52+e*11%52)
+	}
+	h := out.Gather(picked)
+	edges := h.Gather(to).Tanh()
+	h = m.norm.Forward(h.Messages(edges, from, to, 520).Add(h.Propagate(from, to, 520)).Sub(edges.SegmentSum(from, 520)))
+	return m.head.Forward(tape.Concat(h, h.Mul(h)).SliceCols(48, 144)).Square().Mean()
+}
+
+// The exact checks use matrices that are too small to be cut into bands.
+func TestLargeGradientsPredictTheLoss(t *testing.T) {
+	m, tape := newMixed(), NewTape()
+	m.loss(tape).Backward()
+	for _, p := range m.params.All() {
+		squares, was := kernel.SumSquares(p.Grad), slices.Clone(p.Data)
+		step := 1e-3 / float32(math.Sqrt(float64(squares)))
+		kernel.Scale(p.Data, p.Grad, step, true)
+		up := m.loss(tape).Item()
+		kernel.Scale(p.Data, p.Grad, -2*step, true)
+		if ratio := (up - m.loss(tape).Item()) / (2 * step * squares); !(abs(ratio-1) < 0.01) {
+			t.Errorf("along the gradient of %s the loss changes %v times as fast as it should", p.Name, ratio)
+		}
+		copy(p.Data, was)
+	}
 }
 
 func TestThreadsChangeNothing(t *testing.T) {

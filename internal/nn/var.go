@@ -87,7 +87,6 @@ func (n *node) mismatch(op string, other *node) {
 	panic(fmt.Sprintf("nn: %s cannot combine %dx%d with %dx%d", op, n.rows, n.cols, other.rows, other.cols))
 }
 
-// requireIndex checks indices here, since vector kernels do not.
 func (n *node) requireIndex(op string, index []int32, limit int) {
 	for _, i := range index {
 		if uint(i) >= uint(limit) {

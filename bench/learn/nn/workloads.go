@@ -155,7 +155,7 @@ func graph(ps *nn.Params) workload {
 		loss: func(t *nn.Tape, b batch) nn.Var {
 			h, e := nodeKinds.Forward(t, b["nodes"].Ints), edgeKinds.Forward(t, b["edges"].Ints)
 			for _, r := range rounds {
-				received := r.message.Forward(h).Gather(b["from"].Ints).Add(e).ReLU().SegmentSum(b["to"].Ints, nodes)
+				received := r.message.Forward(h).Messages(e, b["from"].Ints, b["to"].Ints, nodes)
 				h = r.norm.Forward(h.Add(r.update.Forward(t.Concat(h, received))))
 			}
 			return head.Forward(h.SegmentMean(b["graphs"].Ints, graphs)).Sub(b.on(t, "targets")).Square().Mean()
