@@ -7,7 +7,7 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
-.PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith
+.PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -26,11 +26,18 @@ demo: runtime
 test: runtime .venv/installed
 	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test $(ARGS) ./...
 
-lint: lint-go lint-python
+lint: lint-go lint-kernels lint-python
 
 lint-go: $(LINT)
 	go vet ./...
 	$(LINT) run
+
+# The assembly must be what its generator, a module of its own, writes.
+lint-kernels:
+	go vet -C internal/nn/kernel/gen .
+	@mkdir -p build/kernels
+	go run -C internal/nn/kernel/gen . -dir "$(CURDIR)/build/kernels"
+	@for f in build/kernels/*; do cmp $$f internal/nn/kernel/$${f##*/} || { echo "run: go generate ./internal/nn/kernel"; exit 1; }; done
 
 # Without torch its types are unknown here; test-exporters checks against them.
 lint-python: .venv/installed
@@ -69,6 +76,10 @@ bench-firmware: build
 
 test-csmith: build
 	$(PYTHON) bench/size/csmith.py $(ARGS)
+
+# Emulates a processor that has AVX-512; it names the Debian packages that it needs.
+test-avx512:
+	scripts/test-avx512
 
 test-exporters: build .tools/exporters/installed
 	.tools/exporters/bin/mypy --config-file bench/pyproject.toml bench/exporters

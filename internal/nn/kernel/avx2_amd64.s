@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func panelAVX2(a *float32, b *float32, c *float32, bias *float32, m int, n int, k int, ai int, ak int, ldb int, ldc int, add bool, relu bool)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·panelAVX2(SB), NOSPLIT, $0-90
 	MOVQ n+40(FP), AX
 	SUBQ $0x08, AX
@@ -44,27 +44,35 @@ next4:
 	JMP  done1
 
 rows6_10:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	VXORPS Y10, Y10, Y10
-	VXORPS Y11, Y11, Y11
-	MOVQ   AX, R11
-	MOVQ   CX, R12
-	MOVQ   k+48(FP), R13
-	CMPQ   R13, $0x04
-	JL     done11
-	CMPQ   DI, $0x04
-	JNE    skip12
-	LEAQ   (R11)(SI*2), R14
-	ADDQ   SI, R14
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	VXORPS     Y10, Y10, Y10
+	VXORPS     Y11, Y11, Y11
+	MOVQ       AX, R11
+	MOVQ       CX, R12
+	MOVQ       k+48(FP), R13
+	LEAQ       (DX)(R9*2), R14
+	ADDQ       R9, R14
+	PREFETCHT0 (DX)
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (R14)
+	PREFETCHT0 (R14)(R9*1)
+	PREFETCHT0 (R14)(R9*2)
+	CMPQ       R13, $0x04
+	JL         done11
+	CMPQ       DI, $0x04
+	JNE        skip12
+	LEAQ       (R11)(SI*2), R14
+	ADDQ       SI, R14
 
 loop13:
 	VBROADCASTSS (R11), Y12
@@ -365,25 +373,32 @@ skip19:
 	JMP     next4
 
 rows5_9:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	VXORPS Y8, Y8, Y8
-	VXORPS Y9, Y9, Y9
-	MOVQ   AX, R11
-	MOVQ   CX, R12
-	MOVQ   k+48(FP), R13
-	CMPQ   R13, $0x04
-	JL     done20
-	CMPQ   DI, $0x04
-	JNE    skip21
-	LEAQ   (R11)(SI*2), R14
-	ADDQ   SI, R14
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	VXORPS     Y8, Y8, Y8
+	VXORPS     Y9, Y9, Y9
+	MOVQ       AX, R11
+	MOVQ       CX, R12
+	MOVQ       k+48(FP), R13
+	LEAQ       (DX)(R9*2), R14
+	ADDQ       R9, R14
+	PREFETCHT0 (DX)
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (R14)
+	PREFETCHT0 (R14)(R9*1)
+	CMPQ       R13, $0x04
+	JL         done20
+	CMPQ       DI, $0x04
+	JNE        skip21
+	LEAQ       (R11)(SI*2), R14
+	ADDQ       SI, R14
 
 loop22:
 	VBROADCASTSS (R11), Y10
@@ -647,23 +662,29 @@ skip28:
 	JMP     next4
 
 rows4_8:
-	VXORPS Y0, Y0, Y0
-	VXORPS Y1, Y1, Y1
-	VXORPS Y2, Y2, Y2
-	VXORPS Y3, Y3, Y3
-	VXORPS Y4, Y4, Y4
-	VXORPS Y5, Y5, Y5
-	VXORPS Y6, Y6, Y6
-	VXORPS Y7, Y7, Y7
-	MOVQ   AX, R11
-	MOVQ   CX, R12
-	MOVQ   k+48(FP), R13
-	CMPQ   R13, $0x04
-	JL     done29
-	CMPQ   DI, $0x04
-	JNE    skip30
-	LEAQ   (R11)(SI*2), R14
-	ADDQ   SI, R14
+	VXORPS     Y0, Y0, Y0
+	VXORPS     Y1, Y1, Y1
+	VXORPS     Y2, Y2, Y2
+	VXORPS     Y3, Y3, Y3
+	VXORPS     Y4, Y4, Y4
+	VXORPS     Y5, Y5, Y5
+	VXORPS     Y6, Y6, Y6
+	VXORPS     Y7, Y7, Y7
+	MOVQ       AX, R11
+	MOVQ       CX, R12
+	MOVQ       k+48(FP), R13
+	LEAQ       (DX)(R9*2), R14
+	ADDQ       R9, R14
+	PREFETCHT0 (DX)
+	PREFETCHT0 (DX)(R9*1)
+	PREFETCHT0 (DX)(R9*2)
+	PREFETCHT0 (R14)
+	CMPQ       R13, $0x04
+	JL         done29
+	CMPQ       DI, $0x04
+	JNE        skip30
+	LEAQ       (R11)(SI*2), R14
+	ADDQ       SI, R14
 
 loop31:
 	VBROADCASTSS (R11), Y8
@@ -2703,7 +2724,7 @@ skip2:
 	RET
 
 // func packPanelAVX2(dst *float32, b *float32, k int, ldb int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·packPanelAVX2(SB), NOSPLIT, $0-32
 	MOVQ  dst+0(FP), AX
 	MOVQ  b+8(FP), CX
@@ -2714,14 +2735,15 @@ TEXT ·packPanelAVX2(SB), NOSPLIT, $0-32
 	JLE   skip1
 
 loop2:
-	VMOVUPS (CX), Y0
-	VMOVUPS Y0, (AX)
-	VMOVUPS 32(CX), Y0
-	VMOVUPS Y0, 32(AX)
-	ADDQ    DX, CX
-	ADDQ    $0x00000040, AX
-	DECQ    BX
-	JNE     loop2
+	VMOVUPS    (CX), Y0
+	VMOVUPS    Y0, (AX)
+	VMOVUPS    32(CX), Y0
+	VMOVUPS    Y0, 32(AX)
+	PREFETCHT1 64(CX)
+	ADDQ       DX, CX
+	ADDQ       $0x00000040, AX
+	DECQ       BX
+	JNE        loop2
 
 skip1:
 	VZEROUPPER
@@ -8035,6 +8057,22 @@ skip1:
 skip5:
 skip4:
 	VLDMXCSR (SP)
+	VZEROUPPER
+	RET
+
+// func pauseAVX2(times int)
+// Requires: AVX
+TEXT ·pauseAVX2(SB), NOSPLIT, $0-8
+	MOVQ  times+0(FP), AX
+	TESTQ AX, AX
+	JLE   skip1
+
+loop2:
+	PAUSE
+	DECQ AX
+	JNE  loop2
+
+skip1:
 	VZEROUPPER
 	RET
 

@@ -43,10 +43,7 @@ func TestFunctionsAtEveryLength(t *testing.T) {
 
 func TestFunctionsOverAllOfFloat32(t *testing.T) {
 	x := []float32{0, 1, -1, inf, -inf, nan, -nan, 88.7, 88.73, -86.9, -87.4, -104, 1e-45, math.MaxFloat32, -math.MaxFloat32}
-	step := uint64(100003)
-	if testing.Short() {
-		step *= 20
-	}
+	const step = 100003
 	for bits := uint64(0); bits < 1<<32; bits += step {
 		x = append(x, math.Float32frombits(uint32(bits)), float32(bits)/(1<<32)*24-12)
 	}

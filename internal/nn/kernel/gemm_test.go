@@ -76,9 +76,6 @@ func TestEveryTile(t *testing.T) {
 			for _, n := range []int{0, 1, 2, 3, 4, 5, 8, 9, 15, 16, 17, 32, 33, 47, 48, 63, 64, 65, 128, 199} {
 				eachLayout(func(transA, transB bool) {
 					depths := []int{0, 1, 3, 6, 8, 16, 17, 35}
-					if testing.Short() {
-						depths = depths[1+r.rng.IntN(7):][:1]
-					}
 					for _, k := range depths {
 						r.checkProduct(r.product(m, n, k, transA, transB))
 					}
@@ -90,7 +87,7 @@ func TestEveryTile(t *testing.T) {
 
 func TestProductsOfSeveralBlocks(t *testing.T) {
 	atEveryLevel(t, func(r *rig) {
-		for _, s := range [][3]int{{1, 200, 300}, {2, 70, 530}, {27, 131, 259}, {271, 19, 33}, {541, 3, 40}, {5, 2, maxPanel + 9}, {300, 1, 270}} {
+		for _, s := range [][3]int{{1, 200, 300}, {2, 70, 530}, {27, 131, 259}, {271, 19, 33}, {541, 3, 40}, {5, 2, maxPanel + 9}, {300, 1, 270}, {1030, 70, 60}} {
 			eachLayout(func(transA, transB bool) { r.checkProduct(r.product(s[0], s[1], s[2], transA, transB)) })
 		}
 	})
@@ -141,9 +138,6 @@ func TestRowsOfAMayOverlap(t *testing.T) {
 }
 
 func TestThreadsAndRowsDoNotChangeAProduct(t *testing.T) {
-	if testing.Short() {
-		t.Skip("too slow for an emulator")
-	}
 	atEveryLevel(t, func(r *rig) {
 		for _, s := range [][3]int{{131, 70, 300}, {33, 130, 600}, {1030, 3, 400}, {1, 1027, 500}} {
 			eachLayout(func(transA, transB bool) {

@@ -5,11 +5,12 @@ import "sync"
 // The assembly multiplies rows of A, read in place, by one panel of B: a strip
 // of columns that is as wide as a tile of registers and fits the first cache.
 const (
-	widestPanel = 64
-	maxPanel    = widestPanel * 128
-	tileRows    = 6
-	blockRows   = 44 * tileRows // of A, which then stay in the second cache from panel to panel
-	narrowCols  = 4
+	widestPanel  = 64
+	deepestPanel = 256
+	maxPanel     = widestPanel * 128
+	tileRows     = 6
+	blockRows    = 44 * tileRows // of A, which then stay in the second cache from panel to panel
+	narrowCols   = 4
 )
 
 func panelWidth() int {
@@ -21,14 +22,15 @@ func panelWidth() int {
 
 func panelDepth() int {
 	if level == avx512 {
-		return 128
+		return maxPanel / widestPanel
 	}
-	return 256
+	return deepestPanel
 }
 
 // scratch is large enough for the allocator to align it to a page.
 type scratch struct {
 	panel   [maxPanel]float32
+	rows    [deepestPanel * (blockRows + 8)]float32 // of a transposed A
 	columns [narrowCols * blockRows]float32
 }
 
@@ -64,6 +66,12 @@ func (p *Product) byPanels() {
 func (p *Product) block(i, m, k, depth int, s *scratch) {
 	ai, ak := strides(p.LDA, p.TransA)
 	a, c := p.A[i*ai+k*ak:], p.C[i*p.LDC:]
+	// With its columns a page apart or more, a transposed A defeats both the prefetcher and the caches.
+	if p.TransA && p.LDA >= 1024 && p.N >= 64 && s != nil {
+		ld := (ceilDiv(m, 16) | 1) * 16 // an odd number of cache lines
+		CopyBlock(s.rows[:], a, depth, m, ld, ak, false)
+		a, ak = s.rows[:], ld
+	}
 	add, relu := p.Add || k > 0, p.ReLU && k+depth == p.K
 	bias := func(j int) *float32 {
 		if p.Bias == nil || k > 0 {

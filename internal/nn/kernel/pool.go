@@ -84,9 +84,12 @@ type waiter struct {
 
 func (w *waiter) await(ready func() bool) {
 	for start := time.Now(); time.Since(start) < patience; {
-		for range 100 {
+		for range 16 {
 			if ready() {
 				return
+			}
+			if vector() {
+				pauseVector(2) // leaves the core to its other hardware thread
 			}
 		}
 	}

@@ -91,8 +91,8 @@ func TestPanicReachesTheCaller(t *testing.T) {
 }
 
 func TestNoAllocation(t *testing.T) {
-	if info, ok := debug.ReadBuildInfo(); testing.Short() || ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("too slow for an emulator, and sync.Pool forgets on purpose under the race detector")
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("sync.Pool forgets on purpose under the race detector")
 	}
 	SetThreads(2)
 	defer SetThreads(0)

@@ -13,9 +13,6 @@ import (
 func atEveryShape(t *testing.T, test func(r *rig, rows, cols int, add bool)) {
 	atEveryLevel(t, func(r *rig) {
 		heights := []int{0, 1, 4, 7, 17, 41}
-		if testing.Short() {
-			heights = []int{0, 1, 9}
-		}
 		for _, rows := range heights {
 			for _, cols := range lengths[1:] {
 				for _, add := range []bool{false, true} {

@@ -52,6 +52,7 @@ func main() {
 		e.rows()
 		e.moves()
 		e.training()
+		e.kernel("pause", "times int", func() { e.repeat(e.integer("times"), e.PAUSE) })
 		e.data()
 		base := strings.ToLower(e.name) + "_amd64"
 		var err error
@@ -70,7 +71,7 @@ func main() {
 
 func (e *emitter) wide() bool { return e.lanes == 16 }
 
-// function emits one function of this instruction set. A result is a float32, returned by body's call of e.give.
+// function emits one function of this instruction set.
 func (e *emitter) function(d declaration, body func()) {
 	e.Function(d.name + e.name)
 	e.Attributes(attr.NOSPLIT)

@@ -62,10 +62,19 @@ func (e *emitter) products() {
 			for j := range e.panelVectors() {
 				e.write(operand.Mem{Base: dst, Disp: j * size}, nil, e.read(operand.Mem{Base: b, Disp: j * size}, nil))
 			}
+			e.prefetch(e.PREFETCHT1, operand.Mem{Base: b, Disp: e.panelVectors() * size}) // the next panel
 			e.ADDQ(ldb, b)
 			e.ADDQ(operand.U32(e.panelVectors()*size), dst)
 		})
 	})
+}
+
+// prefetch asks for a panel's width of memory, which need not exist.
+func (e *emitter) prefetch(hint func(operand.Op), row operand.Mem) {
+	const cacheLine = 64
+	for at := 0; at < 4*e.lanes*e.panelVectors(); at += cacheLine {
+		hint(row.Offset(at))
+	}
 }
 
 // operands are a product's pointers, and its strides in bytes.
@@ -135,6 +144,9 @@ func (e *emitter) tile(o operands, rows, vectors int, mask reg.Register) {
 
 	first, b, k := e.clone(o.a), e.clone(o.b), e.integer("k")
 	if rows >= 4 && vectors == e.panelVectors() && mask == nil {
+		for _, row := range e.rowsAt(o.c, o.ldc, rows) {
+			e.prefetch(e.PREFETCHT0, row)
+		}
 		e.unrolled(o, rows, first, b, k, step)
 	}
 	a := e.rowsAt(first, o.ai, rows)
