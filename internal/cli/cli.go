@@ -35,6 +35,7 @@ type app struct {
 	styles  *lipgloss.Renderer
 	width   int // of the terminal on standard output, or 0
 	json    bool
+	args    []string
 }
 
 // Main runs one command line and returns the exit status.
@@ -50,6 +51,7 @@ func Main(args []string) int {
 }
 
 func (a *app) run(ctx context.Context, root *cobra.Command, args []string) int {
+	a.args = args
 	root.SetArgs(args)
 	err := strayCompile(args)
 	if err == nil {
@@ -94,7 +96,8 @@ func (a *app) root() *cobra.Command {
 		Example: `  burnish setup
   burnish optimize model.onnx --report report.html
   burnish compare model.onnx model.opt.onnx
-  burnish optimize file.c -o file.o -- -Iinclude`,
+  burnish optimize file.c -o file.o -- -Iinclude
+  burnish train ppo --env CartPole-v1 --steps 200000 -o cartpole.safetensors`,
 		Version:       report.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -110,7 +113,7 @@ func (a *app) root() *cobra.Command {
 	})
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.corpus(), a.dataset(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.policy(), a.corpus(), a.dataset(), a.setup(), a.doctor(), a.version())
 	return root
 }
 
@@ -162,6 +165,23 @@ func (a *app) printJSON(value any) {
 	if err := encoder.Encode(value); err != nil {
 		a.stdout.err = err
 	}
+}
+
+// evidence is the outcome of a command, for people and for programs.
+type evidence interface {
+	WriteSummary(io.Writer) error
+	WriteJSON(io.Writer) error
+}
+
+func (a *app) printEvidence(e evidence) error {
+	if a.json {
+		return e.WriteJSON(a.stdout)
+	}
+	var summary strings.Builder
+	err := e.WriteSummary(&summary)
+	headline, rest, _ := strings.Cut(summary.String(), "\n")
+	a.printf("%s\n%s", a.bold(headline), rest)
+	return err
 }
 
 func (a *app) bold(text string) string { return a.styles.NewStyle().Bold(true).Render(text) }

@@ -149,12 +149,5 @@ func (a *app) printResult(result *burnish.Result, err error) error {
 		return err
 	}
 	a.console.relay(result.Warnings)
-	if a.json {
-		return cmp.Or(err, result.WriteJSON(a.stdout))
-	}
-	var summary strings.Builder
-	err = cmp.Or(err, result.WriteSummary(&summary))
-	headline, evidence, _ := strings.Cut(summary.String(), "\n")
-	a.printf("%s\n%s", a.bold(headline), evidence)
-	return err
+	return cmp.Or(err, a.printEvidence(result))
 }

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/burnish-rl/burnish/internal/experiment"
+	"github.com/burnish-rl/burnish/internal/fault"
+)
+
+func (a *app) eval() *cobra.Command {
+	var p playFlags
+	cmd := &cobra.Command{
+		Use:   "eval POLICY|random --env ENV --episodes N",
+		Short: "Measure a policy's return",
+		Long: `Play a policy, an ONNX actor or random legal actions, and print the mean return
+with its standard error. One seed gives every policy the same episodes, and
+none that training plays.`,
+		Example: `  burnish eval cartpole.safetensors --env CartPole-v1 --episodes 100
+  burnish eval random --env llvm-autophase-ic-v0 --task builtin-v0 --episodes 28 --json`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p.Policy = args[0]
+			return a.play(cmd, &p, "env", "episodes")
+		},
+	}
+	groupFlags(cmd, flagGroup{"Flags", p.episodeFlags}, p.where.group(true), flagGroup{"Flags for the policy", p.policyFlags})
+	return cmd
+}
+
+func (a *app) collect() *cobra.Command {
+	var p playFlags
+	cmd := &cobra.Command{
+		Use:   "collect ENV [--policy random|FILE] --episodes N -o DATASET_DIR",
+		Short: "Log episodes as a dataset",
+		Long: `Play a policy, an ONNX actor or random legal actions, and write the episodes as a
+dataset in Minari's layout, with their masks, tasks and last observations.
+
+Ctrl-C keeps the episodes that are finished.`,
+		Example: `  burnish collect CartPole-v1 --episodes 200 -o cartpole-random
+  burnish collect CartPole-v1 --policy cartpole.safetensors --epsilon 0.1 --episodes 50 -o cartpole-expert`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			p.where.Env = args[0]
+			if p.Policy == "" {
+				return fault.Inputf("--policy is empty; give a policy's file, or random")
+			}
+			return a.play(cmd, &p, "episodes", "output")
+		},
+	}
+	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
+		f.StringVarP(&p.Dataset, "output", "o", "", "the dataset's `FOLDER`")
+		f.BoolVar(&p.Overwrite, "overwrite", false, "replace a dataset that burnish wrote there")
+		p.episodeFlags(f)
+	}}, p.where.group(false), flagGroup{"Flags for the policy", func(f *pflag.FlagSet) {
+		f.StringVar(&p.Policy, "policy", experiment.Random, "the `FILE` of a policy or an ONNX actor")
+		p.policyFlags(f)
+	}})
+	return cmd
+}
+
+// playFlags are those that eval and collect share.
+type playFlags struct {
+	experiment.Play
+	where          envFlags
+	greedy, sample bool
+}
+
+func (p *playFlags) episodeFlags(f *pflag.FlagSet) {
+	f.Var((*amount)(&p.Episodes), "episodes", "play `N` episodes, taking the tasks in turn")
+	f.Uint64Var(&p.Seed, "seed", 0, "seed `N` of the episodes and all random choices")
+	f.Var((*counter)(&p.Threads), "threads", "play at most `N` at once, which does not change the result (default one for each core)")
+}
+
+func (p *playFlags) policyFlags(f *pflag.FlagSet) {
+	f.BoolVar(&p.greedy, "greedy", false, "take the best action (the default, but for LLVM)")
+	f.BoolVar(&p.sample, "sample", false, "draw each action from the policy's distribution")
+	f.Var((*chance)(&p.Epsilon), "epsilon", "replace this `SHARE` of the actions by random legal ones")
+	f.StringVar(&p.Agent.Actions, "onnx-actions", "", "`HOW` an ONNX actor's continuous output becomes an action: clip, or scale from [-1, 1] (default scale after a Tanh)")
+	f.StringVar(&p.Agent.Library, "ort-lib", "", "`PATH` of the ONNX Runtime library that runs an ONNX actor")
+}
+
+func (a *app) play(cmd *cobra.Command, p *playFlags, needed ...string) (err error) {
+	if err := required(cmd, needed...); err != nil {
+		return err
+	}
+	switch how := p.Agent.Actions; {
+	case how != "" && how != "auto" && how != "clip" && how != "scale":
+		return fault.Inputf("--onnx-actions %q: give clip or scale", how)
+	case p.greedy && p.sample:
+		return fault.Inputf("--greedy and --sample contradict each other; give one of them")
+	case p.greedy:
+		p.Actions = experiment.Greedy
+	case p.sample:
+		p.Actions = experiment.Sampled
+	}
+	if p.Setup, err = p.where.setup(); err != nil {
+		return err
+	}
+	a.console.sayOnInterrupt("stopping with the episodes that are finished; interrupt again to stop at once")
+	follow := a.console.followReturn("playing", p.Episodes, "episodes")
+	p.Progress = func(episodes int, mean float64) { follow(episodes, mean, true) }
+	result, err := p.Run(cmd.Context())
+	a.console.endBar()
+	if result == nil {
+		return err
+	}
+	return cmp.Or(err, a.printEvidence(result))
+}

@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/agent"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/report"
+)
+
+func (a *app) policy() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "policy",
+		Short: "Describe a policy, or export it as ONNX",
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fault.Inputf("there is no command `burnish policy %s`; give inspect or export, and then the file", args[0])
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(&cobra.Command{
+		Use:     "inspect POLICY",
+		Short:   "Show a policy's spaces, its network and how it was trained",
+		Example: "  burnish policy inspect cartpole.safetensors --json",
+		Args:    arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			p, err := policy.Load(args[0])
+			if err == nil {
+				a.describePolicy(args[0], p)
+			}
+			return err
+		},
+	}, a.exportPolicy())
+	return cmd
+}
+
+func (a *app) exportPolicy() *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:     "export POLICY [-o ACTOR.onnx]",
+		Short:   "Write a policy's actor, with its scalers, as an ONNX model",
+		Example: "  burnish policy export cartpole.safetensors -o cartpole.onnx",
+		Args:    arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			output := cmp.Or(output, strings.TrimSuffix(args[0], ".safetensors")+".onnx")
+			p, err := policy.Load(args[0])
+			if err != nil {
+				return err
+			}
+			if err := atomicfile.Check(output, args[0]); err != nil {
+				return err
+			}
+			if err := agent.Export(p, output); err != nil {
+				return err
+			}
+			if a.json {
+				a.printJSON(map[string]any{"policy": args[0], "output": output, "parameters": p.Actor.Params.Len()})
+			} else {
+				a.printf("%s\n", a.bold(report.Plain(args[0]+" → "+output)))
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default NAME.onnx)")
+	return cmd
+}
+
+func (a *app) describePolicy(path string, p *policy.Policy) {
+	others := slices.Sorted(maps.Keys(p.Networks))
+	if a.json {
+		a.printJSON(struct {
+			Policy    string `json:"policy"`
+			Algorithm string `json:"algorithm"`
+			report.Environment
+			Tasks       []string           `json:"tasks,omitempty"`
+			Steps       int64              `json:"steps"`
+			Seed        uint64             `json:"seed"`
+			Parameters  int                `json:"parameters"`
+			Network     model.Architecture `json:"network"`
+			Others      []string           `json:"other_networks,omitempty"`
+			Settings    map[string]string  `json:"settings,omitempty"`
+			Observation env.Space          `json:"observation"`
+			Action      env.Space          `json:"action"`
+		}{
+			path, p.Algorithm, report.Environment{Env: p.Env, Options: p.EnvOptions, EpisodeSteps: p.StepLimit}, p.Tasks,
+			p.Steps, p.Seed, p.Actor.Params.Len(), p.Actor.Arch, others, p.Settings, p.Observation(), p.Action(),
+		})
+		return
+	}
+	a.printf("%s: %s, trained for %s steps with seed %d\n\n", a.bold(report.Plain(path)), report.Plain(p.Algorithm), report.Number(float64(p.Steps)), p.Seed)
+	line := func(name, text string) {
+		if text != "" {
+			a.printf("  %-13s%s\n", name, report.Plain(text))
+		}
+	}
+	where := cmp.Or(p.Env, "none")
+	for _, name := range slices.Sorted(maps.Keys(p.EnvOptions)) {
+		where += fmt.Sprintf(", %s=%s", name, p.EnvOptions[name])
+	}
+	if p.StepLimit > 0 {
+		where += fmt.Sprintf(", at most %d steps an episode", p.StepLimit)
+	}
+	line("environment", where)
+	line("tasks", report.FirstFew(p.Tasks, 3))
+	line("observation", describeSpace(p.Observation()))
+	line("action", describeSpace(p.Action()))
+	line("actor", fmt.Sprintf("%s head, %s parameters", p.Actor.Arch.Head, report.Number(float64(p.Actor.Params.Len()))))
+	line("also holds", strings.Join(others, ", "))
+	printSection(a, slices.Sorted(maps.Keys(p.Settings)), []string{"SETTING", "VALUE"}, func(_ int, name string) []string {
+		return []string{name, p.Settings[name]}
+	})
+}
+
+func describeSpace(s env.Space) string {
+	text := s.String()
+	if s.Name != "" && s.Name != text {
+		text = s.Name + ", " + text
+	}
+	if len(s.Labels) > 0 {
+		text += ": " + report.FirstFew(s.Labels, 4)
+	}
+	return text
+}

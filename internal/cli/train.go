@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/internal/experiment"
+	"github.com/burnish-rl/burnish/internal/learn"
+)
+
+const trainHelp = `Learn a policy in an environment, from datasets, or from both, and write it with
+its metrics and a report of its curves.
+
+Ctrl-C writes the policy so far and a checkpoint. After that, or after a kill, the
+same command with --resume goes on.`
+
+func (a *app) train() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "train ALGORITHM",
+		Short: "Learn a policy",
+		Long:  trainHelp + "\n\n`burnish train ALGORITHM --help` lists the flags, and each hyperparameter with its default.",
+		Example: `  burnish train ppo --env CartPole-v1 --steps 200000 -o cartpole.safetensors
+  burnish train dqn --data cartpole-random --steps 20000 -o offline.safetensors`,
+		// An unknown algorithm is the news, not that its flags are unknown too.
+		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
+		RunE: func(_ *cobra.Command, args []string) error {
+			_, err := experiment.Algorithm(append(args, "")[0])
+			return err
+		},
+	}
+	for _, algorithm := range experiment.Algorithms() {
+		cmd.AddCommand(a.trainWith(algorithm))
+	}
+	return cmd
+}
+
+func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
+	o := burnish.TrainOptions{Algorithm: algorithm.Name, Settings: map[string]string{}}
+	var where envFlags
+	name := algorithm.Name
+	cmd := &cobra.Command{
+		Use:     name + " [--env ENV] [--data DATASET]... --steps N -o POLICY",
+		Aliases: []string{strings.ToUpper(name)},
+		Short:   algorithm.Help,
+		Long:    name + ": " + algorithm.Help + "\n\n" + trainHelp,
+		Example: fmt.Sprintf(`  burnish train %s --env CartPole-v1 --steps 200000 --seed 1 -o cartpole.safetensors
+  burnish train %[1]s --env llvm-autophase-ic-v0 --task builtin-v0 --skip-task crc --steps 1e5 -o passes.safetensors`, name),
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := required(cmd, "steps", "output"); err != nil {
+				return err
+			}
+			setup, err := where.setup()
+			if err != nil {
+				return err
+			}
+			o.Env, o.EnvOptions, o.Tasks, o.SkipTasks, o.EpisodeSteps = setup.Env, setup.Options, setup.Tasks, setup.Skip, setup.EpisodeSteps
+			usual := experiment.Beside(o.Output)
+			o.Metrics, o.Report, o.Checkpoint = chosenFile(o.Metrics, usual.Metrics), chosenFile(o.Report, usual.Report), chosenFile(o.Checkpoint, usual.Checkpoint)
+			if err := where.spared(o.Output, o.Metrics, o.Report, o.Checkpoint); err != nil {
+				return err
+			}
+			return a.runTraining(cmd, o)
+		},
+	}
+	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
+		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors")
+		f.Var((*amount)(&o.Steps), "steps", "train for `N` steps of the environment, or N updates on data alone")
+		f.StringArrayVar(&o.Data, "data", nil, "learn from a `DATASET`: its folder, or a CSV log; repeatable")
+		f.StringVar(&o.From, "from", "", "start from the weights of a `POLICY`")
+		f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of all random choices")
+		f.Var((*counter)(&o.Threads), "threads", "use at most `N` cores, which does not change the result (default all)")
+		f.StringVar(&o.Metrics, "metrics", "", "write JSON lines to `FILE`, or none (default NAME.metrics.jsonl)")
+		f.StringVar(&o.Report, "report", "", "write the curves to an HTML `FILE`, or none (default NAME.report.html)")
+	}}, where.group(true), flagGroup{"Flags for checkpoints", func(f *pflag.FlagSet) {
+		f.StringVar(&o.Checkpoint, "checkpoint", "", "keep the run's state in `FILE`, or none (default NAME.checkpoint)")
+		f.Var((*budget)(&o.CheckpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 1s at first, rising to 60s)")
+		f.BoolVar(&o.KeepCheckpoint, "keep-checkpoint", false, "keep it after the last step, to resume with more --steps")
+		f.BoolVar(&o.Resume, "resume", false, "go on from the checkpoint")
+		f.BoolVar(&o.Restart, "restart", false, "discard the checkpoint")
+	}}, flagGroup{"Hyperparameters", func(f *pflag.FlagSet) {
+		for _, s := range algorithm.Settings {
+			flag := f.VarPF(setting{s, o.Settings}, s.Name, "", fmt.Sprintf("%s (default %s)", s.Help, s.Defaults()))
+			if s.Type == "bool" {
+				flag.NoOptDefVal = "true"
+			}
+		}
+	}})
+	return cmd
+}
+
+func (a *app) runTraining(cmd *cobra.Command, o burnish.TrainOptions) error {
+	a.console.sayOnInterrupt("stopping, and saving the run so far; interrupt again to stop at once")
+	follow := a.console.followReturn("training", o.Steps, "steps")
+	o.Warn, o.Progress = a.console.say, func(p burnish.TrainProgress) { follow(p.Steps, p.Return, p.Episodes > 0) }
+	result, err := burnish.Train(cmd.Context(), o)
+	a.console.endBar()
+	if result == nil {
+		return err
+	}
+	if printErr := a.printEvidence(result); err == nil {
+		err = printErr
+	}
+	if result.Interrupted && o.Checkpoint != "" {
+		again := slices.DeleteFunc(slices.Clone(a.args), func(arg string) bool { return arg == "--resume" || arg == "--restart" })
+		a.console.say("to go on: burnish " + shellquote.Join(again...) + " --resume")
+	}
+	return err
+}
+
+// chosenFile is the file of a flag that has a default, and that "none" turns off.
+func chosenFile(given, usual string) string {
+	switch given {
+	case "":
+		return usual
+	case "none":
+		return ""
+	}
+	return given
+}
+
+// setting is the flag of a hyperparameter. It keeps only a value that was given,
+// since the default may depend on the environment.
+type setting struct {
+	learn.Setting
+	given map[string]string
+}
+
+func (s setting) Set(text string) error { s.given[s.Name] = text; return nil }
+func (s setting) String() string        { return s.given[s.Name] }
+func (s setting) Type() string {
+	return map[string]string{"int": "N", "float": "X", "sizes": "N,N", "word": "NAME", "bool": "bool"}[s.Setting.Type]
+}

@@ -1,0 +1,82 @@
+// Package experiment runs train, eval and collect: it makes the environment,
+// checks the files, calls a learner or plays a policy, and keeps the evidence.
+// It holds no algorithm, and knows no flag and no terminal.
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/report"
+)
+
+// Setup says where episodes are played.
+type Setup struct {
+	// Entries are the environments that Env may name.
+	Entries []env.Entry
+	Env     string
+	Options env.Options
+	// Tasks are taken in turn, but for those that match one of the patterns in Skip.
+	Tasks, Skip []string
+	// EpisodeSteps cuts an episode short. Zero means the entry's StepLimit, and less means never.
+	EpisodeSteps int
+}
+
+// stage is a Setup that has been checked.
+type stage struct {
+	report.Environment
+	entry    env.Entry
+	registry env.Registry
+	tasks    []string
+	// first is open until the caller closes it.
+	first env.Env
+}
+
+func (s Setup) open(ctx context.Context) (_ *stage, err error) {
+	st := &stage{Environment: report.Environment{Env: s.Env, Options: s.Options}}
+	for _, entry := range s.Entries {
+		if err := st.registry.Register(entry); err != nil {
+			return nil, err
+		}
+		if entry.Name == s.Env {
+			st.entry = entry
+		}
+	}
+	st.EpisodeSteps = max(cmp.Or(s.EpisodeSteps, st.entry.StepLimit), 0)
+	if st.first, err = st.make(ctx); err != nil {
+		return nil, err
+	}
+	if st.tasks, err = s.chooseTasks(st.entry); err != nil {
+		_ = st.first.Close() // no episode has begun
+		return nil, err
+	}
+	return st, nil
+}
+
+func (st *stage) make(ctx context.Context) (env.Env, error) {
+	e, err := st.registry.Make(ctx, st.Env, st.Options)
+	if err != nil || st.EpisodeSteps == 0 {
+		return e, err
+	}
+	return env.TimeLimit(e, st.EpisodeSteps), nil
+}
+
+func (st *stage) hasOption(name string) bool { return hasOption(st.entry, name) }
+
+func hasOption(entry env.Entry, name string) bool {
+	return slices.ContainsFunc(entry.Options, func(o env.Option) bool { return o.Name == name })
+}
+
+// needReward refuses an environment in which every return is zero.
+func (st *stage) needReward() error {
+	if st.first.Spec().Reward != (env.Reward{}) {
+		return nil
+	}
+	if st.hasOption("reward") {
+		return fault.Inputf("%s has no reward; choose one with --option reward=NAME, from those that `burnish envs %[1]s` lists", st.Env)
+	}
+	return fault.Inputf("%s has no reward: its Spec.Reward is empty", st.Env)
+}

@@ -1,0 +1,220 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/c51"
+	"github.com/burnish-rl/burnish/internal/learn/dqn"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/learn/ppo"
+	"github.com/burnish-rl/burnish/internal/learn/sac"
+	"github.com/burnish-rl/burnish/internal/report"
+)
+
+// Algorithms lists the learners, in the order of `burnish train --help`.
+func Algorithms() []*learn.Algorithm {
+	return []*learn.Algorithm{ppo.Algorithm(), dqn.Algorithm(), c51.Algorithm(), sac.Algorithm()}
+}
+
+// Algorithm finds a learner by its name, in any case.
+func Algorithm(name string) (*learn.Algorithm, error) {
+	var names []string
+	for _, a := range Algorithms() {
+		if strings.EqualFold(a.Name, name) {
+			return a, nil
+		}
+		names = append(names, a.Name)
+	}
+	return nil, fault.Inputf("there is no algorithm %q; %sgive one of %s", name, fault.Suggestion(name, names), strings.Join(names, ", "))
+}
+
+// Train is a run of a learner. Its Setup may be without an Env if there is Data.
+type Train struct {
+	Setup
+	Algorithm string
+	Settings  map[string]string
+	// Data are datasets' folders and CSV files, and From is a policy's file.
+	Data []string
+	From string
+
+	Steps, Threads int
+	Seed           uint64
+
+	Files
+	CheckpointEvery time.Duration
+	Progress        func(learn.Progress)
+	// Note is told what the user should know before the run is over.
+	Note func(string)
+}
+
+// Run trains, and writes the files. After ctx has ended it does so with the policy
+// so far. A run that diverged has evidence and an error, and no policy.
+func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error) {
+	c, err := t.config()
+	if err != nil {
+		return nil, nil, err
+	}
+	r := &report.Training{
+		Command: "train", Version: report.Version(), Algorithm: c.Algorithm.Name,
+		Data: t.Data, From: t.From, Seed: t.Seed, PlannedSteps: t.Steps,
+	}
+	c.Note = func(message string) {
+		if r.Notes = append(r.Notes, message); t.Note != nil {
+			t.Note(message)
+		}
+	}
+	claim, err := t.claim(slices.Concat([]string{t.From}, t.Data, t.Tasks))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer claim.release()
+	if err := t.load(ctx, &c, r); err != nil {
+		return nil, nil, err
+	}
+
+	log := metricsLog{path: t.Metrics, warn: c.Note}
+	c.Metrics = func(m learn.Metrics) { log.add(metrics(m)) }
+	res, err := learn.Run(ctx, c)
+	if err != nil && (res == nil || !errors.Is(err, learn.ErrDiverged)) {
+		log.close()
+		return nil, nil, err
+	}
+	t.describe(r, c.Algorithm, res)
+	r.Metrics = log.finish()
+	if err != nil {
+		r.Outcome = report.Diverged
+		return r, nil, errors.Join(err, claim.write(r, nil))
+	}
+	return r, res.Policy, claim.write(r, res.Policy)
+}
+
+func (t Train) config() (c learn.Config, err error) {
+	c = learn.Config{
+		Settings: t.Settings, Steps: int64(t.Steps), Seed: t.Seed, Threads: t.Threads, Env: t.Env, FromName: t.From,
+		Checkpoint: t.Checkpoint, CheckpointEvery: t.CheckpointEvery, Resume: t.Resume, Progress: t.Progress,
+	}
+	if c.Algorithm, err = Algorithm(t.Algorithm); err != nil {
+		return c, err
+	}
+	switch {
+	case t.Steps < 1:
+		return c, fault.Inputf("the number of steps is %d; give at least 1", t.Steps)
+	case t.Threads < 0:
+		return c, fault.Inputf("the number of threads is %d; give at least 1", t.Threads)
+	case t.Env == "" && len(t.Data) == 0:
+		return c, fault.Inputf("there is nothing to learn from; give --env ENV, which `burnish envs` lists, or --data DATASET")
+	case t.Env == "" && (len(t.Options)+len(t.Tasks)+len(t.Skip) > 0 || t.EpisodeSteps != 0):
+		return c, fault.Inputf("options, tasks and a step limit belong to an environment; give --env too")
+	}
+	_, err = c.Algorithm.Check(t.Settings)
+	return c, err
+}
+
+// load adds the environment, the datasets and the policy to start from.
+func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (err error) {
+	if t.From != "" {
+		if c.From, err = policy.Load(t.From); err != nil {
+			return err
+		}
+	}
+	var known episode.Header
+	if t.Env != "" {
+		st, err := t.open(ctx)
+		if err != nil {
+			return err
+		}
+		defer st.first.Close()
+		if err := st.needReward(); err != nil {
+			return err
+		}
+		if err := st.tryTasks(ctx); err != nil {
+			return err
+		}
+		spec := st.first.Spec()
+		known = episode.Header{Env: st.Env, Observation: spec.Observation, Action: spec.Action}
+		r.Environment, r.Tasks = st.Environment, st.tasks
+		c.EnvOptions, c.Tasks, c.StepLimit = st.Options, st.tasks, st.EpisodeSteps
+		c.MakeEnv = func(ctx context.Context) (env.Env, error) {
+			e, err := st.make(ctx)
+			if err != nil || len(st.tasks) == 0 {
+				return e, err
+			}
+			return env.Tasks(e, st.tasks...), nil
+		}
+	}
+	for _, path := range t.Data {
+		d, notes, err := loadData(ctx, path, known)
+		if err != nil {
+			return err
+		}
+		for _, note := range notes {
+			c.Note(note)
+		}
+		c.Data = append(c.Data, learn.Data{Name: path, Dataset: d})
+	}
+	return nil
+}
+
+// loadData reads a dataset's folder, or a file as a CSV log.
+func loadData(ctx context.Context, path string, known episode.Header) (*episode.Dataset, []string, error) {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return episode.ImportCSV(ctx, path, episode.CSVOptions{Header: known})
+	}
+	d, err := episode.Load(ctx, path)
+	return d, nil, err
+}
+
+// tryTasks starts the first tasks, so that a wrong one or a missing compiler is found before any file is written.
+func (st *stage) tryTasks(ctx context.Context) error {
+	const most = 64
+	tasks := st.tasks[:min(len(st.tasks), most)]
+	if len(tasks) == 0 {
+		tasks = []string{""}
+	}
+	for _, task := range tasks {
+		if _, err := st.first.Reset(ctx, env.Start{Task: task}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func metrics(m learn.Metrics) report.Metrics {
+	return report.Metrics{Step: m.Step, Episodes: m.Episodes, Updates: m.Updates, Seconds: m.Seconds, Values: m.Values}
+}
+
+// describe fills in the evidence from what the learner reported.
+func (t Train) describe(r *report.Training, algorithm *learn.Algorithm, res *learn.Result) {
+	r.Outcome, r.Steps, r.Episodes, r.ResumedAt, r.Seconds = report.Finished, int(res.Step), int(res.Episodes), int(res.ResumedAt), res.Seconds
+	if res.Interrupted {
+		r.Outcome = report.Interrupted
+	}
+	if r.Seconds > 0 {
+		r.StepsPerSecond = float64(r.Steps) / r.Seconds
+	}
+	if r.Episodes > 0 && !math.IsNaN(res.Return) && !math.IsInf(res.Return, 0) {
+		r.Return = &res.Return
+	}
+	if res.Chosen {
+		r.Best = &report.Snapshot{Step: int(res.BestStep), Return: res.BestReturn}
+	}
+	for _, m := range res.History {
+		r.History = append(r.History, metrics(m))
+	}
+	for _, s := range algorithm.Settings {
+		if value, ok := res.Settings[s.Name]; ok {
+			_, given := t.Settings[s.Name]
+			r.Settings = append(r.Settings, report.Setting{Name: s.Name, Value: value, Help: s.Help, Given: given})
+		}
+	}
+}
