@@ -52,7 +52,7 @@ func (p *Policy) Encode() ([]byte, error) {
 	f := safetensors.File{Metadata: map[string]string{
 		"format": format, "version": strconv.Itoa(Version), "algorithm": p.Algorithm, "env": p.Env,
 	}}
-	c := contents{finite(p.Observation()), finite(p.Action()), map[string]model.Architecture{}}
+	c := contents{Finite(p.Observation()), Finite(p.Action()), map[string]model.Architecture{}}
 	networks := map[string]*model.Network{actorName: p.Actor}
 	maps.Copy(networks, p.Networks)
 	for name, n := range networks {
@@ -79,8 +79,8 @@ func (p *Policy) Encode() ([]byte, error) {
 	return b.Bytes(), err
 }
 
-// finite spells a bound of infinity as env.Unbounded, which JSON can hold.
-func finite(s env.Space) env.Space {
+// Finite spells a bound of infinity as env.Unbounded, which JSON can hold.
+func Finite(s env.Space) env.Space {
 	s.Low, s.High, s.Fields = slices.Clone(s.Low), slices.Clone(s.High), slices.Clone(s.Fields)
 	for _, bounds := range [][]float64{s.Low, s.High} {
 		for i, b := range bounds {
@@ -90,7 +90,7 @@ func finite(s env.Space) env.Space {
 		}
 	}
 	for i, field := range s.Fields {
-		s.Fields[i] = finite(field)
+		s.Fields[i] = Finite(field)
 	}
 	return s
 }

@@ -1,0 +1,141 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/nn"
+	"github.com/burnish-rl/burnish/internal/onnx/actor"
+)
+
+// The keys of an exported actor's metadata that hold its spaces, as JSON.
+const observationKey, actionKey = "burnish.observation_space", "burnish.action_space"
+
+// Export writes a policy's actor as an ONNX file, whole or not at all.
+func Export(p *policy.Policy, path string) error {
+	n := describe(p.Actor, p.Scalers)
+	n.Metadata = map[string]string{"burnish.algorithm": p.Algorithm, "burnish.env": p.Env}
+	for key, space := range map[string]env.Space{observationKey: p.Observation(), actionKey: p.Action()} {
+		text, err := json.Marshal(policy.Finite(space))
+		if err != nil {
+			return err
+		}
+		n.Metadata[key] = string(text)
+	}
+	data, err := actor.Export(n)
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteBytes(path, data)
+}
+
+// checkExported refuses an actor that burnish exported for other labels, which its shapes would not show.
+func (s *Source) checkExported(spec *env.Spec) error {
+	var observation, action env.Space
+	metadata := s.onnx.Metadata
+	if json.Unmarshal([]byte(metadata[observationKey]), &observation) != nil || json.Unmarshal([]byte(metadata[actionKey]), &action) != nil {
+		return nil //nolint:nilerr // another program wrote it
+	}
+	what := "other actions"
+	if alike(&action, &spec.Action) {
+		if what = "another observation"; alike(&observation, &spec.Observation) {
+			return nil
+		}
+	}
+	return fault.Inputf("%s: the actor was exported for %s, those of %q; only its policy file can follow moves and features by name",
+		s.path, what, metadata["burnish.env"])
+}
+
+// alike compares kinds, numbers of choices, and the labels that both spaces have.
+func alike(a, b *env.Space) bool {
+	same := func(a, b []string) bool { return len(a) == 0 || len(b) == 0 || slices.Equal(a, b) }
+	if g, h := a.Graph, b.Graph; g != nil && h != nil {
+		return same(g.NodeTypes, h.NodeTypes) && same(g.NodeFeatures, h.NodeFeatures) && same(g.EdgeTypes, h.EdgeTypes) &&
+			same(g.EdgeFeatures, h.EdgeFeatures) && same(g.Globals, h.Globals)
+	}
+	return a.Kind == b.Kind && a.N == b.N && same(a.Labels, b.Labels)
+}
+
+// weights reads a network's parameters by the names that the policy format gives them.
+type weights struct{ *nn.Params }
+
+func (w weights) matrix(name string) actor.Matrix {
+	p := w.Lookup(name)
+	if p == nil {
+		return actor.Matrix{}
+	}
+	return actor.Matrix{Rows: p.Rows, Columns: p.Cols, Data: p.Data}
+}
+
+func (w weights) dense(name, activation string) actor.Dense {
+	return actor.Dense{Weight: w.matrix(name + ".weight"), Bias: w.matrix(name + ".bias"), Activation: activation}
+}
+
+func describe(net *model.Network, scalers *model.Scalers) *actor.Network {
+	w, arch := weights{net.Params}, &net.Arch
+	n := &actor.Network{
+		Head: w.dense("head", ""), Action: net.Spaces.Action, Support: net.Support(),
+		QValues: arch.Head == model.QValues || arch.Head == model.Distributional, Squash: arch.Head == model.Squashed,
+		Low: scalers.Action.Low, High: scalers.Action.High,
+	}
+	for _, p := range net.Spaces.Parts {
+		switch field := (actor.Field{Path: p.Path, Space: p.Space}); p.Form {
+		case model.Image:
+			n.Image = &actor.Image{Field: field, Factor: scalers.Observation.Pixel, Layers: w.convolutions(arch)}
+		case model.Graph:
+			n.Graph = w.graph(p.Space.Graph, arch)
+		default:
+			n.Vector = append(n.Vector, field)
+		}
+	}
+	for i, c := range scalers.Observation.Columns {
+		center, factor, limit := scalers.Observation.Affine(i)
+		n.Columns = append(n.Columns, actor.Column{Log: c.Log, Center: center, Factor: factor, Limit: limit})
+	}
+	for i := range arch.Hidden {
+		n.Hidden = append(n.Hidden, w.dense(fmt.Sprintf("hidden.%d", i), map[string]string{"tanh": "Tanh", "relu": "Relu"}[arch.Activation]))
+	}
+	for i := range scalers.Action.Low {
+		center, radius := scalers.Action.Affine(i)
+		n.Center, n.Radius = append(n.Center, center), append(n.Radius, radius)
+	}
+	if net.Spaces.Sited() {
+		n.Sites = &actor.Sites{
+			State: w.dense("sites.state", ""), Place: w.dense("sites.place", ""), Nodes: w.dense("sites.nodes", ""), Out: w.dense("sites.out", ""),
+			Rules: w.matrix("sites.rules.weight"), Locations: w.matrix("sites.locations.weight"), CountScale: model.CountScale,
+		}
+	}
+	return n
+}
+
+func (w weights) convolutions(arch *model.Architecture) (layers []actor.Convolution) {
+	for i, c := range arch.Convolutions {
+		layers = append(layers, actor.Convolution{Dense: w.dense(fmt.Sprintf("conv.%d", i), "Relu"), Kernel: c.Kernel, Stride: c.Stride, Padding: c.Padding})
+	}
+	return layers
+}
+
+func (w weights) graph(space *env.GraphSpace, arch *model.Architecture) *actor.Graph {
+	items := func(name string) actor.Items {
+		return actor.Items{Types: w.matrix(name + ".types.weight"), Features: w.dense(name+".features", "")}
+	}
+	g := &actor.Graph{
+		Space: space, Nodes: items("graph.nodes"), Forth: items("graph.forth"), Back: items("graph.back"),
+		Texts: w.matrix("graph.texts.weight"), Globals: w.dense("graph.globals", "Relu"), CountScale: model.CountScale,
+	}
+	for i := range arch.Rounds {
+		name := fmt.Sprintf("graph.round.%d.", i)
+		g.Rounds = append(g.Rounds, actor.Round{
+			Forth: w.dense(name+"forth", ""), Back: w.dense(name+"back", ""), Broadcast: w.dense(name+"broadcast", ""),
+			Update: w.dense(name+"update", ""), Gather: w.dense(name+"gather", "Relu"),
+			Gain: w.matrix(name + "norm.weight"), Bias: w.matrix(name + "norm.bias"),
+		})
+	}
+	return g
+}
