@@ -185,9 +185,9 @@ func (a *app) datasetDelete() *cobra.Command {
   burnish dataset delete --all`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s.IDs = args
-			switch {
-			case refuseEmpty(cmd.Flags()) != nil:
-				return refuseEmpty(cmd.Flags())
+			switch err := refuseEmpty(cmd.Flags()); {
+			case err != nil:
+				return err
 			case all && !s.Empty():
 				return fault.Inputf("--all deletes every run; leave it out to delete only those that you chose")
 			case !all && s.Empty():

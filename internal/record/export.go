@@ -68,6 +68,9 @@ func NewExport(episodes *store.Episodes, runs []Choice) (*Export, error) {
 	var damage error
 	for _, run := range slices.Backward(runs) {
 		h, err := episodes.Header(run.ID)
+		if err == nil && run.Target == "" {
+			err = fault.Inputf("the description of run %s %w", store.ShortID(run.ID), store.ErrDamaged)
+		}
 		if x.skips(err) {
 			damage = err
 			continue
@@ -78,7 +81,7 @@ func NewExport(episodes *store.Episodes, runs []Choice) (*Export, error) {
 			x.Header = episode.Header{Env: h.Env, Observation: h.Observation, Reward: h.Reward}
 		}
 		switch {
-		case run.Target != "" && x.runs != nil && x.runs[0].Target != run.Target:
+		case x.runs != nil && x.runs[0].Target != run.Target:
 			return nil, fault.Inputf("the runs are of %s and of %s, and a dataset has the spaces of one; add --target onnx or --target llvm", x.Header.Env, h.Env)
 		case h.Env != x.Header.Env || h.Reward.Name != x.Header.Reward.Name || h.Observation.Name != x.Header.Observation.Name ||
 			h.Observation.String() != x.Header.Observation.String() || !reflect.DeepEqual(h.Observation.Graph, x.Header.Observation.Graph):

@@ -3,6 +3,8 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
@@ -37,6 +39,9 @@ func (e *Episodes) Delete(ids []string) error {
 // Clear empties a store and keeps its cap. It also mends one that is damaged, or whose
 // disk is too full for a transaction, by removing its files. It leaves a newer one alone.
 func Clear(path string, wait time.Duration) error {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return removeFiles(path)
+	}
 	limit := int64(DefaultCap)
 	e, err := OpenEpisodes(path, wait)
 	if err == nil {

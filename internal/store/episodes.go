@@ -274,7 +274,7 @@ func (e *Episodes) tree(id string, headerOnly bool) (*Tree, error) {
 	}
 	tree, err := DecodeTree(data, headerOnly)
 	if err != nil {
-		return nil, fault.Inputf("%s: run %s %w (%w); remove it with `burnish dataset delete %[2]s`", e.path, ShortID(id), ErrDamaged, err)
+		return nil, fault.Inputf("%s: run %s %w (%w); %s", e.path, ShortID(id), ErrDamaged, err, e.mend("remove it", ShortID(id)))
 	}
 	return tree, nil
 }
@@ -291,6 +291,14 @@ func unwritable(err error) bool {
 	return ofPath
 }
 
+// mend never advises a deletion for a copy from elsewhere, since that would act on the user's own store.
+func (e *Episodes) mend(aim, argument string) string {
+	if own, _ := EpisodesPath(); own != e.path {
+		return "copy the store again, while no burnish is running there"
+	}
+	return aim + " with `burnish dataset delete " + argument + "`"
+}
+
 func (e *Episodes) explain(err error) error {
 	const elsewhere = "or set " + home.Env + " to another folder"
 	switch {
@@ -303,7 +311,7 @@ func (e *Episodes) explain(err error) error {
 	case busy(err) || errors.Is(err, ErrLocked):
 		return fmt.Errorf("%s %w; close the program that has it open", e.path, ErrLocked)
 	case errors.Is(err, ErrDamaged) || damaged(err) || code(err) == sqlite3.SQLITE_ERROR: // such as a missing table
-		return fault.Inputf("%s %w; start afresh with `burnish dataset delete --all`", e.path, ErrDamaged)
+		return fault.Inputf("%s %w; %s", e.path, ErrDamaged, e.mend("start afresh", "--all"))
 	case code(err) == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || extended(err) == sqlite3.SQLITE_IOERR_SHMSIZE:
 		return fmt.Errorf("%s: %w; make room, for example with `burnish dataset delete --all`, %s", e.path, ErrDiskFull, elsewhere)
 	case unwritable(err):

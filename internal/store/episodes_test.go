@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -199,7 +200,7 @@ func TestClearMendsAnyDamage(t *testing.T) {
 		if err := os.WriteFile(path, version, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if err := readAll(path); err != nil && (!errors.Is(err, ErrDamaged) || !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), "burnish dataset delete")) {
+		if err := readAll(path); err != nil && (!errors.Is(err, ErrDamaged) || !errors.Is(err, fault.ErrInput) || strings.Contains(err.Error(), "delete")) {
 			t.Errorf("damage %d reads as %v", i, err)
 		}
 		if err := Clear(path, time.Second); err != nil {
@@ -271,4 +272,24 @@ func TestMigrationKeepsRuns(t *testing.T) {
 		}
 		_ = db.Close()
 	}
+}
+
+func TestCapHoldsUnderManyWriters(t *testing.T) {
+	path := newPath(t)
+	e := openStore(t, path)
+	must(e.SetCap(LeastCap))
+	tree := encode(grow(1, 235e3))
+	var group sync.WaitGroup
+	for writer := range 6 {
+		group.Go(func() {
+			own := must(OpenEpisodes(path, time.Minute))
+			defer own.Close()
+			for n := range 6 {
+				if err := own.Save(numbered(10*n+writer), tree); err != nil || own.Size() > LeastCap {
+					t.Errorf("%d bytes, %v", own.Size(), err)
+				}
+			}
+		})
+	}
+	group.Wait()
 }
