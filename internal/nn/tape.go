@@ -22,6 +22,7 @@ import (
 type Tape struct {
 	nodes  []*node
 	used   int
+	before int // how many nodes the last step used
 	floats arena[float32]
 	ints   arena[int32]
 	bools  arena[bool]
@@ -40,6 +41,11 @@ func NewTape() *Tape { return new(Tape) }
 // Reset ends the life of every Var and scratch slice, turns gradients on and
 // thaws all parameters.
 func (t *Tape) Reset() {
+	// Nodes that were not reused would keep outgrown buffers alive.
+	for _, n := range t.nodes[t.used:max(t.used, t.before)] {
+		*n = node{}
+	}
+	t.before = t.used
 	t.used, t.floats.used, t.ints.used, t.bools.used = 0, 0, 0, 0
 	t.noGrad, t.frozen = false, t.frozen[:0]
 }

@@ -49,6 +49,14 @@ def mlp(w: Weights, _: list[Tensors], activation: Callable[[Tensor], Tensor]) ->
     return lambda batch: q_loss(net(batch["inputs"]), batch)
 
 
+def onednn_mlp(w: Weights, batches: list[Tensors]) -> Loss:
+    """Dense products go to MKL, which is not the faster on every processor."""
+    net = w.chain(torch.relu)
+    for batch in batches:
+        batch["inputs"] = batch["inputs"].to_mkldnn()
+    return lambda batch: q_loss(net(batch["inputs"]).to_dense(), batch)
+
+
 def conv(w: Weights, batches: list[Tensors], layout: torch.memory_format) -> Loss:
     def layer(name: str) -> tuple[Tensor, Tensor]:
         weight = w.given[f"{name}.weight"].unflatten(0, (3, 3, -1)).permute(3, 2, 0, 1)
@@ -148,10 +156,11 @@ class Workload:
 
 WORKLOADS = {
     "small": Workload(
-        "MLP 4-64-64-2, batch 64", [Variant("linear", lambda w, b: mlp(w, b, torch.tanh_))]
+        "MLP 4-64-64-2, batch 64", [Variant("dense", lambda w, b: mlp(w, b, torch.tanh_))]
     ),
     "mlp": Workload(
-        "MLP 56-256-256-124, batch 256", [Variant("linear", lambda w, b: mlp(w, b, torch.relu_))]
+        "MLP 56-256-256-124, batch 256",
+        [Variant("dense", lambda w, b: mlp(w, b, torch.relu_)), Variant("oneDNN", onednn_mlp)],
     ),
     "graph": Workload(
         "graph, 5 rounds of width 64, 512 nodes, 1,024 edges",
