@@ -6,6 +6,7 @@ package learn
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
@@ -25,6 +26,19 @@ type Algorithm struct {
 	OnPolicy bool `json:"on_policy"`
 	// Build fills in a Learner, or returns an input error if the spaces do not fit.
 	Build func(*Learner) error `json:"-"`
+}
+
+// Extend returns a copy of the algorithm with more settings, whose Build goes on with build.
+func (a *Algorithm) Extend(build func(*Learner) error, settings ...Setting) *Algorithm {
+	extended := *a
+	extended.Settings = slices.Concat(settings, a.Settings)
+	extended.Build = func(l *Learner) error {
+		if err := a.Build(l); err != nil {
+			return err
+		}
+		return build(l)
+	}
+	return &extended
 }
 
 // Config describes a run.

@@ -22,11 +22,17 @@ type Term struct {
 
 // Objective is a sum of terms, and the parameters that descend it. All others are held still.
 type Objective struct {
-	Terms []Term
-
+	terms  []Term
+	labels []string
 	params []*nn.Params
 	adam   *nn.Adam
-	labels []string
+}
+
+// Add appends terms.
+func (o *Objective) Add(terms ...Term) {
+	for _, term := range terms {
+		o.terms, o.labels = append(o.terms, term), append(o.labels, "loss/"+term.Name)
+	}
 }
 
 // Learner is what an Algorithm builds. The loop explores with it, trains it and saves it.
@@ -117,7 +123,9 @@ func (l *Learner) Minimize(terms []Term, params ...*nn.Params) {
 		Epsilon: l.Float("adam-epsilon"),
 		MaxNorm: l.Float("max-grad-norm"),
 	}, params...)
-	l.Objectives = append(l.Objectives, &Objective{Terms: terms, params: params, adam: adam})
+	o := &Objective{params: params, adam: adam}
+	o.Add(terms...)
+	l.Objectives = append(l.Objectives, o)
 }
 
 // descend takes one gradient step on each objective.
@@ -136,7 +144,7 @@ func (l *Learner) descend(b *Batch) error {
 		loss.Backward()
 		norm, err := o.adam.Step()
 		if errors.Is(err, nn.ErrNotFinite) {
-			return diverged("the gradient of the loss %q is NaN or infinite", o.Terms[0].Name)
+			return diverged("%v", err)
 		} else if err != nil {
 			return err
 		}
@@ -148,10 +156,7 @@ func (l *Learner) descend(b *Batch) error {
 }
 
 func (o *Objective) loss(b *Batch) (sum nn.Var, err error) {
-	for i, term := range o.Terms {
-		if i == len(o.labels) {
-			o.labels = append(o.labels, "loss/"+term.Name)
-		}
+	for i, term := range o.terms {
 		loss := term.Loss(b)
 		if !finite(loss.Item()) {
 			return sum, diverged("the loss %q is %v", term.Name, loss.Item())
