@@ -95,8 +95,8 @@ func (g *graphEncoder) forward(t *nn.Tape, b *graphBatch, graphs int) (nodes, po
 
 	for _, r := range g.rounds {
 		// Sums let a node count its neighbours, and the norm keeps a hub's state in range.
-		received := r.forth.Forward(nodes).Gather(b.from).Add(forth).ReLU().SegmentSum(b.to, count)
-		returned := r.backwards.Forward(nodes).Gather(b.to).Add(backwards).ReLU().SegmentSum(b.from, count)
+		received := r.forth.Forward(nodes).Messages(forth, b.from, b.to, count)
+		returned := r.backwards.Forward(nodes).Messages(backwards, b.to, b.from, count)
 		change := r.update.Forward(t.Concat(nodes, received, returned)).Add(r.broadcast.Forward(global).Gather(b.nodeRows))
 		nodes = r.norm.Forward(nodes.Add(change.ReLU()))
 		global = global.Add(r.gather.Forward(t.Concat(global, nodes.SegmentMean(b.nodeRows, graphs))))

@@ -192,7 +192,7 @@ func (a *Actor) Act(ctx context.Context, o env.Observation, m env.Mask, rng *ran
 	return action, nil
 }
 
-// describe shows a tensor as `"obs" (float32 [1,4])`.
+// describe shows a tensor as `"obs" (float32 1x4)`.
 func describe(name string, typ fmt.Stringer, shape graph.Shape) string {
 	return fmt.Sprintf("%q (%v %v)", name, typ, shape)
 }

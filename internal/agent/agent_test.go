@@ -1,0 +1,152 @@
+package agent_test
+
+import (
+	"errors"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/agent"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/model/modeltest"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/onnx/ort/orttest"
+	"github.com/burnish-rl/burnish/internal/peertest"
+)
+
+func TestMain(m *testing.M) { orttest.Main(m) }
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func wantInputError(t *testing.T, err error, text string) {
+	t.Helper()
+	if !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want an input error with %q", err, text)
+	}
+}
+
+func export(t *testing.T, path, observation, action string, head model.Head) (*policy.Policy, *env.Spec) {
+	t.Helper()
+	spec := &env.Spec{Observation: modeltest.Observations()[observation], Action: modeltest.Actions()[action]}
+	p := &policy.Policy{Env: "test-v0"}
+	p.Actor, p.Scalers = modeltest.Network(t, spec.Observation, spec.Action, head, rand.New(rand.NewPCG(101, 0)))
+	// Half the spread of the head's outputs keeps continuous actions off their bounds.
+	for i, w := 0, p.Actor.Params.Lookup("head.weight").Data; i < len(w); i++ {
+		w[i] /= 2
+	}
+	if err := agent.Export(p, path); err != nil {
+		t.Fatal(err)
+	}
+	return p, spec
+}
+
+type network struct {
+	observation, action string
+	head                model.Head
+}
+
+// networks has each encoder and each head at least once, and each kind of site.
+func networks() []network {
+	return []network{
+		{"floats", "plain", model.Categorical}, {"counts", "sited", model.Categorical}, {"discrete", "plain", model.QValues},
+		{"image", "plain", model.Distributional}, {"grey", "continuous", model.Gaussian}, {"floats", "continuous", model.Squashed},
+		{"graph", "sited", model.Categorical}, {"bare", "sited", model.QValues}, {"dict", "sited", model.Distributional},
+		{"graph", "continuous", model.Squashed},
+	}
+}
+
+func TestAnExportedActorTakesTheSameActions(t *testing.T) {
+	for _, n := range networks() {
+		t.Run(n.observation+"/"+n.action+"/"+string(n.head), func(t *testing.T) {
+			path, ctx, rng := filepath.Join(t.TempDir(), "actor"), t.Context(), rand.New(rand.NewPCG(102, 0))
+			p, spec := export(t, path, n.observation, n.action, n.head)
+			source := must(agent.Open(path))
+			defer source.Close()
+			theirs := must(source.Bind(ctx, spec, agent.Options{Library: orttest.Library(t)}))
+			ours := must(agent.FromPolicy(p).Bind(ctx, spec, agent.Options{}))
+			for range 100 {
+				o, m := modeltest.Draw(spec.Observation, spec.Action, rng)
+				want, got := must(ours.Act(ctx, o, m, nil)), must(theirs.Act(ctx, o, m, nil))
+				near := slices.EqualFunc(want.Floats, got.Floats, func(x, y float32) bool { return math.Abs(float64(x-y)) < 1e-4 })
+				if got.Index != want.Index || got.Location != want.Location || !near {
+					t.Fatalf("under %v it takes %v, and the policy %v", m, got, want)
+				}
+				if drawn := must(theirs.Act(ctx, o, m, rng)); !m.Allows(drawn) {
+					t.Fatalf("it drew %v under %v", drawn, m)
+				}
+			}
+		})
+	}
+}
+
+func TestPythonChecksAndBatchesAnExportedActor(t *testing.T) {
+	dir := t.TempDir()
+	for _, n := range networks() {
+		export(t, filepath.Join(dir, n.observation+"-"+n.action+".onnx"), n.observation, n.action, n.head)
+	}
+	out := peertest.Run(t, "-c", `
+import glob, os, sys
+import numpy as np, onnx, onnxruntime
+os.chdir(sys.argv[1])
+for path in glob.glob("*.onnx"):
+    onnx.checker.check_model(path, full_check=True)
+def run(path, **feed):
+    session = onnxruntime.InferenceSession(path)
+    whole = session.run(None, feed)
+    last = session.run(None, {name: value[-1:] for name, value in feed.items()})
+    assert np.allclose(whole[0][-1], last[0][0], atol=1e-5)
+    print(*(f"{o.name} {v.dtype} {v.shape}" for o, v in zip(session.get_outputs(), whole)), sep=", ")
+    return whole[0].tolist()
+rng = np.random.default_rng(0)
+assert run("image-plain.onnx", observation=rng.integers(0, 256, (4, 6, 5, 3), np.uint8), mask=np.eye(4, dtype=bool)) == [0, 1, 2, 3]
+run("floats-continuous.onnx", observation=rng.random((5, 3), np.float32))
+run("counts-sited.onnx", observation=rng.integers(0, 99, (2, 4)), site_counts=np.array([[0, 9, 0, 1], [2, 0, 3, 1]]))`, dir)
+	want := "action int64 (4,), q_values float32 (4, 4)\naction float32 (5, 2)\naction int64 (2,), location int64 (2,), logits float32 (2, 4, 9)\n"
+	if string(out) != want {
+		t.Errorf("got\n%s", out)
+	}
+}
+
+func TestAnExportedActorRefusesOtherLabels(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "actor.onnx")
+	_, spec := export(t, path, "counts", "plain", model.Categorical)
+	slices.Reverse(spec.Action.Labels)
+	_, err := must(agent.Open(path)).Bind(t.Context(), spec, agent.Options{})
+	wantInputError(t, err, `exported for other actions, those of "test-v0"`)
+}
+
+func TestFilesAreToldByContent(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file.onnx")
+	p, _ := export(t, path, "floats", "plain", model.Categorical)
+	onnx, own := must(os.ReadFile(path)), must(p.Encode())
+	for text, data := range map[string][]byte{
+		"":                         own,
+		"the file is empty":        {},
+		"cut short":                own[:len(own)/2],
+		"the file ends":            onnx[:len(onnx)/2],
+		"export the actor as ONNX": []byte("PK\x03\x04 a Stable-Baselines3 model"),
+		"neither a burnish policy": []byte("{\"version\": 1}\n"),
+	} {
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if source, err := agent.Open(path); text != "" {
+			wantInputError(t, err, text)
+		} else if err != nil || source.Policy == nil {
+			t.Errorf("a policy under another name: %v", err)
+		}
+	}
+	_, err := agent.Open(t.TempDir())
+	wantInputError(t, err, "directory")
+}
