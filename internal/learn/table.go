@@ -23,7 +23,7 @@ func sharedSettings() []Setting {
 		Float("reward-scale", 1, 1/huge, huge, "multiplies rewards").Inherited(),
 		Float("reward-clip", 0, 0, huge, "bounds rewards after scaling; 0 for no bound").Inherited(),
 		Int("eval-every", 0, 0, 1<<30, "steps between evaluations, whose best policy is the result; 0 keeps the last policy"),
-		Int("eval-episodes", 10, 1, 1<<16, "episodes in each such evaluation"),
+		Int("eval-episodes", 20, 1, 1<<16, "episodes in each such evaluation", For(Graphs, 10), For(Counts, 10)),
 	}
 }
 
@@ -43,8 +43,8 @@ func ReplaySettings(own ...Setting) []Setting {
 		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 5000)),
 		Int("warm-up", 1000, 0, 1<<30, "steps that are gathered before learning starts; datasets count", For(Graphs, 200)),
 		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment"),
-		Int("n-step", 3, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1)),
-		Int("target-every", 100, 1, 1<<30, "gradient steps between updates of the target networks"),
+		Int("n-step", 5, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1), For(Images, 3), For(Graphs, 3), For(Counts, 3)),
+		Int("target-every", 250, 1, 1<<30, "gradient steps between updates of the target networks"),
 		Float("tau", 1, 1e-9, 1, "how far such an update moves them; 1 copies"),
 	}, sharedSettings())
 }

@@ -14,7 +14,7 @@ func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
 		Name: "dqn", Help: "double deep Q-learning: off-policy, discrete actions", Build: build,
 		Settings: learn.ReplaySettings(append(learn.EpsilonSettings(),
-			learn.Float("huber", 10, 1e-6, 1e30, "error beyond which the loss is linear, not squared"),
+			learn.Float("huber", 0, 0, 1e30, "error beyond which the loss is linear; 0 keeps it squared"),
 		)...),
 	}
 	a.Default("eval-every", 5000)
@@ -42,6 +42,10 @@ func temporalDifference(q, target *model.Network, huber float32) learn.Term {
 	return learn.Term{Name: "td", Loss: func(b *learn.Batch) nn.Var {
 		taken := b.Now(q).Q().Pick(b.Columns)
 		b.Report("q", taken.Detach().Mean().Item())
-		return taken.Sub(b.Backup(nextValue)).Huber(huber).Mean()
+		miss := taken.Sub(b.Backup(nextValue))
+		if huber > 0 {
+			return miss.Huber(huber).Mean()
+		}
+		return miss.Square().Mean().Scale(0.5)
 	}}
 }
