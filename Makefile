@@ -42,6 +42,7 @@ lint-kernels:
 # Without torch its types are unknown here; test-exporters checks against them.
 lint-python: .venv/installed
 	.venv/bin/ruff check bench
+	.venv/bin/ruff check --config bench/pyproject.toml episode/testdata
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py

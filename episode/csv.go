@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/sheet"
@@ -90,8 +91,11 @@ func (l *log) begin() error {
 		if err != nil {
 			return l.fault(roleHeader, "%w, or remove this column", err)
 		}
-		if l.exported = true; h.Action.Kind == "" && h.Observation.Kind == "" {
+		switch l.exported = true; {
+		case h.Action.Kind == "" && h.Observation.Kind == "":
 			*h = saved
+		case l.has(roleMask) && len(saved.Action.Labels) > 0 && !slices.Equal(saved.Action.Labels, h.Action.Labels):
+			return l.fault(roleHeader, "the masks are for other actions than the environment's; import it without --env")
 		}
 	} else if h.Metadata == nil {
 		h.Metadata = map[string]string{"source": filepath.Base(l.path)}

@@ -17,6 +17,9 @@ func (l *log) assemble() error {
 		return err
 	}
 	l.settleEnds(runs)
+	if !l.exported {
+		runs = l.divide(runs)
+	}
 	var repeated, shortened, dropped int
 	for i := range runs {
 		r := &runs[i]
@@ -58,6 +61,20 @@ func (l *log) assemble() error {
 	}
 	l.noteUnknownRewards()
 	return nil
+}
+
+// divide cuts runs that are too long for Minari into parts, and loses no step.
+func (l *log) divide(runs []run) (parts []run) {
+	for _, r := range runs {
+		for ; len(r.moves) > maxMinariSteps; r.views, r.moves = r.views[maxMinariSteps:], r.moves[maxMinariSteps:] {
+			parts = append(parts, run{id: r.id, views: r.views[:maxMinariSteps+1], moves: r.moves[:maxMinariSteps], truncated: true})
+		}
+		parts = append(parts, r)
+	}
+	if len(parts) > len(runs) {
+		l.note("Minari reads no episode of more than %d steps, so longer ones are stored in truncated parts.", maxMinariSteps)
+	}
+	return parts
 }
 
 func (e *Episode) setMetadata(name, value string) {

@@ -50,6 +50,9 @@ func (l *log) chooseKnown(row *logRow) (env.Action, error) {
 		return env.Action{Floats: converted([]float32{}, values)}, nil
 	case name != "" && (len(space.Labels) > 0 || values == nil):
 		if a.Index = slices.Index(space.Labels, name); a.Index >= 0 {
+			if edited := l.options.Header.Action.Kind == "" && len(values) == 1 && values[0] != float64(a.Index); edited {
+				return a, fmt.Errorf("it is %v, and the action named %.40q is %d; change both", values[0], name, a.Index)
+			}
 			return a, nil
 		}
 		if values == nil || l.exported {

@@ -42,6 +42,9 @@ func (r *Reader) decode(batches []arrowfile.Array) (*Episode, error) {
 	if steps < 1 {
 		return nil, errors.New("it has no steps")
 	}
+	if steps > maxMinariSteps && len(batches) > 1 {
+		return nil, fmt.Errorf("it has %d steps, and Minari saves more than %d out of order; save it as shorter episodes", steps, maxMinariSteps)
+	}
 	e.rewards = e.rewards[:steps]
 	for t := range steps - 1 {
 		if terminations[t] != 0 || truncations[t] != 0 {
@@ -217,6 +220,9 @@ func appendPixels(to []byte, frame image.Image) []byte {
 				to = append(to, frame.GrayAt(x, y).Y)
 			case *image.YCbCr:
 				pixel := frame.YCbCrAt(x, y)
+				if frame.SubsampleRatio == image.YCbCrSubsampleRatio420 {
+					pixel.Cb, pixel.Cr = interpolated(frame, frame.Cb, x, y), interpolated(frame, frame.Cr, x, y)
+				}
 				r, g, b := color.YCbCrToRGB(pixel.Y, pixel.Cb, pixel.Cr)
 				to = append(to, r, g, b)
 			default:
@@ -226,4 +232,13 @@ func appendPixels(to []byte, frame image.Image) []byte {
 		}
 	}
 	return to
+}
+
+// interpolated enlarges a plane of colour linearly, as Pillow's decoder does. Go's
+// repeats each sample, which at a sharp edge gives quite another colour.
+func interpolated(frame *image.YCbCr, plane []byte, x, y int) byte {
+	neighbour := func(i, length int) int { return max(0, min(i/2+i%2*2-1, (length-1)/2)) }
+	near, far := plane[y/2*frame.CStride:], plane[neighbour(y, frame.Rect.Dy())*frame.CStride:]
+	other := neighbour(x, frame.Rect.Dx())
+	return byte((9*int(near[x/2]) + 3*int(far[x/2]) + 3*int(near[other]) + int(far[other]) + 8 - x%2) / 16)
 }

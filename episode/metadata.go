@@ -23,6 +23,10 @@ const (
 	// minariVersion is the first that can leave images uncompressed.
 	minariVersion = "0.5.4"
 
+	// maxMinariSteps fills the largest batch that pyarrow scans. Minari reads each
+	// batch as an episode, and writes the batches of a longer one in any order.
+	maxMinariSteps = 1<<17 - 1
+
 	dataName     = "data"
 	metadataName = "metadata.json"
 	partName     = "part-0.arrow"

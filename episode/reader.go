@@ -173,18 +173,11 @@ func (r *Reader) readPart(i int, file *episodeFile) (*Episode, error) {
 	}
 	defer r.buffers.Put(buffer)
 	path := filepath.Join(episodeDir(r.data, i), partName)
-	var batches []arrowfile.Array
 	var err error
-	if *buffer, err = readFile((*buffer)[:0], path); err == nil {
-		batches, err = arrowfile.Decode(*buffer)
+	if *buffer, err = readFile((*buffer)[:0], path); err != nil {
+		return nil, fault.Inputf("%s: episode %d: %w; %s", path, i, err, restore)
 	}
-	if err == nil && file.Burnish != nil && crc32.ChecksumIEEE(*buffer) != file.Burnish.CRC32 {
-		err = fmt.Errorf("it has changed since it was written, and does not match the checksum in %s", metadataName)
-	}
-	if err != nil {
-		return nil, fault.Inputf("%s: episode %d is damaged: %w; %s", path, i, err, restore)
-	}
-	e, err := r.decode(batches)
+	e, err := r.decodeFile(*buffer, file.Burnish)
 	if err == nil && file.Steps != nil && *file.Steps != e.Len() {
 		err = fmt.Errorf("it has %d rows, and the %d steps in %s need one more than that, for the last observation", e.Len()+1, *file.Steps, metadataName)
 	}
@@ -192,4 +185,16 @@ func (r *Reader) readPart(i int, file *episodeFile) (*Episode, error) {
 		return nil, fault.Inputf("%s: episode %d: %w", path, i, err)
 	}
 	return e, nil
+}
+
+// decodeFile keeps no reference to data. ours is nil for an episode that Minari wrote.
+func (r *Reader) decodeFile(data []byte, ours *episodeAdditions) (*Episode, error) {
+	batches, err := arrowfile.Decode(data)
+	if err == nil && ours != nil && crc32.ChecksumIEEE(data) != ours.CRC32 {
+		err = fmt.Errorf("it does not match the checksum in %s", metadataName)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the file is damaged: %w; %s", err, restore)
+	}
+	return r.decode(batches)
 }
