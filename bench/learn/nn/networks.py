@@ -59,14 +59,14 @@ def onednn_mlp(w: Weights, batches: list[Tensors]) -> Loss:
 
 def conv(w: Weights, batches: list[Tensors], layout: torch.memory_format) -> Loss:
     def layer(name: str) -> tuple[Tensor, Tensor]:
-        weight = w.given[f"{name}.weight"].unflatten(0, (3, 3, -1)).permute(3, 2, 0, 1)
+        weight = torch.unflatten(w.given[f"{name}.weight"], 0, (3, 3, -1)).permute(3, 2, 0, 1)
         return w.train(weight, layout), w.row(f"{name}.bias")
 
     first, second = layer("first"), layer("second")
     last = layout == torch.channels_last
     if not last:
         # The head takes the values in the order in which they lie, so nothing is copied.
-        head = w.given["mlp.0.weight"].unflatten(0, (-1, len(second[1])))
+        head = torch.unflatten(w.given["mlp.0.weight"], 0, (-1, len(second[1])))
         w.given = w.given | {"mlp.0.weight": head.transpose(0, 1).flatten(0, 1)}
     net = w.chain(torch.relu_)
     for batch in batches:
@@ -98,7 +98,7 @@ def lstm(w: Weights, _: list[Tensors]) -> Loss:
     head = w.linear("head")
 
     def loss(batch: Tensors) -> Tensor:
-        out = memory(batch["inputs"].unflatten(0, (32, -1)))[0].flatten(0, 1)
+        out = memory(torch.unflatten(batch["inputs"], 0, (32, -1)))[0].flatten(0, 1)
         return functional.mse_loss(functional.linear(out, *head), batch["targets"])
 
     return loss
