@@ -50,7 +50,7 @@ def stack(rows):
     if isinstance(rows[0], dict):
         return {name: stack([r[name] for r in rows]) for name in rows[0]}
     if isinstance(rows[0], tuple):
-        return tuple(stack(part) for part in zip(*rows))
+        return tuple(stack(part) for part in zip(*rows, strict=True))
     return list(rows) if isinstance(rows[0], str) else np.stack(rows)
 
 
