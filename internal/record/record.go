@@ -125,7 +125,7 @@ type allowance struct {
 
 func (r *Run) allowance(largestRun int64) allowance {
 	elapsed := min(time.Since(cmp.Or(r.Began, time.Now())), 5*time.Minute)
-	a := allowance{visits: time.Second + elapsed*3/100, ends: 50*time.Millisecond + elapsed/100, bytes: int(min(largestRun/2, 16<<20))}
+	a := allowance{visits: time.Second + elapsed*3/100, ends: 100*time.Millisecond + elapsed*2/100, bytes: int(min(largestRun/2, 16<<20))}
 	if r.Stop == search.Interrupted {
 		a.visits, a.ends = time.Second/2, 0
 	}
