@@ -154,6 +154,3 @@ func lstmCellGradAVX2(dGates []float32, dc []float32, dh []float32, gates []floa
 
 //go:noescape
 func adamAVX2(w []float32, grad []float32, m []float32, v []float32, scale float32, beta1 float32, beta2 float32, rate float32, eps float32, keep float32, clearGrad bool)
-
-//go:noescape
-func pauseAVX2(times int)

@@ -11814,22 +11814,6 @@ skip4:
 	VZEROUPPER
 	RET
 
-// func pauseAVX512(times int)
-// Requires: AVX
-TEXT ·pauseAVX512(SB), NOSPLIT, $0-8
-	MOVQ  times+0(FP), AX
-	TESTQ AX, AX
-	JLE   skip1
-
-loop2:
-	PAUSE
-	DECQ AX
-	JNE  loop2
-
-skip1:
-	VZEROUPPER
-	RET
-
 DATA constants<>+0(SB)/4, $0xc1200000
 DATA constants<>+4(SB)/4, $0x41200000
 DATA constants<>+8(SB)/4, $0x32763c64

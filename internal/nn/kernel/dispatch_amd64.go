@@ -405,11 +405,3 @@ func adamVector(w, grad, m, v []float32, scale, beta1, beta2, rate, eps, keep fl
 	}
 	adamAVX2(w, grad, m, v, scale, beta1, beta2, rate, eps, keep, clearGrad)
 }
-
-func pauseVector(times int) {
-	if level == avx512 {
-		pauseAVX512(times)
-		return
-	}
-	pauseAVX2(times)
-}

@@ -208,8 +208,4 @@ func adamVector(w, grad, m, v []float32, scale, beta1, beta2, rate, eps, keep fl
 	panic(noAssembly)
 }
 
-func pauseVector(times int) {
-	panic(noAssembly)
-}
-
 const noAssembly = "kernel: no assembly for this processor"

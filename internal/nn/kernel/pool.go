@@ -84,13 +84,11 @@ type waiter struct {
 
 func (w *waiter) await(ready func() bool) {
 	for start := time.Now(); time.Since(start) < patience; {
-		for range 16 {
+		for range 32 {
 			if ready() {
 				return
 			}
-			if vector() {
-				pauseVector(2) // leaves the core to its other hardware thread
-			}
+			pause()
 		}
 	}
 	for !ready() {

@@ -52,7 +52,6 @@ func main() {
 		e.rows()
 		e.moves()
 		e.training()
-		e.kernel("pause", "times int", func() { e.repeat(e.integer("times"), e.PAUSE) })
 		e.data()
 		base := strings.ToLower(e.name) + "_amd64"
 		var err error
