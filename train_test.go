@@ -19,9 +19,10 @@ type lamp struct{ on int }
 
 func (*lamp) Spec() *env.Spec {
 	return &env.Spec{
-		Observation: env.Space{Kind: env.KindFloats, Shape: []int{1}},
-		Action:      env.Space{Kind: env.KindDiscrete, N: 2, Labels: []string{"off", "on"}},
-		Reward:      env.Reward{Name: "right"},
+		Observation:   env.Space{Kind: env.KindFloats, Shape: []int{1}},
+		Action:        env.Space{Kind: env.KindDiscrete, N: 2, Labels: []string{"off", "on"}},
+		Reward:        env.Reward{Name: "right"},
+		Deterministic: true,
 	}
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/internal/experiment"
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 )
 
@@ -30,7 +32,7 @@ func (a *app) train() *cobra.Command {
 		// An unknown algorithm is the news, not that its flags are unknown too.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(_ *cobra.Command, args []string) error {
-			_, err := experiment.Algorithm(append(args, "")[0])
+			_, err := experiment.Algorithm(strings.Join(args[:min(len(args), 1)], ""))
 			return err
 		},
 	}
@@ -88,10 +90,11 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		for _, s := range algorithm.Settings {
 			flag := f.VarPF(setting{s, o.Settings}, s.Name, "", fmt.Sprintf("%s (default %s)", s.Help, s.Defaults()))
 			if s.Type == "bool" {
-				flag.NoOptDefVal = "true"
+				flag.NoOptDefVal, flag.Usage = "true", fmt.Sprintf("%s; =false turns it off (default %s)", s.Help, s.Defaults())
 			}
 		}
 	}})
+	cmd.SetFlagErrorFunc(suggestFlag)
 	return cmd
 }
 
@@ -112,6 +115,17 @@ func (a *app) runTraining(cmd *cobra.Command, o burnish.TrainOptions) error {
 		a.console.say("to go on: burnish " + shellquote.Join(again...) + " --resume")
 	}
 	return err
+}
+
+// suggestFlag offers the nearest to an unknown flag, since each library spells a hyperparameter in its own way.
+func suggestFlag(cmd *cobra.Command, err error) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return cmd.Root().FlagErrorFunc()(cmd, err)
+	}
+	var names []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	return fault.Inputf("%w; %ssee `%s --help`", err, fault.Suggestion(unknown.GetSpecifiedName(), names), cmd.CommandPath())
 }
 
 // chosenFile is the file of a flag that has a default, and that "none" turns off.

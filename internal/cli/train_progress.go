@@ -24,6 +24,9 @@ func (t tally) String() string {
 		text += ", return " + report.Number(t.mean)
 	}
 	if left := float64(t.total-t.done) / t.rate; t.rate > 0 && left >= 2 {
+		if left < 120 {
+			return fmt.Sprintf("%s, %.0f s left", text, left)
+		}
 		text += ", " + report.Elapsed(left) + " left"
 	}
 	return text
@@ -52,7 +55,7 @@ func (c *console) followReturn(label string, total int, unit string) func(done i
 			t.rate = float64(done-first) / spent.Seconds()
 		}
 		state.set(&t)
-		if !c.terminal && now.Sub(printed) >= pause {
+		if !c.terminal && done < total && now.Sub(printed) >= pause {
 			c.say(t.String())
 			pause, printed = min(pause*3/2, time.Minute), now
 		}

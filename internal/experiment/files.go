@@ -81,6 +81,9 @@ func (f Files) checkPaths(inputs []string) error {
 		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 			dir = resolved
 		}
+		if dataset := datasetAround(dir, inputs); dataset != "" {
+			return fault.Inputf("%s: is inside the dataset %s, which burnish never changes; choose another path", path, dataset)
+		}
 		full := filepath.Join(dir, filepath.Base(path))
 		if other := roles[full]; other != "" {
 			return fault.Inputf("%s: would be both the %s and the %s; give each its own name", path, other, role)
@@ -91,6 +94,24 @@ func (f Files) checkPaths(inputs []string) error {
 		return fault.Inputf("%s: a policy is a safetensors file; name it so, and make ONNX of it with `burnish policy export`", f.Output)
 	}
 	return nil
+}
+
+// datasetAround returns the input whose episodes are kept in dir or above it, or "".
+func datasetAround(dir string, inputs []string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		here, err := os.Stat(dir)
+		if err != nil || !exists(filepath.Join(dir, "metadata.json")) {
+			continue
+		}
+		for _, input := range inputs {
+			for _, data := range []string{input, filepath.Join(input, "data")} {
+				if info, err := os.Stat(data); input != "" && err == nil && os.SameFile(here, info) {
+					return input
+				}
+			}
+		}
+	}
+	return ""
 }
 
 func exists(path string) bool {

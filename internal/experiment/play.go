@@ -13,6 +13,7 @@ import (
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/agent"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/rollout"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -148,14 +149,21 @@ func (p Play) bindFirst(ctx context.Context, st *stage, source *agent.Source, r 
 	if source.Policy != nil {
 		r.Notes = append(r.Notes, differences(source.Policy, st)...)
 	}
-	// Where no action ends an episode, a greedy policy repeats for ever the first that changes nothing.
-	if r.Actions = p.Actions; r.Actions == "" {
-		r.Actions = Greedy
-		if st.entry.StepLimit > 0 {
-			r.Actions = Sampled
+	r.Actions = Greedy
+	switch {
+	case source.Policy != nil && ratesActions(source.Policy):
+		if p.Actions == Sampled {
+			r.Notes = append(r.Notes, "the policy gives Q-values, so there is nothing to sample; --epsilon adds random actions")
 		}
+	// Where no action ends an episode, a greedy policy repeats for ever the first that changes nothing.
+	case p.Actions == Sampled || p.Actions == "" && st.entry.StepLimit > 0:
+		r.Actions = Sampled
 	}
 	return first, nil
+}
+
+func ratesActions(p *policy.Policy) bool {
+	return p.Actor.Arch.Head == model.QValues || p.Actor.Arch.Head == model.Distributional
 }
 
 // differences says how the environment is not the one that a policy was trained in. Its options
@@ -176,7 +184,7 @@ func differences(p *policy.Policy, st *stage) (notes []string) {
 			others = append(others, "--option "+o.Name+"="+value(p.EnvOptions))
 		}
 	}
-	if p.Env != "" && p.StepLimit != st.EpisodeSteps {
+	if p.StepLimit > 0 && p.StepLimit != st.EpisodeSteps {
 		others = append(others, fmt.Sprintf("--episode-steps %d", p.StepLimit))
 	}
 	if others != nil {
@@ -190,6 +198,9 @@ func (p Play) caveats(st *stage, r *report.Evaluation) (notes []string) {
 		notes = append(notes, fmt.Sprintf("stopped after %d of %d episodes", r.Episodes, p.Episodes))
 	} else if n := len(st.tasks); n > 1 && r.Episodes%n != 0 {
 		notes = append(notes, fmt.Sprintf("the %d tasks were not played equally often; --episodes %d would do that", n, (r.Episodes/n+1)*n))
+	}
+	if r.Actions == Greedy && r.Epsilon == 0 && st.entry.StepLimit > 0 && r.NoEffect > r.Steps*9/10 {
+		notes = append(notes, "a greedy policy repeats the first action that changes nothing; --epsilon 0.1 gets it moving again")
 	}
 	return notes
 }

@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -34,6 +35,9 @@ func Algorithm(name string) (*learn.Algorithm, error) {
 			return a, nil
 		}
 		names = append(names, a.Name)
+	}
+	if name == "" {
+		return nil, fault.Inputf("the algorithm is missing; give one of %s", strings.Join(names, ", "))
 	}
 	return nil, fault.Inputf("there is no algorithm %q; %sgive one of %s", name, fault.Suggestion(name, names), strings.Join(names, ", "))
 }
@@ -73,7 +77,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 			t.Note(message)
 		}
 	}
-	claim, err := t.claim(slices.Concat([]string{t.From}, t.Data, t.Tasks))
+	claim, err := t.claim(slices.Concat([]string{t.From}, t.Data, t.Tasks, slices.Collect(maps.Values(t.Options))))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -179,7 +179,10 @@ func curvePlot(steps []Point, evals int, objective string) (template.HTML, error
 	return inline(p, 180, "The best "+objective+" so far, by the number of candidates")
 }
 
-var longDecimal = regexp.MustCompile(`(\.\d\d)\d+`)
+var (
+	tag         = regexp.MustCompile(`<[^>]*>`)
+	longDecimal = regexp.MustCompile(`(\.\d\d)\d+`)
+)
 
 // inline returns a plot as an svg element that scales with the page.
 func inline(p *plot.Plot, height vg.Length, description string) (template.HTML, error) {
@@ -195,6 +198,7 @@ func inlineAt(p *plot.Plot, width, height vg.Length, description string) (templa
 	}
 	_, body, _ := strings.Cut(document.String(), "<svg")
 	_, body, _ = strings.Cut(body, ">")
+	body = tag.ReplaceAllStringFunc(body, func(t string) string { return longDecimal.ReplaceAllString(t, "$1") }) // a label keeps its digits
 	return template.HTML(fmt.Sprintf(`<svg viewBox="0 0 %.0f %.0f" role="img" aria-label=%s>%s`,
-		width, height, strconv.Quote(description), longDecimal.ReplaceAllString(body, "$1"))), nil
+		width, height, strconv.Quote(description), body)), nil
 }

@@ -82,7 +82,7 @@ func lossesFirst(a, b string) int {
 
 func (r *Training) cards() (cards []Setting) {
 	if r.Return != nil {
-		cards = append(cards, Setting{Name: "Training return", Value: Number(*r.Return), Help: "mean of the last " + counted(min(r.Episodes, recentEpisodes), "episode")})
+		cards = append(cards, Setting{Name: "Training return", Value: Number(*r.Return), Help: "over the last " + counted(min(r.Episodes, recentEpisodes), "episode")})
 	}
 	if r.Best != nil {
 		cards = append(cards, Setting{Name: "Best evaluation", Value: Number(r.Best.Return), Help: "at step " + grouped(r.Best.Step)})

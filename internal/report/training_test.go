@@ -57,6 +57,12 @@ func TestCurvesOfAnyHistory(t *testing.T) {
 	}
 }
 
+func TestSmallValuesKeepTheirDigits(t *testing.T) {
+	if page := text(t, trainingSample("x", 2).WriteHTML); !strings.Contains(page, ">0.0003</text>") {
+		t.Error("no axis is marked 0.0003")
+	}
+}
+
 func TestMetricsLine(t *testing.T) {
 	line := Metrics{Step: 1 << 40, Seconds: 1.5, Values: map[string]float64{`a"b`: 1e-9, "big": 1e21, "nan": math.NaN()}}.Line()
 	var got map[string]float64
