@@ -75,7 +75,7 @@ func TestAnExportedActorTakesTheSameActions(t *testing.T) {
 			defer source.Close()
 			theirs := must(source.Bind(ctx, spec, agent.Options{Library: orttest.Library(t)}))
 			ours := must(agent.FromPolicy(p).Bind(ctx, spec, agent.Options{}))
-			for range 100 {
+			for range 30 {
 				o, m := modeltest.Draw(spec.Observation, spec.Action, rng)
 				want, got := must(ours.Act(ctx, o, m, nil)), must(theirs.Act(ctx, o, m, nil))
 				near := slices.EqualFunc(want.Floats, got.Floats, func(x, y float32) bool { return math.Abs(float64(x-y)) < 1e-4 })

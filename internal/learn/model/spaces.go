@@ -56,20 +56,21 @@ type Part struct {
 func NewSpaces(observation, action env.Space) (*Spaces, error) {
 	s := &Spaces{Observation: observation, Action: action}
 	if err := checkAction(&action); err != nil {
-		return nil, fault.Inputf("no network can act in the space %s: %w", describe(&action), err)
+		return nil, fault.Inputf("no network can act in the space %s: %w", Describe(&action), err)
 	}
 	if observation.Kind == "" {
 		return nil, fault.Inputf("the steps have no observation to learn from: choose one, as with the option observation")
 	}
 	if err := s.add(nil, observation); err != nil {
-		return nil, fault.Inputf("no network can read the observation %s: %w", describe(&observation), err)
+		return nil, fault.Inputf("no network can read the observation %s: %w", Describe(&observation), err)
 	}
 	return s, nil
 }
 
-func describe(s *env.Space) string {
+// Describe gives a space's name, kind and size, for an error.
+func Describe(s *env.Space) string {
 	if s.Name == "" {
-		return "(" + s.String() + ")"
+		return s.String()
 	}
 	return fmt.Sprintf("%q (%s)", s.Name, s.String())
 }
@@ -134,7 +135,7 @@ func (s *Spaces) add(path []string, space env.Space) (err error) {
 		return nil
 	case env.KindDiscrete, env.KindScalar, env.KindFloats, env.KindInts, env.KindBytes:
 	default:
-		return fmt.Errorf("it is %s; choose an observation made of numbers, an image or a graph", space.String())
+		return fmt.Errorf("it is %s; choose one made of numbers, an image or a graph", space.String())
 	}
 	if p.Size, err = sizeOf(&space); err != nil {
 		return err

@@ -111,6 +111,10 @@ func TestAGraphInADictIsMatchedByName(t *testing.T) {
 	o.Dict["graph"] = env.Observation{Graph: &env.Graph{NodeTypes: []int32{2, 1}, NodeFeatures: []float32{1, 0, 3, 4, 0, 6}, Globals: []float32{7}}}
 	want := must(must(p.Bind(p.Observation(), p.Action())).Scores(o, m))
 
+	reordered := modeltest.Observations()["dict"]
+	slices.Reverse(reordered.Fields)
+	wantInputError(t, p.Fits(reordered, p.Action()), "another order")
+
 	later := modeltest.Observations()["dict"]
 	later.Fields[2].Graph.NodeTypes = []string{"add", "gelu", "other", "input"}
 	later.Fields[2].Graph.NodeFeatures = []string{"time", "size"}

@@ -32,8 +32,8 @@ type binding struct {
 
 // Bind prepares the policy to act in an environment's spaces. Moves and features
 // that have labels are matched by them, so some may have been added, removed or
-// reordered. Spaces that share less than half of the policy's labels, or that
-// differ in any other way, are an input error.
+// reordered. It is an input error if the environment lacks half of the policy's
+// labels, unless it merely restricts the moves, or if the spaces differ in any other way.
 func (p *Policy) Bind(observation, action env.Space) (*Agent, error) {
 	b := &binding{policy: p, action: action}
 	if err := b.matchActions(); err != nil {
@@ -62,13 +62,7 @@ func (p *Policy) origin() string {
 
 // differ is the error for spaces of other kinds or sizes.
 func differ(ours, theirs *env.Space) error {
-	name := func(s *env.Space) string {
-		if s.Name == "" {
-			return s.String()
-		}
-		return fmt.Sprintf("%q (%s)", s.Name, s.String())
-	}
-	return fmt.Errorf("it takes %s, and the environment has %s", name(ours), name(theirs))
+	return fmt.Errorf("it takes %s, and the environment has %s", model.Describe(ours), model.Describe(theirs))
 }
 
 func (b *binding) matchActions() (err error) {

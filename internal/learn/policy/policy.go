@@ -6,6 +6,7 @@ package policy
 import (
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -47,11 +48,17 @@ func (p *Policy) Fits(observation, action env.Space) error {
 		return err
 	case len(a.Unknown)+len(a.Missing) > 0:
 		return fault.Inputf("the policy is for other actions: it lacks %s, and the environment lacks %s", some(a.Unknown), some(a.Missing))
-	case a.theirs != nil || a.ignoresSites || action.Locations > 0 != p.Actor.Spaces.Sited():
+	case a.theirs != nil || (action.Locations > 0) != p.Actor.Spaces.Sited():
 		return fault.Inputf("the policy is for the same actions in another order, or with other locations")
 	case !p.Actor.Spaces.HasGraph() && action.Locations != p.Action().Locations:
 		return fault.Inputf("the policy is for %d locations, and the environment has %d", p.Action().Locations, action.Locations)
-	case a.translate != nil:
+	}
+	theirs, err := model.NewSpaces(observation, action)
+	if err != nil {
+		return err
+	}
+	samePlace := func(a, b model.Part) bool { return slices.Equal(a.Path, b.Path) }
+	if a.translate != nil || !slices.EqualFunc(p.Actor.Spaces.Parts, theirs.Parts, samePlace) {
 		return fault.Inputf("the policy is for an observation with other features, or the same in another order")
 	}
 	return nil

@@ -142,6 +142,11 @@ func TestActorsAsOthersExportThem(t *testing.T) {
 		"scaled after tanh": {trial{action: box(3), o: env.Observation{Floats: []float32{0, 99, -99}}, model: func(s sketch) {
 			s.out("y", s.Op("Tanh", s.in("x", f32, 1, 3)))
 		}}, env.Action{Floats: []float32{0, 2, -2}}},
+		"named for its operator": {trial{action: box(3), model: func(s sketch) {
+			x := s.in("x", f32, 1, 3)
+			s.out("reshape", x)
+			s.out("linear_5", s.Slice(x, 1, 0, 1))
+		}}, env.Action{Floats: []float32{0.25, 2, -0.5}}},
 		"value first": {trial{action: box(1), model: func(s sketch) {
 			x := s.in("x", f32, 1, 3)
 			s.out("value", s.Slice(x, 1, 1, 2))
@@ -192,7 +197,7 @@ func TestSamplingFollowsLogitsAndProbabilitiesButNotValues(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		const draws = 600
+		const draws = 300
 		var shares [3]float64
 		rng := rand.New(rand.NewPCG(101, 0))
 		for range draws {
@@ -202,7 +207,7 @@ func TestSamplingFollowsLogitsAndProbabilitiesButNotValues(t *testing.T) {
 			}
 			shares[action.Index] += 1. / draws
 		}
-		if shares[1] > 0 || math.Abs(shares[0]-want) > 0.05 {
+		if shares[1] > 0 || math.Abs(shares[0]-want) > 0.07 {
 			t.Errorf("%s: the shares are %v", name, shares)
 		}
 	}

@@ -64,7 +64,7 @@ func areValues(name string) bool {
 
 // isAside reports whether a name is of what actors give beside an action.
 func isAside(name string) bool {
-	return mentions(name, "value", "prob", "logp", "logit", "std", "entropy", "shape", "version", "memory", locationName)
+	return mentions(name, "value", "prob", "logp", "logit", "std", "entropy", "output_shape", "version", "memory", locationName)
 }
 
 func newReader(outputs []ort.Output, rows int64, action *env.Space) (*reader, error) {
@@ -74,9 +74,10 @@ func newReader(outputs []ort.Output, rows int64, action *env.Space) (*reader, er
 	if action.Kind == env.KindFloats {
 		wanted = fmt.Sprintf("an action (%s)", action.String())
 		r.chosen = pick(outputs, func(name string, t *tensor.Tensor) bool {
-			return t.Type.IsFloat() && has(t, elements(action)) && !isAside(name)
+			return t.Type.IsFloat() && has(t, elements(action)) && (len(outputs) == 1 || !isAside(name))
 		}, rankAction)
-		// The floats of a discrete actor are its value or its log-probability.
+		// Unless its name says so, a float beside an integer action, or after an action
+		// of another size, is a value or a log-probability.
 		discrete := pick(outputs, func(name string, t *tensor.Tensor) bool { return t.Type.IsInt() && !isAside(name) }, rankAction)
 		if r.chosen >= 0 && rankAction(outputs[r.chosen].Name) == 0 && (discrete >= 0 || r.chosen > 0 && !isAside(outputs[0].Name)) {
 			r.chosen = -1
