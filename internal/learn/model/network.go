@@ -74,7 +74,8 @@ func (n *Network) build(b *builder) {
 	}
 	n.buildHead(b, width)
 	if arch.Value || arch.Head == StateValue {
-		n.value = b.linear("value", width, 1, nn.Identity, 1)
+		// A value that starts at zero gives no advantages before the first reward, so a policy keeps exploring.
+		n.value = b.linear("value", width, 1, nn.Identity, 0)
 	}
 }
 
