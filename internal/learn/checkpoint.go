@@ -14,6 +14,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/policy/safetensors"
 )
 
@@ -107,7 +108,8 @@ func (r *run) encode() (*safetensors.File, error) {
 	random, _ := r.source.MarshalBinary()
 	add("header")(json.Marshal(header{r.counters, r.online(), r.seconds(), random, r.dataDigest(), m.written}))
 	add("policy")(r.snapshot().Encode())
-	if r.best != nil {
+	if f.Metadata[policy.Embedded] = "policy"; r.best != nil {
+		f.Metadata[policy.Embedded] = "best"
 		add("best")(r.best.Encode())
 	}
 	for i, params := range r.learner.extra {

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"math/rand/v2"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -29,7 +30,7 @@ func (r *run) evaluationDue() bool {
 	return r.Step == r.config.Steps || r.Step/r.evalEvery > max(last, 0)/r.evalEvery || r.Step == 0 && r.Pretrained
 }
 
-// evaluate plays the greedy policy, always on the same seeds, which no training
+// evaluate plays the policy, always on the same seeds, which no training
 // episode has. It keeps the best policy, and of equals the latest.
 func (r *run) evaluate(ctx context.Context) error {
 	if err := r.learner.checkWeights(); err != nil {
@@ -61,13 +62,17 @@ func (r *run) evaluate(ctx context.Context) error {
 
 func (r *run) play(ctx context.Context, agent *policy.Agent, l *lane) error {
 	e := r.judge.envs[0]
+	var rng *rand.Rand
+	if r.config.Sample {
+		rng = rand.New(rand.NewPCG(l.Seed, 0))
+	}
 	s, err := e.Reset(ctx, env.Start{Seed: l.Seed})
 	for l.Task = s.Info.Task; err == nil && !s.Done() && l.Length < longestEvaluation; l.Length++ {
 		if err = model.CheckMask(&r.spaces.Action, s.Mask); err != nil || stuck(&r.spaces.Action, s.Mask) {
 			break
 		}
 		var action env.Action
-		if action, err = agent.Act(s.Observation, s.Mask, nil); err != nil {
+		if action, err = agent.Act(s.Observation, s.Mask, rng); err != nil {
 			break
 		}
 		if s, err = e.Step(ctx, action); err != nil {

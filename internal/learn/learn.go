@@ -59,6 +59,8 @@ type Config struct {
 	EnvOptions map[string]string
 	Tasks      []string
 	StepLimit  int
+	// Sample makes periodic evaluations draw their actions, for an environment in which a greedy policy sticks.
+	Sample bool
 	// Data stays in the replay buffer for the whole run.
 	Data []Data
 	// From gives the first weights and the scalers. FromName is its file, for messages.

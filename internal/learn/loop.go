@@ -179,5 +179,8 @@ func (r *run) explain(err error) error {
 	if r.saver.written {
 		err = fmt.Errorf("%w; the last good checkpoint, of step %d, is %s", err, r.saver.step, r.config.Checkpoint)
 	}
+	if r.saver.step > 0 && errors.Is(err, ErrDiverged) {
+		err = fmt.Errorf("%w, which --from and `burnish eval` take as a policy", err)
+	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/nn"
 )
 
@@ -112,6 +113,9 @@ func TestDivergenceKeepsTheLastCheckpoint(t *testing.T) {
 		if !bytes.Equal(before, must(os.ReadFile(good.Checkpoint))) {
 			t.Error("the checkpoint changed")
 		}
+		if kept, err := policy.Load(good.Checkpoint); err != nil || kept.Steps != 200 {
+			t.Errorf("the checkpoint does not load as a policy: %v", err)
+		}
 		train(t, good)
 	}
 }
@@ -183,6 +187,17 @@ func TestBestEvaluationIsKept(t *testing.T) {
 			t.Fatalf("the seed %d is one that eval might use", seed)
 		}
 	}
+}
+
+// An untrained policy's best action is always the same, and its draws are not.
+func TestEvaluationCanSample(t *testing.T) {
+	paid := scripted(oneFloat, twoChoices, func(_ uint64, t int, a env.Action) env.Step {
+		return env.Step{Observation: at(0), Reward: float64(a.Index), Terminated: t == 1}
+	})
+	c := config("ppo", paid, 8, "learning-rate=0 eval-every=8 eval-episodes=200")
+	near(t, "the greedy return's distance from a half", math.Abs(train(t, c).BestReturn-0.5), 0.5, 0)
+	c.Sample = true
+	near(t, "the sampled return", train(t, c).BestReturn, 0.5, 0.15)
 }
 
 func TestFromStartsWithWeightsAndScalers(t *testing.T) {

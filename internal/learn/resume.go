@@ -53,7 +53,7 @@ func readCheckpoint(path string) (*checkpoint, error) {
 }
 
 func damaged(path string, cause error) error {
-	return fault.Inputf("the checkpoint %s cannot be read: %w; start afresh, with --from if a policy was saved", path, cause)
+	return fault.Inputf("the checkpoint %s cannot be read: %w; give --restart to start afresh", path, cause)
 }
 
 func (c *checkpoint) decode(data []byte) (err error) {
@@ -83,7 +83,7 @@ func (c *checkpoint) floats(name string) []float32 {
 func (c *checkpoint) matches(config *Config) error {
 	p := c.current
 	other := func(what string, was, is any) error {
-		return fault.Inputf("%s is of a run with %s %v, not %v; resume with the same command, or start afresh", config.Checkpoint, what, was, is)
+		return fault.Inputf("%s is of a run with %s %v, not %v; resume with the same command, or give --restart", config.Checkpoint, what, was, is)
 	}
 	wasEnv, isEnv := "none", "none"
 	if c.Online {
@@ -108,7 +108,7 @@ func (c *checkpoint) matches(config *Config) error {
 	case p.StepLimit != config.StepLimit:
 		return other("the limit on an episode's steps", p.StepLimit, config.StepLimit)
 	case !slices.Equal(p.Tasks, config.Tasks):
-		return fault.Inputf("%s is of a run on other tasks (%d then, %d now); resume with the same command, or start afresh", config.Checkpoint, len(p.Tasks), len(config.Tasks))
+		return fault.Inputf("%s is of a run on other tasks (%d then, %d now); resume with the same command, or give --restart", config.Checkpoint, len(p.Tasks), len(config.Tasks))
 	}
 	return nil
 }
@@ -124,7 +124,7 @@ func pairs(options map[string]string) string {
 // restore completes a run whose networks and scalers were built from the checkpoint's policy.
 func (r *run) restore(ctx context.Context, c *checkpoint) error {
 	if c.Data != r.dataDigest() {
-		return fault.Inputf("%s is of a run on other data; give the same --data in the same order, or start afresh", r.config.Checkpoint)
+		return fault.Inputf("%s is of a run on other data; give the same --data in the same order, or give --restart", r.config.Checkpoint)
 	}
 	if err := errors.Join(r.source.UnmarshalBinary(c.Random), r.learner.restore(c), r.memory.restore(c)); err != nil {
 		return damaged(r.config.Checkpoint, err)

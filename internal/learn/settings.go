@@ -243,7 +243,7 @@ func (a *Algorithm) inherit(values Values, earlier map[string]string, source str
 			return fault.Inputf("%s is damaged: %w", source, err)
 		}
 		if given, ok := values[s.Name]; ok && given != was {
-			return fault.Inputf("%s was made with --%s %s, not %s; leave the flag out, or start afresh", source, s.Name, was, given)
+			return fault.Inputf("%s was made with --%s %s, not %s; leave the flag out to keep that", source, s.Name, was, given)
 		}
 		values[s.Name] = was
 	}

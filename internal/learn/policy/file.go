@@ -134,7 +134,20 @@ func read(path string) ([]byte, error) {
 	return b.Bytes(), err
 }
 
-// Decode reads what Encode returned. Every error is an input error.
+// Embedded is the key of the metadata by which another kind of file, such as a
+// checkpoint, names a tensor of bytes that is a policy's file.
+const Embedded = "burnish_policy"
+
+func decodeEmbedded(data []byte) (*Policy, error) {
+	f, err := safetensors.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	t, _ := f.Lookup(f.Metadata[Embedded])
+	return Decode(t.Data)
+}
+
+// Decode reads what Encode returned, or a file in which that is Embedded. Every error is an input error.
 func Decode(data []byte) (*Policy, error) {
 	if len(data) > 0 && !Is(data) {
 		return nil, fault.Inputf("it is not a burnish policy, which is the safetensors file that `burnish train` writes")
@@ -144,6 +157,8 @@ func Decode(data []byte) (*Policy, error) {
 		return nil, err
 	}
 	switch version, err := strconv.Atoi(metadata["version"]); {
+	case metadata["format"] != format && metadata[Embedded] != "":
+		return decodeEmbedded(data)
 	case metadata["format"] != format:
 		return nil, fault.Inputf("it is a safetensors file, but not a burnish policy: give the file that `burnish train -o` named")
 	case err != nil || version < 1:
