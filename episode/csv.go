@@ -112,6 +112,10 @@ func (l *log) begin() error {
 	if err := l.chooseObservations(); err != nil {
 		return fault.Inputf("%s: %w", l.path, err)
 	}
+	// Many replay buffers call 1 - done a mask.
+	if c := l.columns; len(c.of[roleMask]) == 1 && !c.given[roleMask] && !l.exported && slices.Contains([]string{"0", "1", "0.0", "1.0"}, l.cell(roleMask)) {
+		c.taken[c.of[roleMask][0]], c.of[roleMask] = false, nil
+	}
 	l.chooseInfos()
 	if !l.exported {
 		l.note("Columns: %s.", l.columns)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/csv"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -90,6 +91,7 @@ func TestImport(t *testing.T) {
 		{name: "negative actions", want: `[1] "1":5 [2] "-1":6 [2] end`, log: "obs,action,reward,done / 1,1,5,0 / 2,-1,6,1"},
 		{name: "whole continuous actions", want: `[1] [3]:5 [1] end`, options: CSVOptions{Actions: "continuous"}, log: "obs,action,reward,done / 1,3,5,1"},
 		{name: "an environment's names", want: `[1] "-gvn":5 [2] "-dce":6 [2] end`, options: withMoves("-dce", "-gvn"), log: "obs,action,reward,done / 1,-gvn,5,0 / 2,0,6,1"},
+		{name: "a mask that is 1 - done", want: "[1] 1:5 [2] 0:6 [2] end", log: "obs,action,reward,done,masks / 1,1,5,0,1.0 / 2,0,6,1,0.0"},
 		{name: "masks", want: "[1] 1:5 [2] 0:6 [2] end", note: "actions of discrete 3", log: `obs,action,reward,done,mask / 1,1,5,0,010 / 2,0,6,1,"[True, False, True]"`},
 	} {
 		d, notes, err := importText(t, c.log, c.options)
@@ -180,4 +182,19 @@ func TestEndlessLogIsDivided(t *testing.T) {
 	if len(d.Episodes) != 2 || d.Steps() != 1<<17+1 || outline(&Dataset{d.Header, d.Episodes[1:]}) != "[2] 0:1 [1] 0:1 [2] cut" {
 		t.Errorf("got %d episodes and %d steps", len(d.Episodes), d.Steps())
 	}
+}
+
+func FuzzImport(f *testing.F) {
+	f.Add("episode,step,obs,action,action_name,reward,done,mask,x / 0,0,[1 2],0,a,1,0,11,1 / 0,1,[1 2],1,b,,1,01,t / 0,2,[3 4],,,,,,")
+	f.Add("step,s,a,action_location,location_counts,r,next_s,timeout / 0,1,1,2,[1 3],1,2,0 / 1,2,0,0,[1 1],1,3,1")
+	f.Add("obs,action,reward / 1,, / 2,up,5 / 3,1.5,6 / 4,, / 5,[1],7")
+	f.Fuzz(func(t *testing.T, log string) {
+		for _, options := range []CSVOptions{{}, {Actions: "discrete"}, withMoves("a", "b")} {
+			if d, _, err := importText(t, log, options); err != nil {
+				refused(t, err)
+			} else {
+				must(t, d.WriteCSV(io.Discard))
+			}
+		}
+	})
 }

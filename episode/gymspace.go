@@ -170,7 +170,7 @@ func (g *gymSpace) space() (s env.Space, err error) {
 			s.Fields[i].Name = g.names[i]
 		}
 	default:
-		err = fmt.Errorf("Minari has no space of type %q", g.Type)
+		err = fmt.Errorf("there is no space of type %q", g.Type)
 	}
 	if err != nil {
 		return s, err

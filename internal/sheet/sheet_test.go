@@ -100,14 +100,8 @@ func TestItems(t *testing.T) {
 		"[1.5, -2]", "[ 1.5 -2. ]", "[[1.5]\n [-2]]", "(1.5, -2,)", "1.5 -2", "1.5,-2", "1,5;-2", "[1,5 -2]", "1.5|−2", "{1.5,-2}",
 		"array([1.5, -2.], dtype=float32)", "tensor([1.5, -2.], device='cuda:0')", "[np.float32(1.5), np.int64(-2)]", `["1.5", "-2"]`,
 	} {
-		items, err := r.Items(nil, cell)
-		var got []float64
-		for _, item := range items {
-			v, _ := r.Number(item)
-			got = append(got, v)
-		}
-		if err != nil || !slices.Equal(got, []float64{1.5, -2}) {
-			t.Errorf("%q: got %q, %v", cell, items, err)
+		if got := numbers(&r, cell); !slices.Equal(got, []float64{1.5, -2}) {
+			t.Errorf("%q: got %v", cell, got)
 		}
 	}
 }
@@ -131,4 +125,32 @@ func FuzzOpen(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestBracketsAndCommasGoByTheFile(t *testing.T) {
+	for content, want := range map[string]string{
+		"a;b\n(2.5);0.5\n":     "[-2.5]",
+		"a;b\n(1,234.5);0.5\n": "[-1234.5]",
+		"a;b\n(2,5);0,5\n":     "[-2.5]",
+		"a;b\n(2,5);0.5\n":     "[2 5]",
+		"a;b\n(2,);0,5\n":      "[2]",
+		"a;b\n2,5;0.5\n":       "[2 5]",
+	} {
+		r, rows, err := table(t.TempDir(), content)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprint(numbers(r, rows[1][0])); got != want {
+			t.Errorf("%q: got %s, want %s", content, got, want)
+		}
+	}
+}
+
+func numbers(r *Reader, cell string) (values []float64) {
+	items, _ := r.Items(nil, cell)
+	for _, item := range items {
+		v, _ := r.Number(item)
+		values = append(values, v)
+	}
+	return values
 }

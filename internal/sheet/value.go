@@ -11,6 +11,7 @@ import (
 // numberStyle settles what "1,234" and "1.234" mean. Other numbers speak for themselves.
 type numberStyle struct {
 	commaGroups, pointGroups bool // that mark groups thousands, and is no decimal mark
+	points                   bool // some numbers have a decimal point, so "3,4" may be a pair
 }
 
 // styleOf goes by the numbers in a sample that can be read in only one way.
@@ -24,7 +25,7 @@ func styleOf(rows [][]string, separator byte) numberStyle {
 			}
 		}
 	}
-	return numberStyle{commaGroups: !comma && (point || separator == ','), pointGroups: comma && !point}
+	return numberStyle{commaGroups: !comma && (point || separator == ','), pointGroups: comma && !point, points: point}
 }
 
 // grouped reports whether text is a whole number with a mark between its thousands.
@@ -62,6 +63,9 @@ func (s numberStyle) parse(text string) (float64, bool) {
 		}
 		return r
 	}, strings.TrimSpace(text))
+	if inner, ok := s.accounting(text); ok {
+		text = "-" + inner
+	}
 	last := strings.LastIndexAny(text, ".,")
 	if last < 0 {
 		return parseFloat(text)
@@ -76,6 +80,16 @@ func (s numberStyle) parse(text string) (float64, bool) {
 		whole = strings.ReplaceAll(whole, string(other), "")
 	}
 	return parseFloat(whole + "." + text[last+1:])
+}
+
+// accounting finds a negative number as a ledger writes it, (1.5), and not a tuple, (1,5).
+func (s numberStyle) accounting(text string) (inner string, ok bool) {
+	if len(text) < 3 || text[0] != '(' || text[len(text)-1] != ')' {
+		return "", false
+	}
+	inner = text[1 : len(text)-1]
+	whole, _, _ := strings.Cut(inner, ".")
+	return inner, !strings.HasSuffix(inner, ",") && (!strings.Contains(inner, ",") || s.pointGroups || whole != inner && grouped(whole, ','))
 }
 
 // Number reads a number in the file's style. NaN and infinity are numbers.
@@ -105,7 +119,7 @@ func Bool(text string) (v, ok bool) {
 // Items appends the elements of a cell, which is one value or a list as JSON, Python,
 // NumPy or PyTorch print it. Nested lists are flattened.
 func (r *Reader) Items(items []string, text string) ([]string, error) {
-	if !strings.ContainsAny(text, "[({,;| \t\n") || r.numbers.is(text) {
+	if !strings.ContainsAny(text, "[({,;| \t\n") || r.numbers.is(text) && !r.numbers.pair(text) {
 		return append(items, text), nil
 	}
 	if strings.Contains(text, "...") {
@@ -132,6 +146,10 @@ func (r *Reader) Items(items []string, text string) ([]string, error) {
 		return items, fmt.Errorf("the brackets of %.40q do not match", text)
 	}
 	return items, nil
+}
+
+func (s numberStyle) pair(text string) bool {
+	return s.points && strings.Contains(text, ",") && !strings.Contains(text, ".") && !grouped(text, ',')
 }
 
 // decimalCommas reports whether something else than commas parts a list's numbers.
