@@ -30,20 +30,34 @@ func newSiteScorer(b *builder, spaces *Spaces, stateWidth, width, outputs int, g
 	return s
 }
 
+// forward keeps few values with a row for each pair, of which one state may have thousands.
 func (s *siteScorer) forward(f Features) nn.Var {
 	t, p := f.State.Tape(), &f.batch.pairs
-	x := s.state.Forward(f.State).Gather(p.rows).Add(t.Use(s.rules).Gather(p.rules))
-	x = x.Add(s.place.Forward(t.Const(len(p.rows), placeFeatures, p.places)))
+	count := len(p.rows)
+	own := s.place.Forward(t.Const(count, placeFeatures, p.places))
 	if s.nodes != nil {
-		x = x.Add(s.nodes.Forward(f.nodes).Gather(p.nodes).SegmentMean(p.members, len(p.rows)))
+		shares := t.Floats(count)
+		for _, pair := range p.members {
+			shares[pair]++
+		}
+		for i, n := range shares {
+			shares[i] = 1 / max(n, 1)
+		}
+		own = own.Add(s.nodes.Forward(f.nodes).Propagate(p.nodes, p.members, count).Mul(t.Const(count, 1, shares)))
 	} else {
-		numbers := t.Ints(len(p.rows))
+		numbers := t.Ints(count)
 		for i, location := range p.locations {
 			numbers[i] = min(location, int32(s.locations.Rows-1))
 		}
-		x = x.Add(t.Use(s.locations).Gather(numbers))
+		own = own.Add(t.Use(s.locations).Gather(numbers))
 	}
-	return s.out.Forward(x.ReLU())
+	// What a pair shares with the others of its row and rule is a message to it.
+	groups := s.state.Forward(f.State).RepeatRows(s.rules.Rows).Reshape(f.batch.Rows, -1).Add(t.Use(s.rules).Reshape(1, -1))
+	pairs := t.Ints(count)
+	for i := range pairs {
+		pairs[i] = int32(i)
+	}
+	return s.out.Forward(groups.Reshape(-1, s.rules.Cols).Messages(own, p.groups, pairs, count))
 }
 
 // outputs gives the head's numbers for each action: Rows × (Width · each).

@@ -8,6 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
 
 // States keeps observations, unscaled, and their masks in numbered slots: a
@@ -237,9 +238,7 @@ func (s *States) vector(dst []float32, slot int) {
 // numbers writes the elements of one part of a slot, times a factor.
 func (s *States) numbers(dst []float32, slot int, p *Part, factor float32) {
 	if p.Space.Kind == env.KindBytes {
-		for i, v := range row(s.bytes, slot, s.spaces.bytes)[p.at:][:len(dst)] {
-			dst[i] = float32(v) * factor
-		}
+		kernel.FromBytes(dst, row(s.bytes, slot, s.spaces.bytes)[p.at:][:len(dst)], factor)
 		return
 	}
 	for i, v := range row(s.floats, slot, s.spaces.floats)[p.at:][:len(dst)] {
