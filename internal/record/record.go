@@ -60,7 +60,7 @@ type Saved struct {
 
 // How long Save waits for another process's lock. A write takes a few milliseconds.
 const (
-	patience      = time.Second
+	patience      = 2 * time.Second
 	hastyPatience = 50 * time.Millisecond
 )
 

@@ -35,7 +35,8 @@ func episodeSchema() schema {
 		steps: []string{episodeTables},
 		// The file shrinks at each commit that frees pages, so none keeps a dropped run.
 		creation: "PRAGMA auto_vacuum = FULL;",
-		pragmas:  []string{"foreign_keys(ON)", "secure_delete(FAST)", "journal_size_limit(0)"},
+		// A commit does not wait for the disk, which a build keeps busy, while it holds the lock.
+		pragmas: []string{"synchronous(NORMAL)", "foreign_keys(ON)", "secure_delete(FAST)", "journal_size_limit(0)"},
 	}
 }
 
@@ -203,7 +204,7 @@ func (e *Episodes) Close() {
 }
 
 // Save adds a run and its tree, whole or not at all, and drops the oldest runs if
-// the cap needs that. Once it has returned nil, no crash loses the run.
+// the cap needs that. Once it has returned nil, the run survives a kill of any process.
 func (e *Episodes) Save(run Run, tree []byte) error {
 	run.Bytes = len(tree)
 	about, err := json.Marshal(run)

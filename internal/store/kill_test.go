@@ -63,12 +63,14 @@ func killOne(t *testing.T, path string) (saved []string, midway bool) {
 		t.Error(err)
 		return nil, false
 	}
-	lines.Scan()
-	time.Sleep(rand.N(time.Millisecond << rand.N(9)))
-	if err := cmd.Process.Kill(); err != nil {
-		t.Error(err)
-	}
-	for midway = true; lines.Scan(); {
+	// Counting lines, and not only time, lets writers get as far on a busy machine as on an idle one.
+	for left := rand.N(6); lines.Scan(); left-- {
+		if left == 0 {
+			time.Sleep(rand.N(time.Millisecond << rand.N(6)))
+			if err := cmd.Process.Kill(); err != nil {
+				t.Error(err)
+			}
+		}
 		word, rest, _ := strings.Cut(lines.Text(), " ")
 		if midway = word == "saving"; word == "saved" {
 			saved = append(saved, rest)
