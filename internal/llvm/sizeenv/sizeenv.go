@@ -34,6 +34,7 @@ func Entry() env.Entry {
 			{Name: "reward", Default: percentReward, Help: "the reward of every step, or none"},
 			{Name: "clang", Help: "the compiler"},
 			{Name: "flags", Help: "compiler flags, quoted as in a shell; -Oz is added"},
+			{Name: "only-gains", Default: "false", Help: "take back a move that saves nothing, as a search does, so that it costs a step and no reward"},
 			{Name: "max-steps", Default: "32", Help: "the number of actions after which an episode is truncated; 0 is no limit"},
 			{Name: "keep-open", Default: "64", Help: "the number of programs whose baseline is remembered"},
 			{Name: "worker", Help: "a burnish binary for the workers to run, in place of this program"},
@@ -76,12 +77,19 @@ func build(_ context.Context, o env.Options) (env.Env, error) {
 	}
 	maxSteps, stepsErr := o.Int("max-steps", 0, math.MaxInt32)
 	keepOpen, keepErr := o.Int("keep-open", 1, 1<<16)
-	if err := errors.Join(flagsErr, stepsErr, keepErr); err != nil {
+	onlyGains, gainsErr := o.Bool("only-gains")
+	if err := errors.Join(flagsErr, stepsErr, keepErr, gainsErr); err != nil {
 		return nil, err
 	}
 	programs := newShelf(o, flags, keepOpen)
 	config := Config()
 	config.Load, config.Close = programs.load, programs.close
+	if onlyGains {
+		config.Load = func(ctx context.Context, start env.Start) (target.State, string, error) {
+			first, task, err := programs.load(ctx, start)
+			return descent{first}, task, err
+		}
+	}
 	if config.Observation = o["observation"]; config.Observation == "none" {
 		config.Observation = ""
 	}
@@ -93,4 +101,27 @@ func build(_ context.Context, o env.Options) (env.Env, error) {
 		return nil, err
 	}
 	return env.TimeLimit(e, maxSteps), nil
+}
+
+// descent is a state at which only the moves that gain apply. An agent that pays
+// for its losses learns to prefer moves that do nothing, which is no help to a search.
+type descent struct{ target.State }
+
+func (d descent) Apply(ctx context.Context, m target.Move) (target.State, error) {
+	before, err := d.Cost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	next, err := d.State.Apply(ctx, m)
+	if err != nil {
+		return nil, err
+	}
+	after, err := next.Cost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if after.Objective >= before.Objective {
+		return nil, target.ErrNotApplicable
+	}
+	return descent{next}, nil
 }

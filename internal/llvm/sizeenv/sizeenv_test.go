@@ -143,6 +143,16 @@ func TestTheGraphShowsEachMoveAndNoSource(t *testing.T) {
 	}
 }
 
+func TestOnlyGainsTakesALossBack(t *testing.T) {
+	e := open(t, env.Options{"only-gains": "true", "flags": "--target=thumbv7em-none-eabi"})
+	reset(t, e, write(t, "f.c", source))
+	gain := take(t, e, target.Move{Name: "frame-pointer", Arg: "none"})
+	loss := take(t, e, target.Move{Name: "frame-pointer", Arg: "all"})
+	if gain.Reward <= 0 || loss.Reward != 0 || !loss.Info.NoEffect || loss.Info.Metrics["bytes"] != gain.Info.Metrics["bytes"] {
+		t.Errorf("earned %v and then %v: %+v", gain.Reward, loss.Reward, loss.Info)
+	}
+}
+
 func TestAResetSeesAnEditedFile(t *testing.T) {
 	path, e := write(t, "f.c", source), open(t, nil)
 	long := reset(t, e, path).Info.Metrics["bytes"]
