@@ -111,7 +111,10 @@ func (a *app) runTraining(cmd *cobra.Command, o burnish.TrainOptions) error {
 		err = printErr
 	}
 	if result.Interrupted && o.Checkpoint != "" {
-		again := slices.DeleteFunc(slices.Clone(a.args), func(arg string) bool { return arg == "--resume" || arg == "--restart" })
+		again := slices.DeleteFunc(slices.Clone(a.args), func(arg string) bool {
+			name, _, _ := strings.Cut(arg, "=")
+			return name == "--resume" || name == "--restart"
+		})
 		a.console.say("to go on: burnish " + shellquote.Join(again...) + " --resume")
 	}
 	return err

@@ -64,19 +64,15 @@ func (st *stage) make(ctx context.Context) (env.Env, error) {
 	return env.TimeLimit(e, st.EpisodeSteps), nil
 }
 
-func (st *stage) hasOption(name string) bool { return hasOption(st.entry, name) }
-
 func hasOption(entry env.Entry, name string) bool {
 	return slices.ContainsFunc(entry.Options, func(o env.Option) bool { return o.Name == name })
 }
 
-// needReward refuses an environment in which every return is zero.
+// needReward refuses an environment whose reward is switched off. One without that
+// option may only have left its reward unnamed.
 func (st *stage) needReward() error {
-	if st.first.Spec().Reward != (env.Reward{}) {
+	if st.first.Spec().Reward != (env.Reward{}) || !hasOption(st.entry, "reward") {
 		return nil
 	}
-	if st.hasOption("reward") {
-		return fault.Inputf("%s has no reward; choose one with --option reward=NAME, from those that `burnish envs %[1]s` lists", st.Env)
-	}
-	return fault.Inputf("%s has no reward: its Spec.Reward is empty", st.Env)
+	return fault.Inputf("%s has no reward; choose one with --option reward=NAME, from those that `burnish envs %[1]s` lists", st.Env)
 }

@@ -96,7 +96,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 	t.describe(r, c.Algorithm, res)
 	r.Metrics = log.finish()
 	if err != nil {
-		r.Outcome = report.Diverged
+		r.Outcome, r.Reason = report.Diverged, err.Error()
 		return r, nil, errors.Join(err, claim.write(r, nil))
 	}
 	return r, res.Policy, claim.write(r, res.Policy)
@@ -148,6 +148,7 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		known = episode.Header{Env: st.Env, Observation: spec.Observation, Action: spec.Action}
 		r.Environment, r.Tasks = st.Environment, st.tasks
 		c.EnvOptions, c.Tasks, c.StepLimit = st.Options, st.tasks, st.EpisodeSteps
+		c.Sample = st.entry.StepLimit > 0
 		c.MakeEnv = func(ctx context.Context) (env.Env, error) {
 			e, err := st.make(ctx)
 			if err != nil || len(st.tasks) == 0 {

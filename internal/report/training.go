@@ -21,10 +21,12 @@ const (
 
 // Training is the evidence of one run of a learner. Its counts and its time include those of the runs that it resumed.
 type Training struct {
-	Command   string  `json:"command"` // "train"
-	Version   string  `json:"version"`
-	Outcome   Outcome `json:"outcome"`
-	Algorithm string  `json:"algorithm"`
+	Command string  `json:"command"` // "train"
+	Version string  `json:"version"`
+	Outcome Outcome `json:"outcome"`
+	// Reason says how a run diverged.
+	Reason    string `json:"reason,omitempty"`
+	Algorithm string `json:"algorithm"`
 	Environment
 	Tasks []string `json:"tasks,omitempty"`
 	Data  []string `json:"data,omitempty"`
