@@ -32,7 +32,7 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 			case o.PerRun < 0:
 				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
 			case len(args) == 1 && namesFolder(args[0]):
-				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Observed || cmd.Flags().Changed("per-run") {
+				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Observed || o.Gains || cmd.Flags().Changed("per-run") {
 					return fault.Inputf("%s: a dataset's folder can only be written whole, as CSV; give -o FILE.csv alone, or name recorded runs", args[0])
 				}
 				return a.exportFolder(cmd.Context(), args[0], output)
@@ -50,6 +50,7 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 	flags.BoolVar(&o.Results, "results", false, "only the path to each run's result")
 	flags.BoolVar(&o.WholePaths, "whole-paths", false, "begin every episode at the input, which repeats the steps that paths share")
 	flags.BoolVar(&o.Observed, "observed", false, "leave out the steps whose last state has no observation")
+	flags.BoolVar(&o.Gains, "gains", false, "count a loss as a reward of 0, as a search does, for a policy that is to guide one")
 	return cmd
 }
 

@@ -27,6 +27,8 @@ type ExportOptions struct {
 	Results bool
 	// Observed leaves out the steps whose last state has no observation.
 	Observed bool
+	// Gains makes every loss a reward of zero. A search throws a loss away, so only the gain is a move's worth to it.
+	Gains bool
 	// Progress, if set, is called before each run.
 	Progress func(done, total int)
 }

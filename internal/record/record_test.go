@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/store"
@@ -30,6 +31,12 @@ func TestExportedEpisodesAreTheEnvironments(t *testing.T) {
 	}
 	if best := d.Episodes[0]; !best.Terminated() || best.Return() != 13.0/16 || best.Metadata["run"] != saved.ID || best.Task != "zoo:piles" {
 		t.Errorf("the result's path has return %v and %v", best.Return(), best.Metadata)
+	}
+
+	loses := func(e *episode.Episode) bool { return e.Step(e.Len()).Reward < 0 }
+	gains, _, _ := export(t, path, Filter{}, ExportOptions{Gains: true})
+	if !slices.ContainsFunc(d.Episodes, loses) || slices.ContainsFunc(gains.Episodes, loses) || gains.Episodes[0].Return() != 13.0/16 {
+		t.Error("with Gains, losses must go and gains stay")
 	}
 
 	// One step more is the stop at the result.

@@ -177,8 +177,8 @@ func (w *walker) add(e *episode.Episode, at int, last bool) error {
 	// With no observation to bootstrap from, the step counts as the move and then a stop.
 	step.Terminated, step.Truncated = !observed, observed && last
 	change, estimated, known := w.tree.Change(at)
-	if change != 0 { // or it would be a negative zero
-		step.Reward = change * w.tree.Scale
+	if reward := change * w.tree.Scale; reward > 0 || reward < 0 && !w.Gains {
+		step.Reward = reward
 	}
 	step.Info = env.Info{NoEffect: n.Effect == store.NoEffect || n.Effect == store.Failed}
 	step.Info.Metrics = map[string]float64{"estimated": oneIf(estimated), "observed": oneIf(observed)}

@@ -14,6 +14,9 @@ func IsCSV(path string) bool { return strings.EqualFold(filepath.Ext(path), ".cs
 
 // Write writes the episodes as a CSV file or in Minari's layout, whole or not at all.
 func (x *Export) Write(ctx context.Context, path string, o ExportOptions) (Exported, error) {
+	if o.Gains {
+		x.Header.Reward.Help += "; a loss counts as 0"
+	}
 	if IsCSV(path) {
 		return x.writeCSV(ctx, path, o)
 	}
