@@ -29,6 +29,12 @@ linters:
         cc:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/cc, desc: imports point down only}]
+        experiment:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,experiment}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/experiment, desc: imports point down only}]
+        agent:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,experiment,agent}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/agent, desc: imports point down only}]
         record:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc,shrink,record}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/record, desc: imports point down only}]
