@@ -116,11 +116,9 @@ func (l *log) settleEnds(runs []run) {
 	timeouts := 0
 	for i := range runs {
 		r := &runs[i]
-		if r.done && !l.has(roleTerminated) && !r.truncated {
-			r.terminated = true
-			if r.length == longest {
-				ties++
-			}
+		r.terminated = r.terminated || r.done && !l.has(roleTerminated) && !r.truncated
+		if r.terminated && r.length == longest {
+			ties++
 		}
 		if r.terminated && limit > 0 && r.length >= limit && !l.has(roleTruncated) {
 			r.terminated, timeouts = false, timeouts+1
@@ -136,6 +134,8 @@ func (l *log) settleEnds(runs []run) {
 	case ambiguous && limit == 0 && ties > 0:
 		l.note("Column %s does not tell a time-out from a terminal state, and all its ends count as terminal. If the end of %s at %d steps is a time-out, give --time-limit %[3]d.",
 			done, plural(ties, "episode"), longest)
+	case limit == 0 && ties > 0 && isTimeLimit(longest) && !l.has(roleTruncated) && !l.columns.given[roleTerminated]:
+		l.note("The log marks %s as terminated at %d steps, and none is longer. If that is a time-out, give --time-limit %[2]d.", plural(ties, "episode"), longest)
 	}
 }
 

@@ -114,6 +114,10 @@ func TestDoneAtARoundLengthIsATimeOut(t *testing.T) {
 		short.Metadata["final_observation"] != "repeated" || short.Annotation("cost", 0) != "high" {
 		t.Errorf("got %s", outline(d))
 	}
+	_, notes, err := importText(t, strings.Replace(log, "done", "terminal", 1), CSVOptions{})
+	if must(t, err); !strings.Contains(strings.Join(notes, ""), "--time-limit 200") {
+		t.Errorf("nothing warns of a time-out marked as terminal, in %q", notes)
+	}
 	d, _, err = importText(t, log, named("terminated=done"))
 	if must(t, err); !d.Episodes[1].Terminated() || d.Episodes[1].Len() != 200 {
 		t.Errorf("got %s", outline(d))

@@ -183,12 +183,12 @@ func TestMinari(t *testing.T) {
 
 // convertAsTold runs the command that an error offers.
 func convertAsTold(t *testing.T, refusal error) (*Dataset, error) {
-	_, command, _ := strings.Cut(fmt.Sprint(refusal), "\n")
+	_, command, _ := strings.Cut(fmt.Sprint(refusal), "convert it with: ")
 	words, err := shellquote.Split(command)
 	if err != nil || len(words) != 5 {
 		return nil, errors.Join(refusal, err)
 	}
-	dir := filepath.Join(t.TempDir(), "converted")
-	peertest.Run(t, words[1], words[2], words[3], dir)
-	return Load(t.Context(), dir)
+	t.Chdir(t.TempDir())
+	peertest.Run(t, words[1:]...)
+	return Load(t.Context(), words[4])
 }

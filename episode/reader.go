@@ -48,7 +48,7 @@ func Open(dir string) (*Reader, error) {
 	case err != nil:
 		return nil, fault.Inputf("%s: %w; %s", path, err, restore)
 	case file.Format == "hdf5" || file.Format == "parquet" || exists(filepath.Join(data, "main_data.hdf5")):
-		return nil, fault.Inputf("%s: is in Minari's %s format, and burnish reads its arrow format; convert it with:\n  %s",
+		return nil, fault.Inputf("%s: is in Minari's %s format, and burnish reads its arrow format; convert it with: %s",
 			dir, cmp.Or(file.Format, "hdf5"), conversion(data))
 	case file.Format != "arrow":
 		return nil, fault.Inputf(`%s: "data_format" is %q, so this is no Minari dataset in the arrow format; name the folder of one`, path, file.Format)
@@ -89,10 +89,11 @@ func findData(dir string) (string, error) {
 	return "", fault.Inputf("%s: is no dataset, since it has no %s/%s; name a dataset's folder", dir, dataName, metadataName)
 }
 
-// conversion is the command that copies a dataset into the arrow format.
+// conversion is the command that copies a dataset into the arrow format. Minari cannot
+// write to a relative path.
 func conversion(data string) string {
-	const script = `import sys; from minari.dataset.minari_storage import MinariStorage as S; a = S.read(sys.argv[1]); ` +
-		`S.new(sys.argv[2], a.observation_space, a.action_space, data_format="arrow", jpeg_encoding=False).update_from_storage(a)`
+	const script = `import os, sys; from minari.dataset.minari_storage import MinariStorage as S; a = S.read(sys.argv[1]); ` +
+		`S.new(os.path.abspath(sys.argv[2]), a.observation_space, a.action_space, data_format="arrow", jpeg_encoding=False).update_from_storage(a)`
 	return shellquote.Join("python", "-c", script, data, "NEW_FOLDER")
 }
 
