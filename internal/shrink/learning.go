@@ -28,7 +28,7 @@ func (r *run) prepareLearning() error {
 		r.trace = &search.Trace{Lens: lens}
 	}
 	if r.Policy != nil && r.Policy.Knows(passes.Names()) {
-		r.guide, err = newPassGuide(r.Policy, r.Options.Options)
+		r.guide, err = r.newPassGuide()
 	} else if r.Policy != nil {
 		r.guide, err = r.Policy.Guide(lens)
 	}

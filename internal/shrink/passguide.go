@@ -3,10 +3,12 @@ package shrink
 import (
 	"context"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
@@ -24,19 +26,20 @@ const playedPasses = 12
 type passGuide struct {
 	agent       *policy.Agent
 	observation string
-	options     size.Options
+	// run has its target by the time of the first Rate.
+	run *run
 	// scores is nil until a pass is offered.
 	scores map[string]float64
 }
 
-func newPassGuide(p *search.Policy, o size.Options) (search.Guide, error) {
+func (r *run) newPassGuide() (search.Guide, error) {
 	e, err := irenv.New(irenv.Options{}).Env("", "")
 	if err != nil {
 		return nil, err
 	}
 	defer e.Close()
-	g := &passGuide{options: o}
-	if g.agent, g.observation, err = p.Agent(e.Spec()); err != nil {
+	g := &passGuide{run: r}
+	if g.agent, g.observation, err = r.Policy.Agent(e.Spec()); err != nil {
 		return nil, err
 	}
 	return g, nil
@@ -63,11 +66,16 @@ func (g *passGuide) Rate(ctx context.Context, _ target.State, moves []target.Mov
 }
 
 func (g *passGuide) play(ctx context.Context) error {
-	o := g.options
-	if !filepath.IsAbs(o.Input) {
-		o.Input = filepath.Join(o.Dir, o.Input)
+	scratch, err := atomicfile.NewScratch("", "burnish-passes-")
+	if err != nil {
+		return err
 	}
-	e, err := irenv.New(irenv.Options{Clang: o.Clang.Path, Worker: o.Worker, Task: o.Input, Flags: o.Flags}).Env(g.observation, "")
+	defer func() { _ = scratch.Close() }() // the next run removes what is left
+	module := filepath.Join(scratch.Dir, "input.bc")
+	if err := os.WriteFile(module, g.run.target.Unoptimized(), 0o600); err != nil {
+		return err
+	}
+	e, err := irenv.New(irenv.Options{Clang: g.run.Clang.Path, Worker: g.run.Worker, Task: module}).Env(g.observation, "")
 	if err != nil {
 		return err
 	}

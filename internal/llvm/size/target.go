@@ -192,6 +192,9 @@ func (t *Target) CheckTime() time.Duration {
 // DriverOnly reports whether only clang's options can be searched, for want of libLLVM.
 func (t *Target) DriverOnly() bool { return t.pool == nil }
 
+// Unoptimized returns the input as bitcode that no pass has touched, or nil if DriverOnly.
+func (t *Target) Unoptimized() []byte { return t.source }
+
 // Baseline returns the state with no move.
 func (t *Target) Baseline() *State { return t.state(recipe{}) }
 
