@@ -12,10 +12,15 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/model"
 )
 
-// spacesOfData takes the first dataset's spaces. Where a log gives no bounds for
+// widest is the first of the datasets with the most actions, since a log may never show the last ones.
+func widest(data []Data) Data {
+	return slices.MaxFunc(data, func(a, b Data) int { return a.Dataset.Action.N - b.Dataset.Action.N })
+}
+
+// spacesOfData takes the widest dataset's spaces. Where a log gives no bounds for
 // continuous actions, they are those of the actions in the data.
 func (r *run) spacesOfData() (*model.Spaces, error) {
-	first := r.config.Data[0]
+	first := widest(r.config.Data)
 	spaces, err := model.NewSpaces(first.Dataset.Observation, first.Dataset.Action)
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", first.Name, err)
@@ -68,6 +73,12 @@ func differ(have, want *env.Space) string {
 	if have.Kind == env.KindDiscrete && have.Labels != nil && want.Labels != nil {
 		if unlike := differentLabels(have.Labels, want.Labels); unlike != "" {
 			return unlike
+		}
+	}
+	// A log may name its columns in its own way, but not swap the names.
+	for i, label := range have.Labels[:min(len(have.Labels), len(want.Labels))] {
+		if label != want.Labels[i] && slices.Contains(want.Labels, label) {
+			return differentLabels(have.Labels[i:], want.Labels[i:])
 		}
 	}
 	if g, w := have.Graph, want.Graph; g != nil && w != nil {

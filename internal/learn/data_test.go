@@ -76,6 +76,13 @@ func TestDataThatDoesNotFit(t *testing.T) {
 	c := config("dqn", named("left", "right"), 10, "")
 	c.Data = logged(named("right", "left"), 1, nil)
 	refused(t, c, `log does not fit the environment: its actions have "right" in the place of "left"`)
+
+	cartPole := task("CartPole-v1", nil)
+	logs := append(logged(cartPole, 1, nil), logged(cartPole, 1, nil)...)
+	logs[0].Dataset.Observation.Labels, logs[1].Dataset.Observation.Labels = strings.Fields("a b c d"), strings.Fields("a c b d")
+	refused(t, offline("dqn", logs, 10, ""), `its observations have "c" in the place of "b"`)
+	logs[1].Dataset.Observation.Labels = strings.Fields("w x y z")
+	train(t, offline("dqn", logs, 10, ""))
 }
 
 // conservative is the example of docs/learners.md: the penalty of CQL(H) (Kumar et al. 2020, eq. 4).

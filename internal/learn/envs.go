@@ -56,6 +56,10 @@ func (p *pool) run(ctx context.Context) *call {
 		}
 		p.account(time.Since(start))
 	}
+	// An environment may report a cancelled call as a step that failed.
+	if err := ctx.Err(); err != nil && len(p.calls) > 0 {
+		p.calls[0].err = err
+	}
 	for i := range p.calls {
 		if p.calls[i].err != nil {
 			return &p.calls[i]

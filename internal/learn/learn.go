@@ -49,7 +49,8 @@ type Config struct {
 	// Steps counts actions in all the environments together, or without one, gradient steps.
 	Steps int64
 	Seed  uint64
-	// Threads never changes the result. Zero means all. Any other number holds for the whole process during the run.
+	// Threads never changes the result. Zero means all. During the run it holds for
+	// all networks in the process. An environment that is not Deterministic gets one.
 	Threads int
 
 	// MakeEnv makes one of the environments, which Run closes. Nil means training from Data alone.

@@ -72,10 +72,7 @@ func Run(ctx context.Context, config Config) (result *Result, err error) {
 			r.note("an environment did not close: %v", failed)
 		}
 	}()
-	if config.Threads > 0 {
-		nn.SetThreads(config.Threads)
-		defer nn.SetThreads(0)
-	}
+	defer nn.SetThreads(0)
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package learn_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"math"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/nn"
+	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
 
 // adding returns an algorithm with one more term in its first objective.
@@ -28,21 +30,42 @@ func adding(a *learn.Algorithm, term func(*learn.Learner) learn.Term) *learn.Alg
 	})
 }
 
+// slowed makes steps take a while, and counts those that begin during another.
+func slowed(makeEnv maker, overlaps *atomic.Int64) maker {
+	var inside atomic.Int64
+	return hook(makeEnv, func() error {
+		if inside.Add(1) > 1 {
+			overlaps.Add(1)
+		}
+		time.Sleep(200 * time.Microsecond)
+		inside.Add(-1)
+		return nil
+	})
+}
+
+func TestTimedEnvironmentsRunAlone(t *testing.T) {
+	var overlaps atomic.Int64
+	threads := 0
+	timed := func(ctx context.Context) (env.Env, error) {
+		e := must(counts()(ctx))
+		e.Spec().Deterministic = false
+		return hooked{e, func() error { threads = kernel.Threads(); return nil }}, nil
+	}
+	c := config("ppo", slowed(timed, &overlaps), 200, "")
+	c.Threads = 3
+	if train(t, c); overlaps.Load() > 0 || threads != 1 {
+		t.Errorf("%d steps overlapped, and networks had %d threads", overlaps.Load(), threads)
+	}
+}
+
 func TestThreadsDoNotChangeThePolicy(t *testing.T) {
 	for algorithm := range algorithms {
 		// The networks are large enough for their products to be split.
 		c := config(algorithm, task("CartPole-v1", nil), 256, "envs=4 hidden=256,256 batch-size=128 rollout-steps=32 epochs=1 updates-per-step=0.02")
 		first := train(t, c).Policy
 
-		var inside, overlaps atomic.Int64
-		c.Threads, c.MakeEnv = 3, hook(c.MakeEnv, func() error {
-			if inside.Add(1) > 1 {
-				overlaps.Add(1)
-			}
-			time.Sleep(200 * time.Microsecond)
-			inside.Add(-1)
-			return nil
-		})
+		var overlaps atomic.Int64
+		c.Threads, c.MakeEnv = 3, slowed(c.MakeEnv, &overlaps)
 		if !bytes.Equal(must(first.Encode()), must(train(t, c).Policy.Encode())) {
 			t.Errorf("%s: three threads and slow environments give another policy", algorithm)
 		}

@@ -91,7 +91,7 @@ func (r *run) findSpaces(ctx context.Context, from *policy.Policy, fromName stri
 		if r.spaces, err = r.spacesOfData(); err != nil {
 			return err
 		}
-		return checkData(c.Data, r.spaces, c.Data[0].Name)
+		return checkData(c.Data, r.spaces, widest(c.Data).Name)
 	}
 	if err := r.pool.grow(ctx, 1, c.MakeEnv); err != nil {
 		return err
@@ -130,10 +130,12 @@ func (r *run) build(from *policy.Policy, fromName string) error {
 // assemble makes the environments, and reads the settings of the loop.
 func (r *run) assemble(ctx context.Context) error {
 	c, v := &r.config, r.values
-	r.pool.threads = runtime.GOMAXPROCS(0)
-	if c.Threads > 0 {
-		r.pool.threads = c.Threads
+	r.pool.threads = cmp.Or(max(c.Threads, 0), runtime.GOMAXPROCS(0))
+	if r.online() && !r.pool.envs[0].Spec().Deterministic {
+		// It may be measuring time, which another environment or a spinning thread would spoil.
+		r.pool.threads = 1
 	}
+	nn.SetThreads(r.pool.threads)
 	r.batch = &Batch{Tape: nn.NewTape(), Rand: r.rng, meter: &r.Meter}
 	r.gamma, r.rate, r.rateDecay = v.Float("gamma"), v.Float("learning-rate"), v.Float("rate-decay")
 	r.NextSeed, r.Evaluation.Last = firstSeed(c.Seed), -1

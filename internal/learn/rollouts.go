@@ -64,9 +64,8 @@ func (p *rollouts) fill(b *Batch) int64 {
 // come from a few large passes here, not from a small one at each step.
 func (p *rollouts) estimate(b *Batch) {
 	o, m := &p.Rollout, p.memory
-	if len(o.Values) != m.capacity {
-		o.Values, o.Advantages = make([]float32, m.capacity), make([]float32, m.capacity)
-	}
+	n := len(m.steps)
+	o.Values, o.Advantages = slices.Grow(o.Values[:0], n)[:n], slices.Grow(o.Advantages[:0], n)[:n]
 	p.valued = append(p.valued[:0], o.Slots...)
 	for _, slot := range o.Slots {
 		if s := &m.steps[slot]; !s.Terminal && m.steps[s.Next].Next == none {

@@ -40,7 +40,7 @@ func RolloutSettings(own ...Setting) []Setting {
 // ReplaySettings is the table of an off-policy algorithm that adds these settings.
 func ReplaySettings(own ...Setting) []Setting {
 	return slices.Concat(own, []Setting{
-		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 5000)),
+		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 2000)),
 		Int("warm-up", 1000, 0, 1<<30, "steps that are gathered before learning starts; datasets count", For(Graphs, 200)),
 		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment"),
 		Int("n-step", 5, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1), For(Images, 3), For(Graphs, 3), For(Counts, 3)),

@@ -22,6 +22,7 @@ func Algorithm() *learn.Algorithm {
 		),
 	}
 	a.Default("envs", 8)
+	a.Default("learning-rate", 0.001, learn.For(learn.Images, 0.002))
 	a.Default("batch-size", 128, learn.For(learn.Graphs, 32))
 	a.Default("max-grad-norm", 0.5)
 	a.Default("hidden", "64,64", learn.For(learn.Images, "128"))
