@@ -138,9 +138,8 @@ def llvm(burnish: Burnish, args: argparse.Namespace) -> bool:
     held_out = programs[3::4]
     taught = [program for program in programs if program not in held_out]
     sets = {
-        "built-in, held out": held_out,
-        "csmith, held out": [f"generator://csmith-v0/{seed}" for seed in range(1, 11)],
-        "built-in, trained on": taught,
+        "built-in": held_out,
+        "csmith": [f"generator://csmith-v0/{seed}" for seed in range(1, 11)],
     }
     runs = [
         burnish.train("ppo", LLVM, args.llvm_steps, seed, task_flags(taught)) for seed in args.seeds
@@ -148,8 +147,8 @@ def llvm(burnish: Burnish, args: argparse.Namespace) -> bool:
     rows, beaten = [], True
     for title, tasks in sets.items():
         flags = task_flags(tasks)
-        chance = burnish.score("random", LLVM, 20 * len(tasks), flags)
-        returns = [burnish.score(policy, LLVM, 5 * len(tasks), flags) for policy, _, _ in runs]
+        chance = burnish.score("random", LLVM, 10 * len(tasks), flags)
+        returns = [burnish.score(policy, LLVM, 10 * len(tasks), flags) for policy, _, _ in runs]
         beaten &= min(returns) > chance
         rows.append(
             [title, str(len(tasks)), f"{chance:.3f}", f"**{spread(returns, '.3f')}**"]
@@ -157,7 +156,7 @@ def llvm(burnish: Burnish, args: argparse.Namespace) -> bool:
         )
     seconds = statistics.mean(seconds for _, _, seconds in runs)
     title = f"PPO on {LLVM}, {args.llvm_steps:,} steps in {seconds:.0f} s"
-    print_table(title, ["programs", "count", "random", "PPO", "each seed"], rows)
+    print_table(title, ["held-out programs", "count", "random", "PPO", "each seed"], rows)
     return beaten
 
 
@@ -169,7 +168,7 @@ def main() -> int:
     parser.add_argument("parts", nargs="*", help=f"among {', '.join(PARTS)}")
     parser.add_argument("--burnish", type=Path, required=True, help="the binary")
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="(1 2 3)")
-    parser.add_argument("--llvm-steps", type=int, default=60_000, help="(%(default)s)")
+    parser.add_argument("--llvm-steps", type=int, default=40_000, help="(%(default)s)")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}: choose among {', '.join(PARTS)}")
