@@ -17,10 +17,7 @@ func (l *log) assemble() error {
 		return err
 	}
 	l.settleEnds(runs)
-	if !l.exported {
-		runs = l.divide(runs)
-	}
-	var repeated, shortened, dropped int
+	var repeated, shortened, dropped, divided int
 	for i := range runs {
 		r := &runs[i]
 		// A terminal step needs no observation after it. Any other is of no use without one.
@@ -45,10 +42,17 @@ func (l *log) assemble() error {
 		if l.has(roleEpisode) && r.id != strconv.Itoa(len(l.data.Episodes)) {
 			e.setMetadata("episode", r.id)
 		}
-		l.data.Episodes = append(l.data.Episodes, e)
+		parts, err := e.divide()
+		if err != nil {
+			return err
+		}
+		l.data.Episodes, divided = append(l.data.Episodes, parts...), divided+len(parts)-1
 	}
 	if len(l.data.Episodes) == 0 {
 		return fault.Inputf("%s: no action is followed by an observation or ends its episode; log the next observations too, or name the episodes' column with --column episode=NAME", l.path)
+	}
+	if divided > 0 {
+		l.note("Minari reads no episode of more than %d steps, so longer ones are stored in truncated parts.", maxMinariSteps)
 	}
 	if repeated > 0 {
 		l.note("No observation follows the end of %s. The last one is repeated there, where no value is learned from it.", plural(repeated, "terminated episode"))
@@ -61,20 +65,6 @@ func (l *log) assemble() error {
 	}
 	l.noteUnknownRewards()
 	return nil
-}
-
-// divide cuts runs that are too long for Minari into parts, and loses no step.
-func (l *log) divide(runs []run) (parts []run) {
-	for _, r := range runs {
-		for ; len(r.moves) > maxMinariSteps; r.views, r.moves = r.views[maxMinariSteps:], r.moves[maxMinariSteps:] {
-			parts = append(parts, run{id: r.id, views: r.views[:maxMinariSteps+1], moves: r.moves[:maxMinariSteps], truncated: true})
-		}
-		parts = append(parts, r)
-	}
-	if len(parts) > len(runs) {
-		l.note("Minari reads no episode of more than %d steps, so longer ones are stored in truncated parts.", maxMinariSteps)
-	}
-	return parts
 }
 
 func (e *Episode) setMetadata(name, value string) {
@@ -105,7 +95,7 @@ func (l *log) settleEnds(runs []run) {
 	if !l.has(roleTerminated) && !l.has(roleDone) {
 		l.note("No column says that an episode terminated, so all count as truncated. --column terminated=NAME names one.")
 	}
-	ambiguous := l.has(roleDone) && !l.has(roleTerminated) && !l.has(roleTruncated)
+	ambiguous := l.has(roleDone) && !l.has(roleTerminated) && !l.has(roleTruncated) && !l.timeoutsInInfo
 	limit, longest, ties := l.options.TimeLimit, 0, 0
 	for _, r := range runs {
 		longest = max(longest, r.length)

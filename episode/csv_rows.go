@@ -33,9 +33,12 @@ type log struct {
 	failures  []string                  // by row
 	infos     []logInfo
 
-	inferred     bool   // the observation space is the first row's guess
-	fractional   bool   // some observation was not written as a whole number
-	observations column // all that the rows refer to
+	timeoutsInInfo bool // some row's info dict told of a time-out
+
+	inferred     bool             // the observation space is the first row's guess
+	states       map[string]int64 // if observations are names, the number of each in the order of the file
+	fractional   bool             // some observation was not written as a whole number
+	observations column           // all that the rows refer to
 	observed     int32
 	actions      vectors[float64]
 	masks        vectors[bool]
@@ -164,7 +167,7 @@ func (l *log) readRow() error {
 		readVector(l, roleMask, &l.masks, &row.mask, parseBool),
 		readVector(l, roleNextMask, &l.masks, &row.nextMask, parseBool),
 		readVector(l, roleLocations, &l.locations, &row.locations, l.count),
-		l.readInfos())
+		l.readInfos(&row))
 	l.rows = append(l.rows, row)
 	return err
 }
@@ -319,7 +322,17 @@ func (l *log) unwrapped(text string) string {
 
 func isNaN(text string) bool { return strings.EqualFold(text, "nan") }
 
-func (l *log) readInfos() error {
+// tellsOfTimeOut reads a printed info dict, the only place where Gym and Stable-Baselines3 mark a time-out.
+func tellsOfTimeOut(dict string) bool {
+	_, rest, found := strings.Cut(dict, "TimeLimit.truncated")
+	if end := strings.IndexAny(rest, ",}"); found && end >= 0 {
+		timeout, _ := sheet.Bool(strings.TrimLeft(rest[:end], `'": `))
+		return timeout
+	}
+	return false
+}
+
+func (l *log) readInfos(row *logRow) error {
 	if text := l.text(roleMetadata); text != "" {
 		var metadata map[string]string
 		if err := json.Unmarshal([]byte(text), &metadata); err != nil {
@@ -339,6 +352,9 @@ func (l *log) readInfos() error {
 		if v, ok := l.number(text); ok && !in.isText {
 			in.numbers = append(padded(in.numbers, len(l.rows), math.NaN()), v)
 			continue
+		}
+		if !l.exported && !l.has(roleTruncated) && tellsOfTimeOut(text) {
+			row.truncated, l.timeoutsInInfo = true, true
 		}
 		for t, v := range in.numbers { // the column only began with numbers
 			if !math.IsNaN(v) {

@@ -21,6 +21,9 @@ func (l *log) inferSpaces() error {
 		h.Observation = env.Space{Kind: env.KindDiscrete, N: int(slices.Max(l.observations.floats)) + 1}
 		l.observations = column{ints: converted([]int64{}, l.observations.floats)}
 	}
+	if l.states != nil {
+		l.numberStates(&h.Observation)
+	}
 	l.choose = l.chooseKnown
 	if h.Action.Kind == "" {
 		if err := l.inferActions(&h.Action); err != nil {
@@ -39,6 +42,18 @@ func (l *log) inferSpaces() error {
 		l.note("The log suggests observations of %v and actions of %v%s. --env gives an environment's own spaces.", &h.Observation, &h.Action, bounds)
 	}
 	return nil
+}
+
+// numberStates puts named observations in alphabetical order, so that two logs of the same states agree.
+func (l *log) numberStates(space *env.Space) {
+	space.N, space.Labels = len(l.states), slices.Sorted(maps.Keys(l.states))
+	sorted := make([]int64, space.N)
+	for i, name := range space.Labels {
+		sorted[l.states[name]] = int64(i)
+	}
+	for i, state := range l.observations.ints {
+		l.observations.ints[i] = sorted[state]
+	}
 }
 
 // chooseKnown goes by the name where there is one, since indices may have changed.

@@ -88,6 +88,9 @@ func TestImport(t *testing.T) {
 		{name: "lists", want: "[1 2] [0.5]:5 [3 4] cut", log: `state,action,reward,next_state / "(array([1., 2.], dtype=float32), {})",[0.5],[5.],[3, 4]`},
 		{name: "other names", want: "[1 2] 1:5 [3 4] cut", note: `observation = "x", "speed"`, log: "index,x,speed,who,action,reward,next_x,next_speed,total_reward / 0,1,2,me,1,5,3,4,5"},
 		{name: "action names", want: `[1] "up":5 [2] "down":6 [2] end`, note: `["down" "up"]`, log: "obs,action,reward,done / 1,up,5,0 / 2,down,6,1"},
+		{name: "state names", want: `[1] "up":5 [0] "down":6 [2] cut`, note: "observations of discrete 3", log: "State,Action,Reward,NextState / s2,up,5,s1 / s1,down,6,the end"},
+		{name: "NumPy's truth values", want: "[1] 0:5 [2] 1:6 [2] end", log: "obs,action,reward,done / 1,0,5,np.False_ / 2,1,6,np.True_"},
+		{name: "a time-out in the info", want: two, log: `obs,action,reward,next_obs,done,info / 1,0,5,2,0,{} / 2,1,6,3,1,{'TimeLimit.truncated': False} / 4,1,7,5,1,"{'TimeLimit.truncated': True, 'x': 1}"`},
 		{name: "negative actions", want: `[1] "1":5 [2] "-1":6 [2] end`, log: "obs,action,reward,done / 1,1,5,0 / 2,-1,6,1"},
 		{name: "whole continuous actions", want: `[1] [3]:5 [1] end`, options: CSVOptions{Actions: "continuous"}, log: "obs,action,reward,done / 1,3,5,1"},
 		{name: "an environment's names", want: `[1] "-gvn":5 [2] "-dce":6 [2] end`, options: withMoves("-dce", "-gvn"), log: "obs,action,reward,done / 1,-gvn,5,0 / 2,0,6,1"},
@@ -162,6 +165,13 @@ func TestImportNamesTheFault(t *testing.T) {
 		_, _, err := importText(t, c.log, c.options)
 		refused(t, err, "log.csv", c.want)
 	}
+}
+
+func TestNumbersAreNeverTakenForNames(t *testing.T) {
+	_, _, err := importText(t, "state,action,reward / 45%,0,1 / 50%,1,1", CSVOptions{})
+	refused(t, err, "row 2", `"state"`, "not a number")
+	_, _, err = importText(t, "state,action,reward / #VALUE!,0,1 / 0.5,1,1", CSVOptions{})
+	refused(t, err, "row 2", "row 3", `"state"`)
 }
 
 func TestExportHoldsNoFormula(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/sheet"
@@ -70,7 +72,12 @@ func (l *log) readObservation(r role, ref *int32) error {
 	}
 	space := &l.data.Observation
 	read := l.readNumbers
-	if inOneCell(space) {
+	if space.Kind == "" && l.namesState(r) {
+		space.Kind, l.states = env.KindDiscrete, map[string]int64{}
+	}
+	if l.states != nil {
+		read = l.readState
+	} else if inOneCell(space) {
 		read = l.readText
 	}
 	present, err := read(r, space)
@@ -85,6 +92,36 @@ func (l *log) readObservation(r role, ref *int32) error {
 		*ref = l.observed
 	}
 	return nil
+}
+
+// namesState reports whether a role has one cell, which holds a name. "45%" and "$3" are none.
+func (l *log) namesState(r role) bool {
+	of, text := l.columns.of[r], l.cell(r)
+	first, _ := utf8.DecodeRuneInString(text)
+	return len(of) == 1 && !sheet.Missing(text) && !strings.ContainsAny(text, "[({") && !l.numeric(of[0]) &&
+		(unicode.IsLetter(first) || !strings.ContainsFunc(text, unicode.IsDigit))
+}
+
+func (l *log) readState(r role, _ *env.Space) (present bool, err error) {
+	if sheet.Missing(l.cell(r)) {
+		return false, nil
+	}
+	name := l.text(r)
+	if !l.namesState(r) {
+		return false, l.fault(r, "%.40q is no name, and the observation in row %d is one; mend one of them", name, l.firstLine())
+	}
+	if _, known := l.states[name]; !known {
+		l.states[strings.Clone(name)] = int64(len(l.states))
+	}
+	l.scratch.Ints = append(l.scratch.Ints[:0], l.states[name])
+	return true, nil
+}
+
+func (l *log) firstLine() int {
+	if len(l.rows) == 0 {
+		return l.table.Row()
+	}
+	return int(l.rows[0].line)
 }
 
 func (l *log) readText(r role, space *env.Space) (present bool, err error) {

@@ -173,6 +173,32 @@ func TestKilledWriterLeavesAWholeDataset(t *testing.T) {
 	}
 }
 
+func TestWriterDividesWhatMinariCannotRead(t *testing.T) {
+	h := &Header{Observation: env.Space{Kind: env.KindScalar}, Action: env.Space{Kind: env.KindDiscrete, N: 2}}
+	e, err := h.Begin(env.Start{Task: "long", Seed: 7}, env.Step{})
+	must(t, err)
+	for i := 1; i <= maxMinariSteps+1; i++ {
+		must(t, e.Append(env.Action{Index: i % 2}, env.Step{Observation: env.Observation{Scalar: float64(i)}, Reward: 1}))
+	}
+	must(t, e.AppendUnrewarded(env.Action{Index: 1}, env.Step{Terminated: true, Info: env.Info{Metrics: map[string]float64{"cost": 3}}}))
+	must(t, e.Annotate("move", "last"))
+	dir := t.TempDir()
+	must(t, (&Dataset{*h, []*Episode{e}}).Save(t.Context(), dir))
+	d, err := Load(t.Context(), dir)
+	if must(t, err); len(d.Episodes) != 2 {
+		t.Fatalf("got %d episodes", len(d.Episodes))
+	}
+	head, tail := d.Episodes[0], d.Episodes[1]
+	if head.Len() != maxMinariSteps || head.Terminated() || !head.Truncated() || head.Seed != 7 || head.Observation(head.Len()).Scalar != maxMinariSteps {
+		t.Errorf("the first part has %d steps, and ends with %+v", head.Len(), head.Step(head.Len()))
+	}
+	cost, _ := tail.Metric("cost", 2)
+	if got := outline(&Dataset{*h, d.Episodes[1:]}); got != "[131071] 0:1 [131072] 1:? [0] end" ||
+		tail.Seeded || tail.Task != "long" || tail.Metadata["first_step"] != "131071" || cost != 3 || tail.Annotation("move", 2) != "last" {
+		t.Errorf("the second part is %s, with %v", got, tail.Metadata)
+	}
+}
+
 func TestWritersInParallel(t *testing.T) {
 	d, dir := sample(t, headers()["graph"]), filepath.Join(t.TempDir(), "new", "folder")
 	w, err := Create(dir, d.Header)

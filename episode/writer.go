@@ -105,7 +105,8 @@ func (w *Writer) failed(err error) error {
 }
 
 // Write adds an episode of at least one step, in the dataset's spaces. One that has
-// not ended is stored as truncated. After an error the dataset is as it was.
+// not ended is stored as truncated, and one of more than 131,071 steps, which Minari
+// cannot read, as several. After an error the dataset is as it was.
 func (w *Writer) Write(e *Episode) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -113,7 +114,11 @@ func (w *Writer) Write(e *Episode) error {
 		return w.finished()
 	}
 	i, grew := len(w.sizes), false
+	var parts []*Episode
 	err := w.header.admit(e)
+	if err == nil {
+		parts, err = e.divide()
+	}
 	if err == nil {
 		grew, err = w.extras.include(e)
 	}
@@ -123,12 +128,17 @@ func (w *Writer) Write(e *Episode) error {
 	if grew {
 		w.outdated = i
 	}
-	n, err := w.write(i, e)
-	if err != nil {
-		_ = os.RemoveAll(episodeDir(w.staged(), i))
-		return w.failed(err)
+	for _, part := range parts {
+		n, err := w.write(len(w.sizes), part)
+		if w.sizes = append(w.sizes, n); err != nil {
+			for j := i; j < len(w.sizes); j++ {
+				_ = os.RemoveAll(episodeDir(w.staged(), j))
+			}
+			w.sizes = w.sizes[:i]
+			return w.failed(err)
+		}
 	}
-	w.sizes, w.steps = append(w.sizes, n), w.steps+e.Len()
+	w.steps += e.Len()
 	return nil
 }
 

@@ -107,9 +107,9 @@ func Missing(text string) bool {
 // Bool reads 0 and 1 in any form, and the usual words in any case.
 func Bool(text string) (v, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "vero":
+	case "1", "true", "t", "yes", "y", "wahr", "vrai", "verdadero", "vero", "np.true_":
 		return true, true
-	case "0", "false", "f", "no", "n", "falsch", "faux", "falso":
+	case "0", "false", "f", "no", "n", "falsch", "faux", "falso", "np.false_":
 		return false, true
 	}
 	n, ok := numberStyle{}.parse(text)
