@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -17,6 +19,7 @@ func (a *app) datasetExport() *cobra.Command {
 	var s selection
 	var o record.ExportOptions
 	var output string
+	var overwrite bool
 	cmd := &cobra.Command{
 		Use:   "export [RUN]... -o DATASET_DIR|FILE.csv",
 		Short: "Write recorded episodes as a dataset for burnish train, Minari or a spreadsheet",
@@ -31,8 +34,12 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 				return fault.Inputf("say where to write, with -o DATASET_DIR or -o FILE.csv")
 			case o.PerRun < 0:
 				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
-			case len(args) == 1 && namesFolder(args[0]):
-				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Observed || o.Gains || cmd.Flags().Changed("per-run") {
+			}
+			if err := keepOutput(output, overwrite); err != nil {
+				return err
+			}
+			if len(args) == 1 && namesFolder(args[0]) {
+				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Unobserved || o.Gains || cmd.Flags().Changed("per-run") {
 					return fault.Inputf("%s: a dataset's folder can only be written whole, as CSV; give -o FILE.csv alone, or name recorded runs", args[0])
 				}
 				return a.exportFolder(cmd.Context(), args[0], output)
@@ -44,14 +51,42 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&output, "output", "o", "", "the dataset's folder, or a `PATH` that ends in .csv")
+	flags.BoolVar(&overwrite, "overwrite", false, "replace a dataset that burnish wrote there, or the CSV file")
 	s.filterFlags(flags)
 	s.storeFlag(flags)
 	flags.IntVar(&o.PerRun, "per-run", record.DefaultPerRun, "the most paths of one run: the result's, and an even sample; 0 is all")
 	flags.BoolVar(&o.Results, "results", false, "only the path to each run's result")
 	flags.BoolVar(&o.WholePaths, "whole-paths", false, "begin every episode at the input, which repeats the steps that paths share")
-	flags.BoolVar(&o.Observed, "observed", false, "leave out the steps whose last state has no observation")
+	flags.BoolVar(&o.Unobserved, "unobserved", false, "keep tries with no observation after them, as terminal steps; only for training with --gamma 0")
 	flags.BoolVar(&o.Gains, "gains", false, "count a loss as a reward of 0, as a search does, for a policy that is to guide one")
 	return cmd
+}
+
+// keepOutput refuses to replace a dataset or a CSV file, unless the user asked for that.
+// A damaged dataset counts too, since most of its episodes may be whole.
+func keepOutput(path string, overwrite bool) error {
+	if overwrite || path == "" {
+		return nil
+	}
+	const advice = "or add --overwrite to replace it"
+	if old, err := episode.Open(path); err == nil {
+		return fault.Inputf("%s: holds a dataset of %s; choose another folder, %s", path, countOf(old.Len(), "episode"), advice)
+	}
+	isFile := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Mode().IsRegular()
+	}
+	data := filepath.Clean(path)
+	if filepath.Base(data) != "data" || !isFile(filepath.Join(data, "metadata.json")) {
+		data = filepath.Join(data, "data")
+	}
+	switch {
+	case isFile(filepath.Join(data, "metadata.json")):
+		return fault.Inputf("%s: holds a dataset that cannot be read; choose another folder, %s", path, advice)
+	case record.IsCSV(path) && isFile(path):
+		return fault.Inputf("%s: exists; choose another name, %s", path, advice)
+	}
+	return nil
 }
 
 func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptions, output string) error {
@@ -95,7 +130,8 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 	}{
 		{counts.Unsampled, "path", "beyond --per-run left out; 0 takes all"},
 		{counts.LeftOut, "step", "left out, for want of an observation or of an action in the environment"},
-		{counts.Unobserved, "step", "with no observation after, which end their episodes"},
+		{counts.Optional, "step", "left out, with no observation after; --unobserved keeps such steps, for training with --gamma 0"},
+		{counts.Unobserved, "step", "with no observation after, marked terminal; train with --gamma 0"},
 		{counts.Unrewarded, "step", "with no known reward"},
 	} {
 		if note.count > 0 {

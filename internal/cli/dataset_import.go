@@ -15,6 +15,7 @@ import (
 func (a *app) datasetImport() *cobra.Command {
 	var o episode.CSVOptions
 	var output, name string
+	var overwrite bool
 	var columns, settings []string
 	cmd := &cobra.Command{
 		Use:   "import LOG.csv -o DATASET_DIR",
@@ -27,6 +28,9 @@ func (a *app) datasetImport() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if output == "" || record.IsCSV(output) {
 				return fault.Inputf("name the dataset's folder, with -o DATASET_DIR")
+			}
+			if err := keepOutput(output, overwrite); err != nil {
+				return err
 			}
 			o.Columns = map[string]string{}
 			for _, text := range columns {
@@ -55,6 +59,7 @@ func (a *app) datasetImport() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&output, "output", "o", "", "the dataset's `FOLDER`")
+	flags.BoolVar(&overwrite, "overwrite", false, "replace a dataset that burnish wrote there")
 	flags.StringArrayVar(&columns, "column", nil, "say which column has a role, as `ROLE=NAME`")
 	flags.StringVar(&o.Actions, "actions", "", "the `KIND` of the actions, discrete or continuous (default: whole numbers are discrete)")
 	flags.Var((*counter)(&o.TimeLimit), "time-limit", "the number of steps at which a column named done means a time-out")

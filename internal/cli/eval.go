@@ -32,6 +32,7 @@ none that training plays.`,
 
 func (a *app) collect() *cobra.Command {
 	var p playFlags
+	var overwrite bool
 	cmd := &cobra.Command{
 		Use:   "collect ENV [--policy random|FILE] --episodes N -o DATASET_DIR",
 		Short: "Log episodes as a dataset",
@@ -47,12 +48,15 @@ Ctrl-C keeps the episodes that are finished.`,
 			if p.Policy == "" {
 				return fault.Inputf("--policy is empty; give a policy's file, or random")
 			}
+			if err := keepOutput(p.Dataset, overwrite); err != nil {
+				return err
+			}
 			return a.play(cmd, &p, "episodes", "output")
 		},
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.StringVarP(&p.Dataset, "output", "o", "", "the dataset's `FOLDER`")
-		f.BoolVar(&p.Overwrite, "overwrite", false, "replace a dataset that burnish wrote there")
+		f.BoolVar(&overwrite, "overwrite", false, "replace a dataset that burnish wrote there")
 		p.episodeFlags(f)
 	}}, p.where.group(false), flagGroup{"Flags for the policy", func(f *pflag.FlagSet) {
 		f.StringVar(&p.Policy, "policy", experiment.Random, "the `FILE` of a policy or an ONNX actor")

@@ -41,9 +41,8 @@ type Play struct {
 	Episodes, Threads int
 	Seed              uint64
 
-	// Dataset is the folder to write. Only with Overwrite may it hold a dataset already.
-	Dataset   string
-	Overwrite bool
+	// Dataset is the folder to write. A dataset that burnish wrote there is replaced.
+	Dataset string
 	// Progress is called after each episode.
 	Progress func(episodes int, meanReturn float64)
 }
@@ -95,7 +94,7 @@ func (p Play) Run(ctx context.Context) (*report.Evaluation, error) {
 	var w *episode.Writer
 	if p.Dataset != "" {
 		r.Command, c.Log = "collect", header(st.first.Spec(), r)
-		if w, err = p.create(*c.Log); err != nil {
+		if w, err = episode.Create(p.Dataset, *c.Log); err != nil {
 			return nil, err
 		}
 		defer w.Abort()
@@ -211,11 +210,4 @@ func header(spec *env.Spec, r *report.Evaluation) *episode.Header {
 		about["episode_steps"] = strconv.Itoa(r.EpisodeSteps)
 	}
 	return &episode.Header{Env: r.Env, Options: maps.Clone(r.Options), Observation: spec.Observation, Action: spec.Action, Reward: spec.Reward, Metadata: about}
-}
-
-func (p Play) create(h episode.Header) (*episode.Writer, error) {
-	if old, err := episode.Open(p.Dataset); err == nil && !p.Overwrite {
-		return nil, fault.Inputf("%s: holds a dataset of %d episodes; choose another folder, or add --overwrite to replace it", p.Dataset, old.Len())
-	}
-	return episode.Create(p.Dataset, h)
 }

@@ -25,8 +25,9 @@ type ExportOptions struct {
 	WholePaths bool
 	// Results keeps only the path to each run's result.
 	Results bool
-	// Observed leaves out the steps whose last state has no observation.
-	Observed bool
+	// Unobserved keeps the tries whose last state has no observation, as terminal steps that repeat
+	// the one before. No such transition took place, so they suit only a learner of immediate rewards.
+	Unobserved bool
 	// Gains makes every loss a reward of zero. A search throws a loss away, so only the gain is a move's worth to it.
 	Gains bool
 	// Progress, if set, is called before each run.
@@ -42,9 +43,11 @@ type Exported struct {
 	// Unrewarded steps have no known reward, and Unobserved ones repeat the observation before them.
 	Unrewarded int `json:"unrewarded_steps"`
 	Unobserved int `json:"unobserved_steps"`
-	// Unsampled counts the paths beyond PerRun, and LeftOut the steps that the environment has no terms for.
+	// Unsampled counts the paths beyond PerRun, LeftOut the steps that the environment
+	// has no terms for, and Optional those that only the option Unobserved would keep.
 	Unsampled int `json:"unsampled_paths"`
 	LeftOut   int `json:"left_out_steps"`
+	Optional  int `json:"left_out_unobserved_steps"`
 	// Skipped says why each run that is missing could not be used.
 	Skipped []string `json:"skipped,omitempty"`
 }
@@ -150,6 +153,9 @@ func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.E
 		return counts, nil
 	} else if len(x.skipped) > 0 {
 		return counts, fault.Inputf("%s", x.skipped[0])
+	}
+	if counts.Optional > 0 {
+		return counts, fault.Inputf("no step of the chosen runs has an observation after it; choose more of them, or add --unobserved")
 	}
 	return counts, fault.Inputf("the chosen runs have no step that %s can show; choose more of them", x.Header.Env)
 }

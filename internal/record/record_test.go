@@ -66,7 +66,7 @@ func TestAbsentCostsAndObservations(t *testing.T) {
 	run := toyRun()
 	run.Stop = search.Interrupted // which leaves no time for the ends of tries
 	record(t, run, trace)
-	d, counts, err := export(t, path, Filter{}, ExportOptions{})
+	d, counts, err := export(t, path, Filter{}, ExportOptions{Unobserved: true})
 	if err != nil || counts.Episodes != 2 || counts.Unrewarded != 2 || counts.Unobserved != 1 {
 		t.Fatalf("got %+v, %v", counts, err)
 	}
@@ -77,8 +77,12 @@ func TestAbsentCostsAndObservations(t *testing.T) {
 	if try.Reward != 0.25 || !try.Terminated || try.Info.Metrics["observed"] != 0 || try.Info.Metrics["estimated"] != 1 {
 		t.Errorf("got %+v", try)
 	}
-	if _, counts, _ = export(t, path, Filter{}, ExportOptions{Observed: true}); counts.Episodes != 1 || counts.LeftOut != 1 {
-		t.Errorf("got %+v", counts)
+	d, counts, err = export(t, path, Filter{}, ExportOptions{})
+	if err != nil || counts.Episodes != 1 || counts.Optional != 1 || counts.Unobserved+counts.LeftOut > 0 {
+		t.Fatalf("by default, a try without an observation must be left out: %+v, %v", counts, err)
+	}
+	if e := d.Episodes[0]; d.Action.Labels[e.Action(e.Len()-1).Index] != "stop" {
+		t.Error("an episode is terminated by another action than the stop")
 	}
 }
 

@@ -94,11 +94,16 @@ func (w *walker) follow(number, end int) error {
 		if w.met[at] = true; !fresh && !w.WholePaths {
 			continue
 		}
-		if w.usable(at, at == end) {
+		playable, observed := w.playable(at), w.tree.Nodes[at].View != store.None
+		_, _, rewarded := w.tree.Change(at)
+		optional := playable && !observed && rewarded && at == end
+		switch {
+		case playable && observed || optional && w.Unobserved:
 			stretch = append(stretch, at)
 			continue
-		}
-		if fresh {
+		case optional:
+			w.counts.Optional++
+		case fresh:
 			w.counts.LeftOut++
 		}
 		if err := w.emit(number, stretch); err != nil {
@@ -109,16 +114,15 @@ func (w *walker) follow(number, end int) error {
 	return w.emit(number, stretch)
 }
 
-// usable reports whether the move to a node is an action from a state that was observed.
-func (w *walker) usable(at int, last bool) bool {
+// playable reports whether the move to a node is an action from a state that was observed.
+func (w *walker) playable(at int) bool {
 	n := &w.tree.Nodes[at]
 	from := w.tree.Nodes[n.Parent].View
 	if from == store.None {
 		return false
 	}
 	_, legal := w.show(from).actions[n.Offer]
-	_, _, rewarded := w.tree.Change(at)
-	return legal && (n.View != store.None || last && rewarded && !w.Observed)
+	return legal
 }
 
 func (w *walker) emit(number int, stretch []int) error {
