@@ -147,9 +147,13 @@ def measure(args: argparse.Namespace, name: str) -> tuple[str, float]:
         theirs = [PyTorch(variant, ours[0].start) for variant in WORKLOADS[name].variants]
         sides: list[Side] = [*ours, *theirs]
         difference = check_losses(name, sides)
-        for threads in args.threads or (1, 2):
+        # PyTorch's threads can slow it, on a busy CPU many times over, and that is no win.
+        tried: list[tuple[float, str]] = []
+        for threads in sorted(args.threads or (1, 2)):
             seconds = race(sides, threads, args.turns, min if args.fastest else statistics.median)
-            best, variant = min(zip(seconds[len(ours) :], (t.name for t in theirs), strict=True))
+            names = (f"{side.name}, on {threads}" for side in theirs)
+            tried += zip(seconds[len(ours) :], names, strict=True)
+            best, variant = min(tried)
             cells = [WORKLOADS[name].title, str(threads), f"{best * 1e3:.3g} ms ({variant})"]
             for side, own in zip(ours, seconds, strict=False):
                 cells.append(f"{side.name}: {own * 1e3:.3g} ms, **{own / best:.2f}**")
