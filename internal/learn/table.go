@@ -16,14 +16,14 @@ func sharedSettings() []Setting {
 		Int("batch-size", 64, 1, 1<<16, "steps in each gradient step", For(Graphs, 16)),
 		Int("envs", 1, 1, 1024, "environments that are stepped side by side"),
 		Sizes("hidden", "128,128", "widths of the hidden layers", For(Images, "128")).Inherited(),
-		Word("activation", []string{"relu", "tanh"}, "of the hidden layers: relu or tanh").Inherited(),
+		Word("activation", []string{"relu", "tanh"}, "function after each hidden layer: relu or tanh").Inherited(),
 		Int("graph-rounds", 3, 1, 16, "rounds of message passing over a graph").Inherited(),
 		Int("graph-width", 32, 1, 1024, "features of a graph's node, and of a site").Inherited(),
-		Word("scaling", []string{"auto", "log", "none"}, "of observations: log takes the logarithm of counts, auto also standardizes, or none").Inherited(),
+		Word("scaling", []string{"auto", "log", "none"}, "how observations are scaled: log takes the logarithm of counts, auto also standardizes, none does neither").Inherited(),
 		Float("reward-scale", 1, 1/huge, huge, "multiplies rewards").Inherited(),
 		Float("reward-clip", 0, 0, huge, "bounds rewards after scaling; 0 for no bound").Inherited(),
 		Int("eval-every", 0, 0, 1<<30, "steps between evaluations, whose best policy is the result; 0 keeps the last policy"),
-		Int("eval-episodes", 20, 1, 1<<16, "episodes in each such evaluation", For(Graphs, 10), For(Counts, 10)),
+		Int("eval-episodes", 20, 1, 1<<16, "episodes in each periodic evaluation", For(Graphs, 10), For(Counts, 10)),
 	}
 }
 
@@ -45,7 +45,7 @@ func ReplaySettings(own ...Setting) []Setting {
 		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment"),
 		Int("n-step", 5, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1), For(Images, 3), For(Graphs, 3), For(Counts, 3)),
 		Int("target-every", 250, 1, 1<<30, "gradient steps between updates of the target networks"),
-		Float("tau", 1, 1e-9, 1, "how far such an update moves them; 1 copies"),
+		Float("tau", 1, 1e-9, 1, "how far an update moves the target networks; 1 copies"),
 	}, sharedSettings())
 }
 
@@ -53,7 +53,7 @@ func ReplaySettings(own ...Setting) []Setting {
 func EpsilonSettings() []Setting {
 	return []Setting{
 		Float("epsilon-start", 1, 0, 1, "chance of a random action at the first step", For(FineTuning, 0.1)),
-		Float("epsilon-end", 0.05, 0, 1, "that chance once it has fallen"),
-		Float("epsilon-decay", 0.2, 0, 1, "share of the run over which it falls"),
+		Float("epsilon-end", 0.05, 0, 1, "chance of a random action once it has fallen"),
+		Float("epsilon-decay", 0.2, 0, 1, "share of the run over which the chance of a random action falls"),
 	}
 }

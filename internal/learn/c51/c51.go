@@ -15,9 +15,9 @@ func Algorithm() *learn.Algorithm {
 		Name: "c51", Help: "categorical distributional Q-learning: off-policy, discrete actions", Build: build,
 		Settings: learn.ReplaySettings(append(learn.EpsilonSettings(),
 			learn.Int("atoms", 51, 2, 1024, "returns that are each given a probability").Inherited(),
-			learn.Float("v-min", -100, -1e30, 1e30, "the lowest of them, after scaling",
+			learn.Float("v-min", -100, -1e30, 1e30, "lowest discounted return that can be represented, after scaling",
 				learn.For(learn.Images, -10), learn.For(learn.Graphs, -2), learn.For(learn.Counts, -2)).Inherited(),
-			learn.Float("v-max", 100, -1e30, 1e30, "the highest of them, after scaling",
+			learn.Float("v-max", 100, -1e30, 1e30, "highest discounted return that can be represented, after scaling",
 				learn.For(learn.Images, 10), learn.For(learn.Graphs, 2), learn.For(learn.Counts, 2)).Inherited(),
 		)...),
 	}

@@ -19,8 +19,8 @@ func Algorithm() *learn.Algorithm {
 		Settings: learn.ReplaySettings(
 			learn.Float("temperature", 0.2, 1e-9, 1e9, "weight of the entropy at the start"),
 			learn.Bool("learn-temperature", true, "move the temperature so that the entropy meets its target"),
-			learn.Float("target-entropy", -1, -100, 100, "that target for each element of a continuous action"),
-			learn.Float("entropy-share", 0.5, 0, 1, "that target for discrete actions, as a share of a uniform choice's"),
+			learn.Float("target-entropy", -1, -100, 100, "entropy to aim at, for each element of a continuous action"),
+			learn.Float("entropy-share", 0.5, 0, 1, "entropy to aim at with discrete actions, as a share of a uniform choice's"),
 		),
 	}
 	a.Default("batch-size", 64, learn.For(learn.Graphs, 16), learn.For(learn.Continuous, 128))
