@@ -134,7 +134,7 @@ def task_flags(programs: Sequence[str]) -> list[str]:
 
 def llvm(burnish: Burnish, args: argparse.Namespace) -> bool:
     listed, _ = burnish.call("corpus", "list", "builtin-v0")
-    programs = sorted(program["uri"] for program in listed["programs"])
+    programs = sorted(program["name"] for program in listed["programs"])
     held_out = programs[3::4]
     taught = [program for program in programs if program not in held_out]
     sets = {
