@@ -33,8 +33,8 @@ class Goal:
 
 GOALS = [
     Goal("ppo", "CartPole-v1", 200_000, 475, "490 (CleanRL)"),
-    Goal("dqn", "CartPole-v1", 200_000, 450, "489 (CleanRL)"),
-    Goal("c51", "CartPole-v1", 200_000, 450, "481 (CleanRL)"),
+    Goal("dqn", "CartPole-v1", 100_000, 450, "489 (CleanRL)"),
+    Goal("c51", "CartPole-v1", 100_000, 450, "481 (CleanRL)"),
     Goal("ppo", "Acrobot-v1", 200_000, -100, "−86 (CleanRL)"),
     Goal("sac", "Pendulum-v1", 20_000, -200, "−157 (RL Zoo)"),
 ]
