@@ -45,7 +45,7 @@ func (r *modelRun) record(ctx context.Context, accepted []target.Move) {
 		about.Stop = search.Interrupted
 	}
 	r.trace.Accept(ctx, accepted)
-	r.evidence.Record = recordEvidence(record.Save(ctx, about, r.trace))
+	r.evidence.Record = recordEvidence(record.Save(r.caller, about, r.trace))
 }
 
 // flags spells the options that decide a model's moves and costs, as the command takes them.

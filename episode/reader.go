@@ -135,7 +135,7 @@ func (r *Reader) describe(file *datasetFile, text []byte) (err error) {
 // Len returns the number of episodes.
 func (r *Reader) Len() int { return r.episodes }
 
-// Steps returns the number of steps that the dataset claims. Only Load checks it.
+// Steps returns the number of steps that the dataset claims. Open does not check it.
 func (r *Reader) Steps() int { return r.steps }
 
 // Episode reads and checks episode i, from 0 to Len-1.

@@ -70,6 +70,11 @@ func keepOutput(path string, overwrite bool) error {
 	}
 	const advice = "or add --overwrite to replace it"
 	if old, err := episode.Open(path); err == nil {
+		w, err := episode.Create(path, old.Header)
+		if err != nil {
+			return err // which --overwrite would not change
+		}
+		w.Abort()
 		return fault.Inputf("%s: holds a dataset of %s; choose another folder, %s", path, countOf(old.Len(), "episode"), advice)
 	}
 	isFile := func(path string) bool {

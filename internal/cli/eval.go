@@ -8,6 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/experiment"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/record"
 )
 
 func (a *app) eval() *cobra.Command {
@@ -47,6 +48,9 @@ Ctrl-C keeps the episodes that are finished.`,
 			p.where.Env = args[0]
 			if p.Policy == "" {
 				return fault.Inputf("--policy is empty; give a policy's file, or random")
+			}
+			if record.IsCSV(p.Dataset) {
+				return fault.Inputf("%s: collect writes a folder; name one, and make CSV of it with `burnish dataset export FOLDER -o FILE.csv`", p.Dataset)
 			}
 			if err := keepOutput(p.Dataset, overwrite); err != nil {
 				return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/store"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -119,6 +120,9 @@ func Summarize(ctx context.Context, dir string) (*Summary, error) {
 		}
 		s.Steps, s.MeanReturn = s.Steps+e.Len(), s.MeanReturn+sum/float64(r.Len())
 		s.MinReturn, s.MaxReturn = min(s.MinReturn, sum), max(s.MaxReturn, sum)
+	}
+	if s.Steps != r.Steps() {
+		return nil, fault.Inputf("%s: counts %d steps, and its %d episodes have %d; restore it from a copy", dir, r.Steps(), r.Len(), s.Steps)
 	}
 	return s, nil
 }

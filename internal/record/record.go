@@ -64,6 +64,9 @@ const (
 	hastyPatience = 50 * time.Millisecond
 )
 
+// afterInterruption is the time that observations get once the user has asked to stop.
+const afterInterruption = time.Second / 2
+
 // Env is the variable that switches recording off for every command.
 const Env = "BURNISH_RECORD"
 
@@ -73,12 +76,16 @@ func SwitchedOff() bool {
 }
 
 // Save records a finished search, while its target is still open. No fault in that is an error.
+// Once ctx has ended, observations get only a moment more, and the run is stored all the same.
 func Save(ctx context.Context, run Run, trace *search.Trace) (saved Saved) {
 	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 || SwitchedOff() {
 		return Saved{}
 	}
+	observing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(afterInterruption, cancel) })()
 	var err error
-	if caught := fault.Catch(func() { saved, err = save(context.WithoutCancel(ctx), run, trace) }); caught.Cause != nil {
+	if caught := fault.Catch(func() { saved, err = save(observing, run, trace) }); caught.Cause != nil {
 		err = fmt.Errorf("internal error: %v", caught.Cause)
 	}
 	if err != nil {
@@ -127,7 +134,7 @@ func (r *Run) allowance(largestRun int64) allowance {
 	elapsed := min(time.Since(cmp.Or(r.Began, time.Now())), 5*time.Minute)
 	a := allowance{visits: time.Second + elapsed*3/100, ends: 100*time.Millisecond + elapsed*2/100, bytes: int(min(largestRun/2, 16<<20))}
 	if r.Stop == search.Interrupted {
-		a.visits, a.ends = time.Second/2, 0
+		a.visits, a.ends = afterInterruption, 0
 	}
 	return a
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -83,6 +84,24 @@ func TestAbsentCostsAndObservations(t *testing.T) {
 	}
 	if e := d.Episodes[0]; d.Action.Labels[e.Action(e.Len()-1).Index] != "stop" {
 		t.Error("an episode is terminated by another action than the stop")
+	}
+}
+
+func TestInterruptionCutsObservationsShort(t *testing.T) {
+	path := newHome(t)
+	trace := traceOf(t, "toy-v0", toyConfig())
+	ctx, interrupt := context.WithCancel(t.Context())
+	slowly := func(s target.State) target.State {
+		interrupt()
+		time.Sleep(afterInterruption / 4)
+		return s
+	}
+	trace.Lens = must(search.NewLens("toy-v0", toyConfig(), slowly, func(target.Cost) float64 { return 1 }))
+	saved := Save(ctx, toyRun(), trace)
+	episodes := must(store.ReadEpisodes(path))
+	defer episodes.Close()
+	if runs := must(episodes.Runs()); saved.Steps < 40 || len(runs) != 1 || runs[0].Observed > 10 {
+		t.Errorf("saved %+v as %+v", saved, runs)
 	}
 }
 

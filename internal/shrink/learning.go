@@ -45,6 +45,6 @@ func (r *run) record(ctx context.Context, accepted []target.Move) {
 	about.Target, about.Objective, about.Tool, about.Machine = "llvm", "bytes", "LLVM "+r.Clang.Version, r.outcome.Before.Machine
 	about.Input, about.Dir, about.Flags, about.Policy = r.Input, r.Dir, r.Flags, r.Policy.ID()
 	about.Search, about.Seed, about.Stop, about.Began = r.Search, r.Seed, r.outcome.Found.Stop, r.began
-	r.trace.Accept(ctx, accepted)
+	r.trace.Accept(context.WithoutCancel(ctx), accepted)
 	r.outcome.Recorded = record.Save(ctx, about, r.trace)
 }

@@ -117,7 +117,7 @@ func (r *run) optimize(ctx context.Context) error {
 	if err := r.describe(finishing, best); err != nil {
 		return err
 	}
-	r.record(finishing, path)
+	r.record(ctx, path)
 	return nil
 }
 
