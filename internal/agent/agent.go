@@ -113,6 +113,14 @@ func (a *Agent) Act(ctx context.Context, o env.Observation, m env.Mask, rng *ran
 	return a.onnx.Act(ctx, o, m, rng)
 }
 
+// Samples reports whether Act does anything with an rng.
+func (a *Agent) Samples() bool {
+	if a.own != nil {
+		return a.own.Samples()
+	}
+	return a.onnx.Samples()
+}
+
 // Unknown lists the environment's moves that a policy was not trained with.
 func (a *Agent) Unknown() []string {
 	if a.own == nil {

@@ -3,6 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/burnish-rl/burnish/env"
@@ -19,6 +20,11 @@ const observationKey, actionKey = "burnish.observation_space", "burnish.action_s
 
 // Export writes a policy's actor as an ONNX file, whole or not at all.
 func Export(p *policy.Policy, path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if head, _ := readHead(path); policy.Is(head) {
+			return fault.Inputf("%s: is a safetensors file, such as a policy, and would be lost; name the actor NAME.onnx", path)
+		}
+	}
 	n := describe(p.Actor, p.Scalers)
 	n.Metadata = map[string]string{"burnish.algorithm": p.Algorithm, "burnish.env": p.Env}
 	for key, space := range map[string]env.Space{observationKey: p.Observation(), actionKey: p.Action()} {

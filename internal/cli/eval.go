@@ -78,7 +78,7 @@ type playFlags struct {
 
 func (p *playFlags) episodeFlags(f *pflag.FlagSet) {
 	f.Var((*amount)(&p.Episodes), "episodes", "play `N` episodes, taking the tasks in turn")
-	f.Uint64Var(&p.Seed, "seed", 0, "seed `N` of the episodes and all random choices")
+	f.Var((*seed)(&p.Seed), "seed", "seed `N` of the episodes and all random choices")
 	f.Var((*counter)(&p.Threads), "threads", "play at most `N` at once, which does not change the result (default one for each core)")
 }
 

@@ -76,7 +76,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		f.Var((*amount)(&o.Steps), "steps", "train for `N` steps of the environment, or N updates on data alone")
 		f.StringArrayVar(&o.Data, "data", nil, "learn from a `DATASET`: its folder, or a CSV log; repeatable")
 		f.StringVar(&o.From, "from", "", "start from the weights of a `POLICY`")
-		f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of all random choices")
+		f.Var((*seed)(&o.Seed), "seed", "seed `N` of all random choices")
 		f.Var((*counter)(&o.Threads), "threads", "use at most `N` cores, which does not change the result (default all)")
 		f.StringVar(&o.Metrics, "metrics", "", "write JSON lines to `FILE`, or none (default NAME.metrics.jsonl)")
 		f.StringVar(&o.Report, "report", "", "write the curves to an HTML `FILE`, or none (default NAME.report.html)")

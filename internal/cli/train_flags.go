@@ -103,6 +103,20 @@ func (s *stepLimit) Set(text string) error {
 func (s *stepLimit) String() string { return (*allowance)(s).String() }
 func (*stepLimit) Type() string     { return "int" }
 
+type seed uint64
+
+func (s *seed) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return errors.New("give a whole number of at least 0")
+	}
+	*s = seed(n)
+	return nil
+}
+
+func (s *seed) String() string { return strconv.FormatUint(uint64(*s), 10) }
+func (*seed) Type() string     { return "uint" }
+
 type chance float64
 
 func (c *chance) Set(text string) error {

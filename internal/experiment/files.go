@@ -11,6 +11,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/report"
 )
@@ -52,6 +53,9 @@ func (f Files) claim(inputs []string) (*claim, error) {
 	switch left := exists(f.Checkpoint); {
 	case f.Resume && f.Restart:
 		err = fault.Inputf("--resume goes on from the checkpoint and --restart discards it; give one of them")
+	// A damaged checkpoint is known only by its name.
+	case left && filepath.Ext(f.Checkpoint) != ".checkpoint" && !learn.IsCheckpoint(f.Checkpoint):
+		err = fault.Inputf("%s: is not a checkpoint, and would be lost; give --checkpoint another path", f.Checkpoint)
 	case f.Resume && f.Checkpoint == "":
 		err = fault.Inputf("there is no checkpoint to resume from; name one")
 	case f.Resume && !left && exists(f.Output):

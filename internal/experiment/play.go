@@ -13,7 +13,6 @@ import (
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/agent"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/rollout"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -150,19 +149,15 @@ func (p Play) bindFirst(ctx context.Context, st *stage, source *agent.Source, r 
 	}
 	r.Actions = Greedy
 	switch {
-	case source.Policy != nil && ratesActions(source.Policy):
+	case !first.Samples():
 		if p.Actions == Sampled {
-			r.Notes = append(r.Notes, "the policy gives Q-values, so there is nothing to sample; --epsilon adds random actions")
+			r.Notes = append(r.Notes, "the policy gives Q-values or one action, so there is nothing to sample; --epsilon adds random actions")
 		}
 	// Where no action ends an episode, a greedy policy repeats for ever the first that changes nothing.
 	case p.Actions == Sampled || p.Actions == "" && st.entry.StepLimit > 0:
 		r.Actions = Sampled
 	}
 	return first, nil
-}
-
-func ratesActions(p *policy.Policy) bool {
-	return p.Actor.Arch.Head == model.QValues || p.Actor.Arch.Head == model.Distributional
 }
 
 // differences says how the environment is not the one that a policy was trained in. Its options
@@ -172,16 +167,8 @@ func differences(p *policy.Policy, st *stage) (notes []string) {
 		return []string{"the policy was trained on " + p.Env}
 	}
 	var others []string
-	for _, o := range st.entry.Options {
-		value := func(options map[string]string) string {
-			if v, set := options[o.Name]; set {
-				return v
-			}
-			return o.Default
-		}
-		if p.Env != "" && value(p.EnvOptions) != value(st.Options) {
-			others = append(others, "--option "+o.Name+"="+value(p.EnvOptions))
-		}
+	if p.Env != "" {
+		others = st.otherOptions(p.EnvOptions)
 	}
 	if p.StepLimit > 0 && p.StepLimit != st.EpisodeSteps {
 		others = append(others, fmt.Sprintf("--episode-steps %d", p.StepLimit))

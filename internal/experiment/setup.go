@@ -76,3 +76,19 @@ func (st *stage) needReward() error {
 	}
 	return fault.Inputf("%s has no reward; choose one with --option reward=NAME, from those that `burnish envs %[1]s` lists", st.Env)
 }
+
+// otherOptions spells as flags those of an earlier run's options that differ from the stage's.
+func (st *stage) otherOptions(earlier map[string]string) (flags []string) {
+	for _, o := range st.entry.Options {
+		value := func(options map[string]string) string {
+			if v, set := options[o.Name]; set {
+				return v
+			}
+			return o.Default
+		}
+		if value(earlier) != value(st.Options) {
+			flags = append(flags, "--option "+o.Name+"="+value(earlier))
+		}
+	}
+	return flags
+}

@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"os"
@@ -132,9 +133,9 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		}
 	}
 	var known episode.Header
+	var st *stage
 	if t.Env != "" {
-		st, err := t.open(ctx)
-		if err != nil {
+		if st, err = t.open(ctx); err != nil {
 			return err
 		}
 		defer st.first.Close()
@@ -145,7 +146,7 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 			return err
 		}
 		spec := st.first.Spec()
-		known = episode.Header{Env: st.Env, Observation: spec.Observation, Action: spec.Action}
+		known = episode.Header{Env: st.Env, Options: st.Options, Observation: spec.Observation, Action: spec.Action}
 		r.Environment, r.Tasks = st.Environment, st.tasks
 		c.EnvOptions, c.Tasks, c.StepLimit = st.Options, st.tasks, st.EpisodeSteps
 		c.Sample = st.entry.StepLimit > 0
@@ -165,15 +166,33 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		for _, note := range notes {
 			c.Note(note)
 		}
-		c.Data = append(c.Data, learn.Data{Name: path, Dataset: d})
+		c.Data = append(c.Data, learn.Data{Name: path, Dataset: d, Elsewhere: st.otherOrigin(d.Header)})
 	}
 	return nil
+}
+
+// otherOrigin says where a dataset was logged, if it tells and that is not the stage, which may be nil.
+func (st *stage) otherOrigin(h episode.Header) string {
+	switch {
+	case st == nil || h.Env == "":
+		return ""
+	case h.Env != st.Env:
+		return "in " + h.Env
+	}
+	if flags := st.otherOptions(h.Options); flags != nil {
+		return "with " + strings.Join(flags, " ")
+	}
+	return ""
 }
 
 // loadData reads a dataset's folder, or a file as a CSV log.
 func loadData(ctx context.Context, path string, known episode.Header) (*episode.Dataset, []string, error) {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
-		return episode.ImportCSV(ctx, path, episode.CSVOptions{Header: known})
+		d, notes, err := episode.ImportCSV(ctx, path, episode.CSVOptions{Header: known})
+		if err != nil && strings.Contains(err.Error(), " --") {
+			err = fmt.Errorf("%w (with `burnish dataset import`, whose output --data takes)", err)
+		}
+		return d, notes, err
 	}
 	d, err := episode.Load(ctx, path)
 	return d, nil, err

@@ -94,7 +94,7 @@ func (r *run) startEpisodes(ctx context.Context) error {
 			l := &r.Lanes[c.lane]
 			*l = lane{Seed: c.seed, Task: c.step.Info.Task, Moves: l.Moves[:0], Floats: l.Floats[:0]}
 			err := model.CheckMask(&r.spaces.Action, c.step.Mask)
-			if l.Running = err == nil && !c.step.Done() && !stuck(&r.spaces.Action, c.step.Mask); l.Running {
+			if l.Running = err == nil && !c.step.Done() && !model.Stuck(&r.spaces.Action, c.step.Mask); l.Running {
 				l.Slot, err = r.memory.add(c.step.Observation, c.step.Mask)
 			}
 			if err != nil {
@@ -118,7 +118,7 @@ func (r *run) record(l *lane, c *call) error {
 		return err
 	}
 	taken := &m.steps[l.Slot]
-	taken.Next, taken.Reward, taken.Terminal = next, float32(s.Reward), s.Terminated || stuck(&r.spaces.Action, s.Mask)
+	taken.Next, taken.Reward, taken.Terminal = next, float32(s.Reward), s.Terminated || model.Stuck(&r.spaces.Action, s.Mask)
 
 	l.Slot, l.Length, l.Return = next, l.Length+1, l.Return+s.Reward
 	if r.normalizeRewards {

@@ -76,16 +76,3 @@ func (m *buffer) action(slot int32) []float32 {
 	size := m.spaces.ActionSize()
 	return m.actions[int(slot)*size:][:size]
 }
-
-// stuck reports whether a mask that fits the space allows no action.
-func stuck(action *env.Space, mask env.Mask) bool {
-	if action.Kind != env.KindDiscrete {
-		return false
-	}
-	for i := range action.N {
-		if model.LegalSites(action, mask, i) > 0 {
-			return false
-		}
-	}
-	return true
-}

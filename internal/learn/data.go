@@ -135,6 +135,9 @@ func (r *run) load(ctx context.Context) error {
 		if usable == 0 {
 			return fault.Inputf("%s has no step with a known reward and a legal action, so %s cannot learn from it", d.Name, r.config.Algorithm.Name)
 		}
+		if d.Elsewhere != "" {
+			r.note("%s was logged %s, so its rewards and transitions may not be this environment's", d.Name, d.Elsewhere)
+		}
 		if unknown > 0 {
 			r.note("%s: %d of %d steps have no known reward, and are left out", d.Name, unknown, steps)
 		}
@@ -175,7 +178,7 @@ func (m *buffer) log(e *episode.Episode, scratch *model.Batch) (unknown int, err
 			scratch.Gather(m.states, []int32{slot}, m.scalers)
 			column = scratch.Column(0, action)
 		}
-		terminal := t == e.Len()-1 && e.Terminated() || stuck(&m.spaces.Action, e.Mask(t+1))
+		terminal := t == e.Len()-1 && e.Terminated() || model.Stuck(&m.spaces.Action, e.Mask(t+1))
 		m.steps[slot] = step{Next: slot + 1, Column: column, Reward: float32(reward), Terminal: terminal}
 		m.usable = append(m.usable, slot)
 	}

@@ -68,7 +68,7 @@ func (r *run) play(ctx context.Context, agent *policy.Agent, l *lane) error {
 	}
 	s, err := e.Reset(ctx, env.Start{Seed: l.Seed})
 	for l.Task = s.Info.Task; err == nil && !s.Done() && l.Length < longestEvaluation; l.Length++ {
-		if err = model.CheckMask(&r.spaces.Action, s.Mask); err != nil || stuck(&r.spaces.Action, s.Mask) {
+		if err = model.CheckMask(&r.spaces.Action, s.Mask); err != nil || model.Stuck(&r.spaces.Action, s.Mask) {
 			break
 		}
 		var action env.Action

@@ -90,6 +90,8 @@ type Config struct {
 type Data struct {
 	Name    string
 	Dataset *episode.Dataset
+	// Elsewhere says how its origin is not the run's environment, such as "in Acrobot-v1", for a warning.
+	Elsewhere string
 }
 
 // Progress says how far a run is.

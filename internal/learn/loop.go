@@ -178,6 +178,8 @@ func (r *run) explain(err error) error {
 	}
 	if r.saver.step > 0 && errors.Is(err, ErrDiverged) {
 		err = fmt.Errorf("%w, which --from and `burnish eval` take as a policy", err)
+	} else if r.saver.written && errors.Is(err, ErrDiverged) {
+		err = fmt.Errorf("%w, which --restart discards", err)
 	}
 	return err
 }

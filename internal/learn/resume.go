@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -50,6 +51,18 @@ func readCheckpoint(path string) (*checkpoint, error) {
 		return nil, damaged(path, err)
 	}
 	return c, nil
+}
+
+// IsCheckpoint reports whether a file's header is that of a checkpoint, of any version.
+func IsCheckpoint(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	head, _ := io.ReadAll(io.LimitReader(f, 1<<20)) // a header is a few kilobytes, and a short one fails below
+	metadata, _ := safetensors.Metadata(head)
+	return metadata["format"] == checkpointFormat
 }
 
 func damaged(path string, cause error) error {

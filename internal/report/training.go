@@ -130,7 +130,7 @@ func (r *Training) verdict() string {
 	case r.Outcome != Finished:
 		return fmt.Sprintf("%s at step %s of %s", r.Outcome, grouped(r.Steps), grouped(r.PlannedSteps))
 	case r.Best != nil:
-		return "return " + Number(r.Best.Return) + " after " + counted(r.Steps, "step")
+		return "best evaluation " + Number(r.Best.Return) + " in " + counted(r.Steps, "step")
 	case r.Return != nil:
 		return "return " + Number(*r.Return) + " after " + counted(r.Steps, "step")
 	}

@@ -30,6 +30,12 @@ type Network struct {
 // NewNetwork draws the weights from rng, and with nil leaves them zero. An
 // architecture that does not suit the spaces is an input error.
 func NewNetwork(spaces *Spaces, arch Architecture, rng *rand.Rand) (*Network, error) {
+	if rng != nil && arch.Orthogonal {
+		// Wide orthogonal layers take minutes to draw, so a network that is too large is refused first.
+		if _, err := NewNetwork(spaces, arch, nil); err != nil {
+			return nil, err
+		}
+	}
 	arch.Hidden, arch.Convolutions = slices.Clone(arch.Hidden), slices.Clone(arch.Convolutions)
 	n := &Network{Spaces: spaces, Arch: arch, Params: nn.NewParams(rng)}
 	b := &builder{params: n.Params, orthogonal: arch.Orthogonal, err: arch.check(spaces)}

@@ -183,6 +183,19 @@ func LegalSites(action *env.Space, m env.Mask, index int) int {
 	return most
 }
 
+// Stuck reports whether a mask that fits the space allows no action.
+func Stuck(action *env.Space, m env.Mask) bool {
+	if action.Kind != env.KindDiscrete {
+		return false
+	}
+	for i := range action.N {
+		if LegalSites(action, m, i) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
 func (s *States) setMask(slot int, m env.Mask) error {
 	action := &s.spaces.Action
 	if s.spaces.Continuous() {

@@ -38,6 +38,9 @@ func (a *Agent) Fork() *Agent { return newAgent(a.binding) }
 // Probabilities reports whether Scores gives log-probabilities. Otherwise it gives Q-values.
 func (a *Agent) Probabilities() bool { return a.policy.Actor.Arch.Head == model.Categorical }
 
+// Samples reports whether the policy has a distribution for Act to draw from.
+func (a *Agent) Samples() bool { return a.Probabilities() || a.spaces.Continuous() }
+
 // Act chooses a legal action: the best if rng is nil, and otherwise a sample. A
 // policy of Q-values takes the best either way.
 func (a *Agent) Act(o env.Observation, m env.Mask, rng *rand.Rand) (env.Action, error) {

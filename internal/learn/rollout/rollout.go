@@ -14,6 +14,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/learn/model"
 )
 
 // Agent draws an action with the generator, or given none takes the one that it rates best.
@@ -127,6 +128,10 @@ func (c *Config) advance(ctx context.Context, player Player, last env.Step, rand
 	}
 	if step, err = e.Step(ctx, action); err != nil {
 		return step, err
+	}
+	// A dead end is the end, as it is in training.
+	if space := &e.Spec().Action; model.CheckMask(space, step.Mask) == nil && model.Stuck(space, step.Mask) {
+		step.Terminated = true
 	}
 	switch {
 	case math.IsNaN(step.Reward) || math.IsInf(step.Reward, 0):

@@ -224,3 +224,17 @@ func TestAPanicReachesTheCaller(t *testing.T) {
 	}()
 	_, _ = run(t.Context(), c)
 }
+
+func TestADeadEndEndsTheEpisode(t *testing.T) {
+	for _, agent := range []Agent{nil, lastOrAny{}} {
+		c, _ := config(t, agent, func(_ uint64, step *env.Step) error {
+			step.Mask.Legal = make([]bool, 4)
+			return nil
+		})
+		for _, p := range mustRun(t, c) {
+			if p.Steps != 1 || p.Truncated {
+				t.Fatalf("got %+v, want an episode that terminates after one step", p)
+			}
+		}
+	}
+}

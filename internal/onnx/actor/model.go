@@ -166,6 +166,9 @@ func blank(s *env.Space) (o env.Observation) {
 	return o
 }
 
+// Samples reports whether the model gives a distribution for Act to draw from.
+func (a *Actor) Samples() bool { return a.reader.samples }
+
 func (a *Actor) run(ctx context.Context, o env.Observation, m env.Mask) ([]ort.Output, error) {
 	feed, err := a.feeder.feed(o, m)
 	if err != nil {

@@ -23,6 +23,8 @@ type reader struct {
 	chosen, location, scores int
 	// scale maps a continuous output from ±1 to the bounds.
 	scale bool
+	// samples is set if the scores are probabilities or logits.
+	samples bool
 }
 
 func mentions(name string, words ...string) bool {
@@ -91,6 +93,7 @@ func newReader(outputs []ort.Output, rows int64, action *env.Space) (*reader, er
 			bySite := t.Rank() == 3 && t.Dims[0] == rows && t.Dims[1] == int64(action.N)
 			return t.Type.IsFloat() && (has(t, action.N) || bySite && (action.Locations > 0 || r.location >= 0))
 		}, rankScores)
+		r.samples = r.scores >= 0 && !areValues(outputs[r.scores].Name)
 	}
 	if r.chosen >= 0 || r.scores >= 0 {
 		return r, nil
@@ -147,10 +150,10 @@ func (r *reader) read(outputs []ort.Output, m env.Mask, rng *rand.Rand) (a env.A
 	if r.action.Kind == env.KindFloats {
 		return r.readFloats(outputs)
 	}
-	if r.scores >= 0 && areValues(outputs[r.scores].Name) {
+	if !r.samples {
 		rng = nil
 	}
-	if r.chosen >= 0 && (rng == nil || r.scores < 0) {
+	if r.chosen >= 0 && rng == nil {
 		if a, err = r.readChosen(outputs); err != nil || a.Location < legalSites(r.action, m, a.Index) {
 			return a, err
 		}
