@@ -30,12 +30,6 @@ type Network struct {
 // NewNetwork draws the weights from rng, and with nil leaves them zero. An
 // architecture that does not suit the spaces is an input error.
 func NewNetwork(spaces *Spaces, arch Architecture, rng *rand.Rand) (*Network, error) {
-	if rng != nil && arch.Orthogonal {
-		// Wide orthogonal layers take minutes to draw, so a network that is too large is refused first.
-		if _, err := NewNetwork(spaces, arch, nil); err != nil {
-			return nil, err
-		}
-	}
 	arch.Hidden, arch.Convolutions = slices.Clone(arch.Hidden), slices.Clone(arch.Convolutions)
 	n := &Network{Spaces: spaces, Arch: arch, Params: nn.NewParams(rng)}
 	b := &builder{params: n.Params, orthogonal: arch.Orthogonal, err: arch.check(spaces)}
@@ -60,6 +54,14 @@ func (n *Network) Support() []float32 { return n.support }
 
 func (n *Network) build(b *builder) {
 	sp, arch := n.Spaces, &n.Arch
+	// Wide layers take minutes to draw, so too many are refused before the first is made.
+	var plan builder
+	for i := 1; i < len(arch.Hidden); i++ {
+		if !plan.afford(arch.Hidden[i-1], arch.Hidden[i]) {
+			b.err = plan.err
+			return
+		}
+	}
 	width := sp.Columns
 	if sp.HasImage() {
 		width += n.buildConvolutions(b)
