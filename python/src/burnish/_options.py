@@ -1,0 +1,67 @@
+"""Python's values as the text of an environment's options and tasks."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Mapping
+
+from burnish.errors import OptionError, TaskError
+
+_FILE_OPTIONS = frozenset({"task", "inputs", "clang", "worker"})
+_FILE_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".ll", ".bc", ".onnx", ".npz", ".json")
+
+
+def options_text(options: Mapping[str, object], files: bool) -> dict[str, str]:
+    """Spell options as the server does. files says that they may name this machine's files."""
+    texts = {}
+    for key, value in options.items():
+        name = key.replace("_", "-")
+        if value is None and name not in ("observation", "reward"):
+            continue
+        text = _text(value)
+        if not _is_utf8(text):
+            raise OptionError(f"option {name}={text!r}: it is not valid UTF-8")
+        is_command = name in ("clang", "worker") and os.sep not in text
+        texts[name] = _located(text) if files and name in _FILE_OPTIONS and not is_command else text
+    return texts
+
+
+def task_text(task: object, files: bool) -> str:
+    """Spell the task of a reset."""
+    if task is None:
+        return ""
+    if not isinstance(task, str | os.PathLike) or not _is_utf8(text := os.fsdecode(task)):
+        raise TaskError(f"the task {task!r} is not a name or a path in UTF-8")
+    return _located(text) if files else text
+
+
+def _text(value: object) -> str:
+    match value:
+        case None:
+            return "none"
+        case bool():
+            return str(value).lower()
+        case os.PathLike():
+            return os.fsdecode(value)
+        case list() | tuple():
+            return shlex.join(map(_text, value))
+        case Mapping():  # of inputs to their sizes
+            return ";".join(f"{name}={_sizes(sizes)}" for name, sizes in value.items())
+    return str(value)
+
+
+def _sizes(sizes: object) -> str:
+    return "x".join(map(str, sizes)) if isinstance(sizes, list | tuple) else str(sizes)
+
+
+def _is_utf8(text: str) -> bool:
+    return not any("\ud800" <= c <= "\udfff" for c in text)
+
+
+def _located(text: str) -> str:
+    """Make a path absolute, since the server has a working directory of its own."""
+    path = os.path.expanduser(text)
+    if os.path.exists(path) or (":" not in path and path.endswith(_FILE_ENDINGS)):
+        return path if os.path.isabs(path) else os.path.join(os.getcwd(), path.removeprefix("./"))
+    return text

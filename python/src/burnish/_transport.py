@@ -1,0 +1,249 @@
+"""Unary calls of the Connect protocol over HTTP/1.1. It knows no message of the schema.
+
+http.client takes longer to parse a reply's headers than the server takes for a small step, and
+gRPC's runtime does not survive os.fork, so this speaks the little HTTP that is needed itself.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import select
+import socket
+import time
+from collections import deque
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
+
+from burnish.errors import AccessError, InputError
+
+if TYPE_CHECKING:
+    import ssl
+
+_CONNECT_SECONDS = 10.0
+# A connection that has rested this long is checked before use, since the server may have closed it.
+_RESTED_SECONDS = 1.0
+_READ_BYTES = 1 << 16
+_MOST_HEADER_BYTES = 1 << 16
+
+
+class Address(NamedTuple):
+    """Where a server listens: at a path, or else at a host and port."""
+
+    path: str = ""
+    host: str = ""
+    port: int = 0
+    tls: bool = False
+    prefix: str = ""
+    """The URL's own path, for a server behind a proxy."""
+
+
+def parse_address(url: str) -> Address:
+    """Read unix:PATH, a socket's path, http://HOST:PORT or https://HOST:PORT."""
+    if url.startswith("unix:"):
+        return Address(path=os.path.abspath(url.removeprefix("unix:").removeprefix("//")))
+    if url.startswith(("/", "./", "../")):
+        return Address(path=os.path.abspath(url))
+    advice = "give unix:PATH, http://127.0.0.1:PORT or https://HOST:PORT"
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname, parts.port
+    except ValueError as error:
+        raise InputError(f"the server's address {url!r}: {error}; {advice}") from None
+    if parts.scheme not in ("http", "https") or not host or not url.isascii() or " " in url:
+        raise InputError(f"{url!r} is not a server's address; {advice}")
+    tls = parts.scheme == "https"
+    if not tls and not _is_loopback(host):
+        raise InputError(f"{url} would carry the token in the clear; use https:// beyond loopback")
+    return Address("", host, port or (443 if tls else 80), tls, parts.path.rstrip("/"))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class Reply(NamedTuple):
+    """An HTTP response."""
+
+    status: int
+    content_type: bytes
+    body: bytes
+
+
+class _Connection:
+    def __init__(self, sock: socket.socket) -> None:
+        self.sock = sock
+        self.reusable = True
+        self.used = 0.0
+        self._unread = b""
+
+    def is_stale(self) -> bool:
+        if time.monotonic() - self.used < _RESTED_SECONDS:
+            return False
+        poll = select.poll()
+        poll.register(self.sock, select.POLLIN)
+        return bool(poll.poll(0))
+
+    def exchange(self, request: bytes) -> Reply:
+        try:
+            self.sock.sendall(request)
+        except ConnectionError:
+            # A server that refuses a large request answers and hangs up without reading it.
+            self.reusable = False
+        status, *lines = self._until(b"\r\n\r\n").lower().split(b"\r\n")
+        try:
+            if not status.startswith(b"http/1."):
+                raise ValueError(status)
+            headers = {name: value for name, _, value in (x.partition(b":") for x in lines)}
+            if b"close" in headers.get(b"connection", b"") or status.startswith(b"http/1.0"):
+                self.reusable = False
+            kind = headers.get(b"content-type", b"").strip()
+            return Reply(int(status[9:12]), kind, self._body(headers))
+        except ValueError:
+            raise ConnectionError("the answer is not HTTP") from None
+
+    def _body(self, headers: dict[bytes, bytes]) -> bytes:
+        if b"content-length" in headers:
+            return self._exactly(int(headers[b"content-length"]))
+        if b"chunked" not in headers.get(b"transfer-encoding", b""):
+            self.reusable = False
+            return self._unread + b"".join(iter(lambda: self.sock.recv(_READ_BYTES), b""))
+        chunks = []
+        while size := int(self._until(b"\r\n").partition(b";")[0], 16):
+            chunks.append(self._exactly(size))
+            self._exactly(2)
+        while self._until(b"\r\n"):  # trailers
+            pass
+        return b"".join(chunks)
+
+    def _receive(self) -> bytes:
+        data = self.sock.recv(_READ_BYTES)
+        if not data:
+            raise ConnectionError("the server closed the connection")
+        return data
+
+    def _until(self, mark: bytes) -> bytes:
+        while mark not in self._unread:
+            if len(self._unread) > _MOST_HEADER_BYTES:
+                raise ConnectionError("the answer is not HTTP")
+            self._unread += self._receive()
+        before, _, self._unread = self._unread.partition(mark)
+        return before
+
+    def _exactly(self, size: int) -> bytes:
+        parts, have = [self._unread], len(self._unread)
+        while have < size:
+            parts.append(self._receive())
+            have += len(parts[-1])
+        data = b"".join(parts)
+        self._unread = data[size:]
+        return data[:size]
+
+
+class Transport:
+    """A pool of connections to one server.
+
+    It takes no lock, so any thread may call, and so may a finalizer that interrupts a call.
+    """
+
+    def __init__(self, address: Address, token: str = "", ca_file: str | None = None) -> None:
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("the token must be one line of printable ASCII")
+        self._address = address
+        self._tls = _tls_context(ca_file) if address.tls else None
+        self._idle: deque[_Connection] = deque()
+        host = f"[{address.host}]" if ":" in address.host else address.host
+        headers = [
+            f"Host: {host}:{address.port}" if host else "Host: localhost",
+            "Content-Type: application/proto",
+            "Connect-Protocol-Version: 1",
+            *([f"Authorization: Bearer {token}"] if token else []),
+        ]
+        self._prefix = address.prefix.encode()
+        self._headers = "\r\n".join(headers).encode()
+
+    def post(self, path: bytes, body: bytes, timeout: float | None = None) -> Reply:
+        """Send one request. After an OSError or an interrupt, the server may or may not have it."""
+        request = b"POST %b%b HTTP/1.1\r\n%b\r\nContent-Length: %d\r\n\r\n%b" % (
+            self._prefix,
+            path,
+            self._headers,
+            len(body),
+            body,
+        )
+        connection = self._take()
+        try:
+            if connection.sock.gettimeout() != timeout:
+                connection.sock.settimeout(timeout)
+            reply = connection.exchange(request)
+        except BaseException:
+            connection.sock.close()  # which also tells the server to give up the call
+            raise
+        if connection.reusable:
+            connection.used = time.monotonic()
+            self._idle.append(connection)
+        else:
+            connection.sock.close()
+        return reply
+
+    def hang_up(self) -> None:
+        """Close the idle connections. It sends nothing, so a forked process may call it."""
+        while connection := self._pop():
+            connection.sock.close()
+
+    def _pop(self) -> _Connection | None:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return None
+
+    def _take(self) -> _Connection:
+        while connection := self._pop():
+            if not connection.is_stale():
+                return connection
+            connection.sock.close()
+        return _Connection(self._dial_unix() if self._address.path else self._dial_tcp())
+
+    def _dial_unix(self) -> socket.socket:
+        sock = socket.socket(socket.AF_UNIX)
+        try:
+            sock.connect(self._address.path)
+        except BaseException:
+            sock.close()
+            raise
+        return sock
+
+    def _dial_tcp(self) -> socket.socket:
+        host = self._address.host
+        sock = socket.create_connection((host, self._address.port), _CONNECT_SECONDS)
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # A step has no deadline, so only probes can tell a slow server from one that is gone.
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        for name, value in ("TCP_KEEPIDLE", 30), ("TCP_KEEPINTVL", 10), ("TCP_KEEPCNT", 6):
+            if hasattr(socket, name):
+                sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+        if self._tls is None:
+            return sock
+        import ssl
+
+        try:
+            return self._tls.wrap_socket(sock, server_hostname=host)
+        except ssl.SSLCertVerificationError as error:
+            raise AccessError(
+                f"the certificate of {host} is not trusted: {error.verify_message}; "
+                "name its authority with ca_file or BURNISH_CA_FILE"
+            ) from None
+
+
+def _tls_context(ca_file: str | None) -> ssl.SSLContext:
+    import ssl
+
+    try:
+        context = ssl.create_default_context(cafile=ca_file)
+    except OSError as error:
+        raise InputError(f"{ca_file}: cannot read certificates in PEM form: {error}") from None
+    context.set_alpn_protocols(["http/1.1"])
+    return context
