@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/tasks"
@@ -24,7 +25,13 @@ var registry = sync.OnceValue(func() *env.Registry {
 
 // Make makes an environment by name. Options that are left out have their
 // defaults. The compiler environments are also an env.Session.
+//
+// "gym:ID" is an installed Gymnasium environment, whose options are its keyword
+// arguments. Such a name chooses Python code to run, so take none from a stranger.
 func Make(ctx context.Context, name string, options env.Options) (env.Env, error) {
+	if gym.Names(name) {
+		return gym.Make(ctx, name, options)
+	}
 	return registry().Make(ctx, name, options)
 }
 

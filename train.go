@@ -29,7 +29,7 @@ type TrainOptions struct {
 	// Threads is the most cores to use. Zero means all.
 	Threads int
 
-	// Env names an environment, built in or given to Register. Train makes several of it.
+	// Env names an environment, built in, given to Register, or "gym:ID". Train makes several of it.
 	Env        string
 	EnvOptions env.Options
 	// Tasks are the programs, models or goals of the episodes, taken in turn.

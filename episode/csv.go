@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 	"github.com/burnish-rl/burnish/internal/sheet"
 )
 
@@ -105,7 +106,7 @@ func (l *log) begin() error {
 			return fault.Inputf("%w", err)
 		}
 	} else if h.Observation.Kind != "" {
-		if err := checkSpace(&h.Observation); err != nil {
+		if err := gymspace.Check(&h.Observation); err != nil {
 			return fault.Inputf("observation space: %w", err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 	"github.com/burnish-rl/burnish/internal/sheet"
 )
 
@@ -271,7 +272,7 @@ func (l *log) whole(text string, low, high int64) (int64, error) {
 }
 
 func (l *log) count(text string) (int, error) {
-	n, err := l.whole(text, 0, maxElements-1)
+	n, err := l.whole(text, 0, gymspace.MaxElements-1)
 	return int(n), err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 )
 
 // inferSpaces settles the spaces that were not given, and how a row becomes an action.
@@ -17,7 +18,7 @@ func (l *log) inferSpaces() error {
 	if !slices.ContainsFunc(l.rows, func(r logRow) bool { return r.acts() }) {
 		return fault.Inputf("%s: column %s has no values, so the log has no steps", l.path, l.columns.list(l.columns.of[roleAction]))
 	}
-	if l.inferred && !l.fractional && slices.Max(l.observations.floats) < maxLabels {
+	if l.inferred && !l.fractional && slices.Max(l.observations.floats) < gymspace.MaxLabels {
 		h.Observation = env.Space{Kind: env.KindDiscrete, N: int(slices.Max(l.observations.floats)) + 1}
 		l.observations = column{ints: converted([]int64{}, l.observations.floats)}
 	}
@@ -74,7 +75,7 @@ func (l *log) chooseKnown(row *logRow) (env.Action, error) {
 			return a, fmt.Errorf("no action is named %.40q; %swrite its name or its index", name, fault.Suggestion(name, space.Labels))
 		}
 	}
-	if len(values) != 1 || values[0] != math.Trunc(values[0]) || math.Abs(values[0]) > maxElements {
+	if len(values) != 1 || values[0] != math.Trunc(values[0]) || math.Abs(values[0]) > gymspace.MaxElements {
 		return a, fmt.Errorf("%v is not one of the %d discrete actions; write its name or its index", values, space.N)
 	}
 	a.Index = int(values[0])
@@ -106,7 +107,7 @@ func (l *log) inferActions(space *env.Space) error {
 		*space = continuousSpace(&l.actions)
 		return nil
 	case named == 0 && whole && l.actions.width == 1 && slices.Min(values) >= 0:
-		if most := slices.Max(values); most < maxLabels || discrete && most < maxElements {
+		if most := slices.Max(values); most < gymspace.MaxLabels || discrete && most < gymspace.MaxElements {
 			*space = env.Space{Kind: env.KindDiscrete, N: max(int(most)+1, 2)}
 			if l.masks.width > 1 {
 				space.N = l.masks.width
@@ -114,7 +115,7 @@ func (l *log) inferActions(space *env.Space) error {
 			space.Labels = l.pairedLabels(space.N)
 			return nil
 		}
-		i := slices.IndexFunc(l.rows, func(r logRow) bool { return r.action > 0 && l.actions.at(r.action)[0] >= maxLabels })
+		i := slices.IndexFunc(l.rows, func(r logRow) bool { return r.action > 0 && l.actions.at(r.action)[0] >= gymspace.MaxLabels })
 		return l.faultAt(&l.rows[i], roleAction, "%v is a very large index; mend it, or say what it is with --actions discrete or --actions continuous", l.actions.at(l.rows[i].action)[0])
 	}
 	return l.enumerate(space, slices.Sorted(maps.Keys(names)))
@@ -183,7 +184,7 @@ func continuousSpace(v *vectors[float64]) env.Space {
 			low[i] = -high[i]
 		}
 	}
-	return env.Space{Kind: env.KindFloats, Shape: []int{v.width}, Low: uniform(low), High: uniform(high)}
+	return env.Space{Kind: env.KindFloats, Shape: []int{v.width}, Low: gymspace.Uniform(low), High: gymspace.Uniform(high)}
 }
 
 // roundUp returns the least number of two digits that is not below v as a float32.

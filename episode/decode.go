@@ -14,6 +14,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/arrowfile"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 )
 
 var errNull = errors.New("it has no value")
@@ -101,7 +102,7 @@ func appendNumbers[T arrowfile.Number](to *[]T, a *arrowfile.Array, width int, p
 }
 
 // decode appends the rows of an array. g is nil in our own datasets.
-func (c *column) decode(s *env.Space, g *gymSpace, a *arrowfile.Array, p place) error {
+func (c *column) decode(s *env.Space, g *gymspace.Space, a *arrowfile.Array, p place) error {
 	switch {
 	case s.Kind == "":
 		return nil
@@ -125,9 +126,9 @@ func (c *column) decode(s *env.Space, g *gymSpace, a *arrowfile.Array, p place) 
 	case env.KindDict:
 		c.fields = padded(c.fields, len(s.Fields), column{})
 		for i := range s.Fields {
-			var field *gymSpace
+			var field *gymspace.Space
 			if g != nil {
-				field = g.fields[i]
+				field = g.Fields[i]
 			}
 			name := s.Fields[i].Name
 			if err := c.fields[i].decode(&s.Fields[i], field, a.Field(name), place{p.column + "." + name, p.first}); err != nil {
@@ -142,7 +143,7 @@ func (c *column) decode(s *env.Space, g *gymSpace, a *arrowfile.Array, p place) 
 	err := appendNumbers(&c.ints, a, width(s), p)
 	if s.Kind == env.KindDiscrete && g != nil {
 		for i := p.first; i < len(c.ints); i++ {
-			c.ints[i] -= int64(g.Start.at(0))
+			c.ints[i] -= g.First()
 		}
 	}
 	return err

@@ -109,3 +109,10 @@ func jsonText(v any) string {
 	data, _ := json.Marshal(v)
 	return string(data)
 }
+
+func bound(bounds []float64, i int, none float64) float64 {
+	if len(bounds) == 0 {
+		return none
+	}
+	return bounds[min(i, len(bounds)-1)]
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 )
 
 // Header describes what the episodes of a dataset share.
@@ -23,74 +24,18 @@ type Header struct {
 	Metadata map[string]string `json:"metadata,omitempty"`
 }
 
-// maxElements bounds a row and a count of choices, so that their products with a
-// count of rows cannot overflow.
-const maxElements = 1 << 28
-
 func (h *Header) check() error {
 	if kind := h.Action.Kind; kind != env.KindDiscrete && (kind != env.KindFloats || len(h.Action.Shape) == 0) {
 		return fmt.Errorf("the action space is %v, and must be discrete or floats with a shape", &h.Action)
 	}
-	if err := checkSpace(&h.Action); err != nil {
+	if err := gymspace.Check(&h.Action); err != nil {
 		return fmt.Errorf("action space: %w", err)
 	}
 	if h.Observation.Kind == "" {
 		return nil
 	}
-	if err := checkSpace(&h.Observation); err != nil {
+	if err := gymspace.Check(&h.Observation); err != nil {
 		return fmt.Errorf("observation space: %w", err)
-	}
-	return nil
-}
-
-func checkSpace(s *env.Space) error {
-	elements := 1
-	for _, d := range s.Shape {
-		if d < 1 || d > maxElements/elements {
-			return fmt.Errorf("the shape %v is empty or too large", s.Shape)
-		}
-		elements *= d
-	}
-	switch s.Kind {
-	case env.KindDiscrete:
-		if elements = s.N; s.N < 1 || s.N > maxElements || s.Locations < 0 || s.Locations > maxElements {
-			return fmt.Errorf("it has %d choices and %d locations", s.N, s.Locations)
-		}
-	case env.KindDict:
-		return checkFields(s.Fields)
-	case env.KindGraph:
-		if s.Graph == nil {
-			return errors.New("the graph's types and features are not named")
-		}
-	case env.KindScalar, env.KindFloats, env.KindInts, env.KindBytes, env.KindText:
-	default:
-		return fmt.Errorf("there is no kind %q", s.Kind)
-	}
-	if len(s.Labels) != 0 && len(s.Labels) != elements {
-		return fmt.Errorf("it has %d labels for %d elements", len(s.Labels), elements)
-	}
-	for _, bounds := range [][]float64{s.Low, s.High} {
-		if len(bounds) > 1 && len(bounds) != elements {
-			return fmt.Errorf("it has %d bounds for %d elements", len(bounds), elements)
-		}
-		if slices.ContainsFunc(bounds, func(b float64) bool { return !finite(b) }) {
-			return errors.New("a bound is not finite; write infinity as env.Unbounded")
-		}
-	}
-	return nil
-}
-
-func checkFields(fields []env.Space) error {
-	seen := map[string]bool{}
-	for i := range fields {
-		name := fields[i].Name
-		if seen[name] {
-			return fmt.Errorf("two fields are named %q", name)
-		}
-		seen[name] = true
-		if err := checkSpace(&fields[i]); err != nil {
-			return fmt.Errorf("field %q: %w", name, err)
-		}
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 )
 
 const (
@@ -111,7 +112,7 @@ func readJSON(path string, v any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data = strictJSON(bytes.TrimPrefix(data, []byte("\uFEFF")))
+	data = gymspace.StrictJSON(bytes.TrimPrefix(data, []byte("\uFEFF")))
 	err = json.Unmarshal(data, v)
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return nil, fmt.Errorf("%s cannot be a JSON %.40s", cmp.Or(e.Field, "the file"), e.Value)

@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/arrowfile"
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gymspace"
 )
 
 // Reader reads a dataset one episode at a time. It keeps no file open, and is safe
@@ -26,7 +27,7 @@ type Reader struct {
 	data            string // the folder of metadata.json
 	episodes, steps int
 	ours            bool
-	gymObservation  *gymSpace // nil if ours
+	gymObservation  *gymspace.Space // nil if ours
 	actions         actionColumn
 	buffers         sync.Pool // of *[]byte, so that loading leaves little garbage
 }
@@ -112,21 +113,16 @@ func (r *Reader) describe(file *datasetFile, text []byte) (err error) {
 	if file.ObservationSpace == "" || file.ActionSpace == "" {
 		return errors.New(`"observation_space" or "action_space" is missing; save the dataset with Minari 0.5 or later`)
 	}
-	if r.gymObservation, err = parseGymSpace(strictJSON([]byte(file.ObservationSpace)), 0); err == nil {
-		r.Observation, err = r.gymObservation.space()
-	}
-	if err != nil {
+	if r.gymObservation, r.Observation, err = gymspace.Parse([]byte(file.ObservationSpace)); err != nil {
 		return fmt.Errorf("observation_space: %w", err)
 	}
-	action, err := parseGymSpace(strictJSON([]byte(file.ActionSpace)), 0)
-	if err == nil {
-		r.actions, r.Action, err = gymActions(action)
-	}
+	actions, err := gymspace.ParseActions([]byte(file.ActionSpace))
 	if err != nil {
 		return fmt.Errorf("action_space: %w", err)
 	}
+	r.Action, r.actions = actions.Joined, actionColumn{stored: actions.Nested, gym: actions.Gym, digits: actions.Digits}
 	var spec struct{ ID string }
-	_ = json.Unmarshal(strictJSON([]byte(file.EnvSpec)), &spec) // the name is only a hint
+	_ = json.Unmarshal(gymspace.StrictJSON([]byte(file.EnvSpec)), &spec) // the name is only a hint
 	r.Env = spec.ID
 	r.Metadata = otherMembers(text, "data_format", "jpeg_encoding", "total_episodes", "total_steps", "dataset_size", "observation_space", "action_space")
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -66,6 +67,7 @@ func (a *app) listEnvs() {
 	}
 	a.printTable(rows)
 	a.printf("\n`burnish envs NAME` shows one's actions, observations, rewards and options.\n")
+	a.printf("gym:ID names any installed Gymnasium environment, such as gym:Hopper-v5.\n")
 }
 
 func (a *app) describeEnv(ctx context.Context, name string, options env.Options) (err error) {
@@ -74,7 +76,7 @@ func (a *app) describeEnv(ctx context.Context, name string, options env.Options)
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	entries := burnish.Envs()
+	entries := append(burnish.Envs(), gym.Entry(name, options))
 	entry, spec := entries[slices.IndexFunc(entries, func(e env.Entry) bool { return e.Name == name })], e.Spec()
 	if a.json {
 		a.printJSON(struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/agent"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/rollout"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -163,7 +164,7 @@ func (p Play) bindFirst(ctx context.Context, st *stage, source *agent.Source, r 
 // differences says how the environment is not the one that a policy was trained in. Its options
 // are never taken from the policy, since some name a program to run.
 func differences(p *policy.Policy, st *stage) (notes []string) {
-	if p.Env != "" && p.Env != st.Env {
+	if p.Env != "" && p.Env != st.Env && p.Env != gym.ID(st.Env) {
 		return []string{"the policy was trained on " + p.Env}
 	}
 	var others []string

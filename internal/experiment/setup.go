@@ -10,12 +10,13 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
 // Setup says where episodes are played.
 type Setup struct {
-	// Entries are the environments that Env may name.
+	// Entries are the environments that Env may name, besides Gymnasium's.
 	Entries []env.Entry
 	Env     string
 	Options env.Options
@@ -37,6 +38,9 @@ type stage struct {
 
 func (s Setup) open(ctx context.Context) (_ *stage, err error) {
 	st := &stage{Environment: report.Environment{Env: s.Env, Options: s.Options}}
+	if gym.Names(s.Env) {
+		s.Entries = []env.Entry{gym.Entry(s.Env, s.Options)}
+	}
 	for _, entry := range s.Entries {
 		if err := st.registry.Register(entry); err != nil {
 			return nil, err
@@ -79,7 +83,11 @@ func (st *stage) needReward() error {
 
 // otherOptions spells as flags those of an earlier run's options that differ from the stage's.
 func (st *stage) otherOptions(earlier map[string]string) (flags []string) {
-	for _, o := range st.entry.Options {
+	declared := st.entry.Options
+	if gym.Names(st.Env) { // its entry has only the keyword arguments that were given
+		declared = gym.Entry(st.Env, earlier).Options
+	}
+	for _, o := range declared {
 		value := func(options map[string]string) string {
 			if v, set := options[o.Name]; set {
 				return v

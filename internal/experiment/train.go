@@ -14,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
@@ -176,7 +177,7 @@ func (st *stage) otherOrigin(h episode.Header) string {
 	switch {
 	case st == nil || h.Env == "":
 		return ""
-	case h.Env != st.Env:
+	case h.Env != st.Env && h.Env != gym.ID(st.Env): // Minari has Gymnasium's id
 		return "in " + h.Env
 	}
 	if flags := st.otherOptions(h.Options); flags != nil {

@@ -9,13 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/ort/install"
+	"github.com/burnish-rl/burnish/internal/python"
 )
 
 // LibraryEnv is the environment variable that names a library when no flag does.
@@ -52,15 +50,15 @@ func Locate(ctx context.Context, named string) (Place, error) {
 	} else if p.Where != "" {
 		return p, fault.Inputf("ONNX Runtime library %q: %s; name the shared library or its folder, or leave out the flag and %s", p.Where, p.Problem, LibraryEnv)
 	}
-	python := inPython(ctx)
-	if python.Path != "" || ctx.Err() != nil {
-		return python, context.Cause(ctx)
+	active := inPython(ctx)
+	if active.Path != "" || ctx.Err() != nil {
+		return active, context.Cause(ctx)
 	}
 	cache := inCache()
 	if cache.Path != "" {
 		return cache, nil
 	}
-	return Place{}, fault.Inputf("%w (Python: %s; cache: %s); run `burnish setup`, or name a library in %s", ErrNotFound, python.Problem, cache.Problem, LibraryEnv)
+	return Place{}, fault.Inputf("%w (Python: %s; cache: %s); run `burnish setup`, or name a library in %s", ErrNotFound, active.Problem, cache.Problem, LibraryEnv)
 }
 
 // Survey tries every place, in Locate's order.
@@ -116,9 +114,10 @@ sys.stdout.buffer.write(b"\0" + os.fsencode(folder) + b"\0")`
 const pythonTimeout = 5 * time.Second
 
 func inPython(ctx context.Context) Place {
-	p := Place{Source: SourcePython, Where: activePython()}
-	if p.Where == "" {
-		p.Problem = "no Python is active"
+	interpreter, err := python.Find()
+	p := Place{Source: SourcePython, Where: interpreter}
+	if interpreter == "" {
+		p.Problem = cmp.Or(err, errors.New("no Python is active")).Error()
 		return p
 	}
 	ctx, cancel := context.WithTimeout(ctx, pythonTimeout)
@@ -138,29 +137,6 @@ func inPython(ctx context.Context) Place {
 		}
 	}
 	return p
-}
-
-func activePython() string {
-	inside := []string{"bin/python3", "bin/python"}
-	onPath := []string{"python3", "python"}
-	if runtime.GOOS == "windows" {
-		inside = []string{"Scripts/python.exe", "python.exe"}
-		slices.Reverse(onPath) // python3.exe is usually a stub that opens the Store
-	}
-	var names []string
-	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
-		if root := strings.TrimSpace(os.Getenv(variable)); root != "" {
-			for _, name := range inside {
-				names = append(names, filepath.Join(root, name))
-			}
-		}
-	}
-	for _, name := range append(names, onPath...) {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	return ""
 }
 
 func inCache() Place {

@@ -30,7 +30,7 @@ func wantPlace(t *testing.T, named string, source ort.Source, path string) {
 }
 
 func TestLocateOrder(t *testing.T) {
-	for _, name := range []string{"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", ort.LibraryEnv} {
+	for _, name := range []string{"PATH", "VIRTUAL_ENV", "CONDA_PREFIX", "BURNISH_PYTHON", ort.LibraryEnv} {
 		t.Setenv(name, "")
 	}
 	t.Setenv(home.Env, t.TempDir())

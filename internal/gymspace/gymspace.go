@@ -1,4 +1,7 @@
-package episode
+// Package gymspace says which of our spaces stands for a Gymnasium space. Datasets and
+// running environments both ask here, so what is learned from one fits the other.
+// It reads spaces in the JSON of Minari's metadata, and knows no file and no process.
+package gymspace
 
 import (
 	"encoding/json"
@@ -13,11 +16,11 @@ import (
 	"github.com/burnish-rl/burnish/env"
 )
 
-// maxLabels is the most choices that are named by their values.
-const maxLabels = 1 << 12
+// MaxLabels is the most choices that are named by their values.
+const MaxLabels = 1 << 12
 
-// gymSpace is a Gymnasium space, as minari/serialization.py writes it.
-type gymSpace struct {
+// Space is a Gymnasium space, as minari/serialization.py writes it.
+type Space struct {
 	Type      string
 	Dtype     string
 	Shape     []int
@@ -27,7 +30,7 @@ type gymSpace struct {
 	Subspaces json.RawMessage
 
 	names  []string // of a Dict or Tuple
-	fields []*gymSpace
+	Fields []*Space `json:"-"`
 }
 
 // numbers is a JSON number, or nested lists of them.
@@ -83,10 +86,15 @@ func parseBound(text string) (float64, error) {
 }
 
 // at gives one value to all elements, and 0 when there is none.
-func (n *numbers) at(i int) float64 { return sparse(n.values, max(0, min(i, len(n.values)-1))) }
+func (n *numbers) at(i int) float64 {
+	if len(n.values) == 0 {
+		return 0
+	}
+	return n.values[min(i, len(n.values)-1)]
+}
 
-// strictJSON rewrites the Infinity and NaN that Python's json module writes.
-func strictJSON(data []byte) []byte {
+// StrictJSON rewrites the Infinity and NaN that Python's json module writes.
+func StrictJSON(data []byte) []byte {
 	out, quoted := make([]byte, 0, len(data)), false
 	for i := 0; i < len(data); i++ {
 		switch c, rest := data[i], data[i:min(i+8, len(data))]; {
@@ -103,8 +111,21 @@ func strictJSON(data []byte) []byte {
 	return out
 }
 
-func parseGymSpace(data []byte, depth int) (*gymSpace, error) {
-	g := new(gymSpace)
+// Parse reads a space, and returns with it the nearest of ours.
+func Parse(data []byte) (*Space, env.Space, error) {
+	g, err := parse(StrictJSON(data), 0)
+	if err != nil {
+		return nil, env.Space{}, err
+	}
+	s, err := g.space()
+	return g, s, err
+}
+
+// First is the lowest value of a Discrete space, which ours number from 0.
+func (g *Space) First() int64 { return int64(g.Start.at(0)) }
+
+func parse(data []byte, depth int) (*Space, error) {
+	g := new(Space)
 	if err := json.Unmarshal(data, g); err != nil {
 		return nil, err
 	}
@@ -129,23 +150,23 @@ func parseGymSpace(data []byte, depth int) (*gymSpace, error) {
 		}
 	}
 	for _, part := range parts {
-		field, err := parseGymSpace(part, depth+1)
+		field, err := parse(part, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		g.fields = append(g.fields, field)
+		g.Fields = append(g.Fields, field)
 	}
 	return g, nil
 }
 
 // space returns the nearest of our spaces. A Tuple is a dict with the keys "0", "1"...
-func (g *gymSpace) space() (s env.Space, err error) {
+func (g *Space) space() (s env.Space, err error) {
 	switch g.Type {
 	case "Box":
 		s, err = g.box()
 	case "Discrete":
-		s = env.Space{Kind: env.KindDiscrete, N: int(min(g.N.at(0), maxElements+1))}
-		for i := 0; i < s.N && g.Start.at(0) != 0 && s.N <= maxLabels; i++ {
+		s = env.Space{Kind: env.KindDiscrete, N: int(min(g.N.at(0), MaxElements+1))}
+		for i := 0; i < s.N && g.Start.at(0) != 0 && s.N <= MaxLabels; i++ {
 			s.Labels = append(s.Labels, strconv.Itoa(int(g.Start.at(0))+i))
 		}
 	case "MultiDiscrete":
@@ -156,14 +177,14 @@ func (g *gymSpace) space() (s env.Space, err error) {
 	case "MultiBinary":
 		s = env.Space{Kind: env.KindInts, Low: []float64{0}, High: []float64{1}}
 		for _, n := range g.N.values {
-			s.Shape = append(s.Shape, int(min(n, maxElements+1)))
+			s.Shape = append(s.Shape, int(min(n, MaxElements+1)))
 		}
 		s.Shape = atLeastOne(s.Shape)
 	case "Text":
 		s.Kind = env.KindText
 	case "Dict", "Tuple":
-		s = env.Space{Kind: env.KindDict, Fields: make([]env.Space, len(g.fields))}
-		for i, field := range g.fields {
+		s = env.Space{Kind: env.KindDict, Fields: make([]env.Space, len(g.Fields))}
+		for i, field := range g.Fields {
 			if s.Fields[i], err = field.space(); err != nil {
 				return s, fmt.Errorf("field %q: %w", g.names[i], err)
 			}
@@ -175,11 +196,11 @@ func (g *gymSpace) space() (s env.Space, err error) {
 	if err != nil {
 		return s, err
 	}
-	return s, checkSpace(&s)
+	return s, Check(&s)
 }
 
-func (g *gymSpace) box() (env.Space, error) {
-	s := env.Space{Shape: atLeastOne(g.Shape), Low: uniform(g.Low.values), High: uniform(g.High.values)}
+func (g *Space) box() (env.Space, error) {
+	s := env.Space{Shape: atLeastOne(g.Shape), Low: Uniform(g.Low.values), High: Uniform(g.High.values)}
 	if n := size(g.Shape); len(g.Low.values) != n || len(g.High.values) != n {
 		return s, fmt.Errorf("its bounds do not have the shape %v", g.Shape)
 	}
@@ -205,17 +226,18 @@ func atLeastOne(shape []int) []int {
 	return shape
 }
 
-// uniform shortens bounds that are all the same.
-func uniform(bounds []float64) []float64 {
+// Uniform shortens bounds that are all the same.
+func Uniform(bounds []float64) []float64 {
 	if len(bounds) > 1 && slices.Min(bounds) == slices.Max(bounds) {
 		return []float64{bounds[0]}
 	}
 	return bounds
 }
 
-func bound(bounds []float64, i int, none float64) float64 {
-	if len(bounds) == 0 {
-		return none
+func size(shape []int) int {
+	n := 1
+	for _, d := range shape {
+		n *= d
 	}
-	return bounds[min(i, len(bounds)-1)]
+	return n
 }
