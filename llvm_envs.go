@@ -3,7 +3,6 @@ package burnish
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
-	"github.com/burnish-rl/burnish/target"
 )
 
 // llvmEnvs are CompilerGym's environments. They differ only in the defaults of two options.
@@ -92,32 +90,10 @@ func newLLVMEnv(_ context.Context, o env.Options) (env.Env, error) {
 	return e, nil
 }
 
-var errNotLLVM = fault.Inputf("the environment is not one of LLVM's")
-
-func llvmState(e env.Env) (*irenv.State, error) {
-	bare, ok := env.As[*target.Env](e)
-	if !ok {
-		return nil, errNotLLVM
-	}
-	switch s := bare.State().(type) {
-	case nil:
-		return nil, env.ErrNoEpisode
-	case *irenv.State:
-		return s, nil
-	}
-	return nil, errNotLLVM
-}
-
-// ownReward names the reward of an LLVM environment before any wrapper has mapped it.
-func ownReward(e env.Env) string {
-	bare, _ := env.As[*target.Env](e)
-	return bare.Spec().Reward.Name
-}
-
 // WriteBitcode writes the current module of an LLVM environment to a file, whole or not at all.
 // It refuses the file that the episode started from.
 func WriteBitcode(ctx context.Context, e env.Env, path string) error {
-	s, err := llvmState(e)
+	s, err := irenv.StateOf(e)
 	if err != nil {
 		return err
 	}
@@ -135,19 +111,8 @@ type LLVMState struct {
 
 // SaveLLVMState describes the episode of an LLVM environment so far.
 func SaveLLVMState(ctx context.Context, e env.Env) (LLVMState, error) {
-	s, err := llvmState(e)
-	if err != nil {
-		return LLVMState{}, err
-	}
-	saved := LLVMState{Benchmark: s.Program(), CommandLine: s.CommandLine()}
-	if name := ownReward(e); name != "" {
-		sum, err := s.Return(ctx, name)
-		if err != nil {
-			return LLVMState{}, err
-		}
-		saved.Reward = &sum
-	}
-	return saved, nil
+	claim, err := irenv.ClaimOf(ctx, e)
+	return LLVMState(claim), err
 }
 
 // LLVMValidation says what ValidateLLVMState checked, and what it found. A state is valid if no error is set.
@@ -166,52 +131,6 @@ func (v LLVMValidation) Err() error { return errors.Join(v.ReplayErr, v.RewardEr
 // program's output with that before any pass. The error is for a state that names
 // an unknown program or pass, and for a check that could not be made.
 func ValidateLLVMState(ctx context.Context, e env.Env, saved LLVMState) (v LLVMValidation, err error) {
-	if saved.Benchmark == "" || corpus.IsDataset(saved.Benchmark) {
-		return v, fault.Inputf("the saved state's benchmark is %q; it must name one program", saved.Benchmark)
-	}
-	first, err := firstLLVMState(ctx, e, saved.Benchmark)
-	if err != nil {
-		return v, err
-	}
-	s, err := first.Replay(ctx, saved.CommandLine)
-	if errors.Is(err, ErrInput) || ctx.Err() != nil {
-		return v, errors.Join(err, ctx.Err())
-	} else if err != nil {
-		return LLVMValidation{ReplayErr: err}, nil
-	}
-	if name := ownReward(e); name != "" && saved.Reward != nil {
-		sum, err := s.Return(ctx, name)
-		if err != nil {
-			return v, err
-		}
-		v.RewardChecked = true
-		// The tolerances are CompilerGym's. Neither NaN nor infinity is within them.
-		if near := math.Abs(sum-*saved.Reward) <= max(1e-5*math.Abs(sum), 1e-10); !near {
-			v.RewardErr = fmt.Errorf("the state claims a return of %v in %s, and the replay gives %v", *saved.Reward, name, sum)
-		}
-	}
-	if !s.Runnable() {
-		return v, nil
-	}
-	if err = s.CheckBehaviour(ctx); err == nil || errors.Is(err, irenv.ErrMiscompiled) {
-		v.BehaviourChecked, v.BehaviourErr, err = true, err, nil
-	}
-	return v, err
-}
-
-// firstLLVMState resets a fork. The state stays usable, since e keeps the workers open.
-func firstLLVMState(ctx context.Context, e env.Env, task string) (*irenv.State, error) {
-	bare, ok := env.As[*target.Env](e)
-	if !ok {
-		return nil, errNotLLVM
-	}
-	fork, err := bare.Fork(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer fork.Close()
-	if _, err := fork.Reset(ctx, env.Start{Task: task}); err != nil {
-		return nil, err
-	}
-	return llvmState(fork)
+	found, err := irenv.Validate(ctx, e, irenv.Claim(saved))
+	return LLVMValidation{found.RewardChecked, found.BehaviourChecked, found.ReplayErr, found.RewardErr, found.BehaviourErr}, err
 }

@@ -31,7 +31,7 @@ type Reader struct {
 	Columns []string
 
 	path    string
-	file    *os.File
+	file    io.ReadCloser
 	scanner scanner
 	numbers numberStyle
 	header  []string
@@ -47,10 +47,16 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
 	}
-	r := &Reader{path: path, file: file}
-	if err := r.start(); err != nil {
+	return Read(path, file)
+}
+
+// Read is Open for a stream, which errors call by the name. If usual names the columns
+// that such a table has, in their order, it may lack a header.
+func Read(name string, file io.ReadCloser, usual ...string) (*Reader, error) {
+	r := &Reader{path: name, file: file}
+	if err := r.start(usual); err != nil {
 		_ = file.Close()
-		return nil, fault.Inputf("%s: %w", path, err)
+		return nil, fault.Inputf("%s: %w", name, err)
 	}
 	return r, nil
 }
@@ -58,7 +64,7 @@ func Open(path string) (*Reader, error) {
 // Close closes the file.
 func (r *Reader) Close() error { return r.file.Close() }
 
-func (r *Reader) start() error {
+func (r *Reader) start(usual []string) error {
 	in, sample, err := text(r.file)
 	if err != nil {
 		return err
@@ -68,7 +74,11 @@ func (r *Reader) start() error {
 		return err
 	}
 	r.scanner, r.numbers, r.header = scanner{in: in, separator: d.separator}, d.numbers, d.header
-	for range d.preamble + 1 {
+	skipped := d.preamble + 1
+	if len(d.header) == len(usual) && slices.ContainsFunc(d.header, isValue) {
+		skipped, r.header, d.commented = d.preamble, usual, true
+	}
+	for range skipped {
 		header, err := r.scanner.record()
 		if err != nil {
 			return err
@@ -93,6 +103,9 @@ func (r *Reader) start() error {
 	}
 	return nil
 }
+
+// isValue reports whether a cell is a number or a URI, which no header has.
+func isValue(cell string) bool { return numberStyle{}.is(cell) || strings.Contains(cell, "://") }
 
 // text undoes compression and UTF-16, and returns the start of the result too.
 func text(file io.Reader) (in *bufio.Reader, sample []byte, err error) {
