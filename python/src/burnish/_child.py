@@ -9,6 +9,7 @@ import signal
 import subprocess
 import tempfile
 import threading
+from pathlib import Path
 
 from burnish import _binary
 from burnish.errors import ServerDiedError
@@ -21,8 +22,8 @@ _LAST_WORDS_BYTES = 2000
 class Child:
     """A running `burnish serve --child`, which also ends by itself when this process does."""
 
-    def __init__(self, folder: str | None) -> None:
-        binary = os.fspath(_binary.path())
+    def __init__(self, folder: Path | None) -> None:
+        binary = _binary.path()
         # A file, since nobody would drain a pipe.
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._stopping = threading.Lock()

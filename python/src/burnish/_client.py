@@ -7,6 +7,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from burnish._child import Child
@@ -42,7 +43,7 @@ class Client:
         self._current: Link | None = None
         self._starting = threading.Lock()
         self._closed = False
-        self._folder: str | None = None
+        self._folder: Path | None = None
         _clients.add(self)
 
     def make(self, name: str, **arguments: Any) -> Env:
@@ -103,8 +104,11 @@ class Client:
 
     def _start(self) -> Link:
         # Relative paths in compiler flags must mean the same in a replay.
-        if self._folder is None or not os.path.isdir(self._folder):
-            self._folder = os.getcwd() if os.path.isdir(".") and os.stat(".").st_nlink else None
+        if self._folder is None or not self._folder.is_dir():
+            try:
+                self._folder = Path.cwd()
+            except FileNotFoundError:
+                self._folder = None
         child = Child(self._folder)
         try:
             return Link(child.address, child=child)
@@ -149,8 +153,8 @@ def connect(
         ca_file: The certificates to trust in place of the system's, in PEM form. The default is
             BURNISH_CA_FILE.
     """
-    url = _canonical(url if isinstance(url, str) else os.path.abspath(url))
-    client = Client(url, token, None if ca_file is None else os.path.abspath(ca_file))
+    url = _canonical(url if isinstance(url, str) else str(Path(url).absolute()))
+    client = Client(url, token, None if ca_file is None else str(Path(ca_file).absolute()))
     client.envs()
     if token:
         _tokens[url] = token

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 
 from burnish.errors import OptionError, TaskError
 
@@ -61,7 +62,9 @@ def _is_utf8(text: str) -> bool:
 
 def _located(text: str) -> str:
     """Make a path absolute, since the server has a working directory of its own."""
-    path = os.path.expanduser(text)
-    if os.path.exists(path) or (":" not in path and path.endswith(_FILE_ENDINGS)):
-        return path if os.path.isabs(path) else os.path.join(os.getcwd(), path.removeprefix("./"))
+    # Path's own methods raise where the text is no path at all.
+    path = os.path.expanduser(text)  # noqa: PTH111
+    exists = os.path.exists(path)  # noqa: PTH110
+    if exists or (":" not in path and path.endswith(_FILE_ENDINGS)):
+        return str(Path(path).absolute())
     return text

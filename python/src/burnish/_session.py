@@ -12,15 +12,16 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from burnish import _client, _options, _values
+from burnish._episode import Episode, Move, Start, after, unflatten
 from burnish._link import Link, LostError, exception
 from burnish._proto import burnish_pb2 as pb
 from burnish._values import Action, Spec, Step
 from burnish.errors import (
-    Error,
     ClosedError,
+    Error,
     InputError,
     OptionError,
     ReplayError,
@@ -33,51 +34,10 @@ _T = TypeVar("_T")
 _PICKLE_VERSION = 1
 
 
-class Start(NamedTuple):
-    """The arguments of a reset."""
-
-    seed: int
-    task: str
-
-
-class _Outcome(NamedTuple):
-    """What a replay of a step must give again."""
-
-    reward: float
-    terminated: bool
-    truncated: bool
-    no_effect: bool
-    illegal: bool
-
-
-class _Trail(NamedTuple):
-    """The steps of an episode, last first, so that forks share their past."""
-
-    before: _Trail | None
-    actions: tuple[Action, ...]
-    outcome: _Outcome
-
-
-class _Episode(NamedTuple):
-    """It never changes, so one assignment moves a session on and an interrupt cannot split it."""
-
-    start: Start
-    digest: bytes
-    trail: _Trail | None
-    shown: pb.StepResponse
-
-    def steps(self) -> list[_Trail]:
-        steps, trail = [], self.trail
-        while trail is not None:
-            steps.append(trail)
-            trail = trail.before
-        return steps[::-1]
-
-
 class _Handle:
     """A session on a server, which is closed when this is collected."""
 
-    def __init__(self, link: Link, name: str, holds: _Episode | None = None) -> None:
+    def __init__(self, link: Link, name: str, holds: Episode | None = None) -> None:
         self.link, self.name = link, name
         self.holds = holds
         # Set from the sending of a change until its reply is recorded.
@@ -91,6 +51,8 @@ _sessions: weakref.WeakSet[Session] = weakref.WeakSet()
 
 class Session:
     """One environment and its episode. Calls from several threads take turns."""
+
+    _handle: _Handle | None
 
     def __init__(
         self,
@@ -110,10 +72,10 @@ class Session:
         self._handle, spec = self.client._run(self._open)
         self.spec = Spec(spec)
 
-    def _begin(self, episode: _Episode | None) -> None:
+    def _begin(self, episode: Episode | None) -> None:
         self.closed = False
         self._episode = episode
-        self._handle: _Handle | None = None
+        self._handle = None
         self._turn = threading.RLock()
         _sessions.add(self)
 
@@ -162,7 +124,7 @@ class Session:
         with self._turn:
             return self._advance(self.check(actions), observe)
 
-    def _advance(self, move: Start | tuple[Action, ...], observe: Sequence[str]) -> Step:
+    def _advance(self, move: Move, observe: Sequence[str]) -> Step:
         starts = isinstance(move, Start)
 
         def attempt(handle: _Handle) -> pb.StepResponse:
@@ -170,7 +132,7 @@ class Session:
             if observe:
                 request.observations.extend(observe)
             shown = self._change(handle, "Reset" if starts else "Step", request)
-            self._record(handle, self._after(move, shown))
+            self._record(handle, after(self._episode, move, shown))
             return shown
 
         try:
@@ -184,9 +146,8 @@ class Session:
 
         def attempt(handle: _Handle) -> Step:
             shown = self._change(handle, "Undo", pb.UndoRequest(session=handle.name))
-            episode = self._episode
-            assert episode is not None and episode.trail is not None
-            self._record(handle, episode._replace(trail=episode.trail.before, shown=shown))
+            assert self._episode is not None
+            self._record(handle, self._episode.undone(shown))
             return _values.step_of(self.spec, shown)
 
         self.running()
@@ -284,7 +245,7 @@ class Session:
         reply = pb.OpenResponse.FromString(link.call("Open", request))
         return _Handle(link, reply.session), reply.spec
 
-    def _request(self, handle: _Handle, move: Start | tuple[Action, ...]) -> Any:
+    def _request(self, handle: _Handle, move: Move) -> Any:
         if isinstance(move, Start):
             return pb.ResetRequest(session=handle.name, seed=move.seed, task=move.task)
         request = pb.StepRequest(session=handle.name)
@@ -299,24 +260,17 @@ class Session:
             handle.in_doubt = isinstance(error, LostError)  # a refused call changes nothing
             raise
 
-    def _after(self, move: Start | tuple[Action, ...], shown: pb.StepResponse) -> _Episode:
-        if isinstance(move, Start):
-            return _Episode(move, shown.digest, None, shown)
-        assert self._episode is not None
-        start, digest, trail, _ = self._episode
-        return _Episode(start, digest, _Trail(trail, move, self._outcome(shown)), shown)
-
-    def _record(self, handle: _Handle, episode: _Episode) -> None:
+    def _record(self, handle: _Handle, episode: Episode) -> None:
         self._episode = handle.holds = episode
         handle.in_doubt = False
 
-    def _outcome(self, shown: pb.StepResponse) -> _Outcome:
-        reward = shown.reward if self.spec.deterministic else 0.0
-        return _Outcome(reward, shown.terminated, shown.truncated, shown.no_effect, shown.illegal)
+    def _replay(self, handle: _Handle, episode: Episode) -> None:
+        def play(move: Move) -> pb.StepResponse:
+            method = "Reset" if isinstance(move, Start) else "Step"
+            return self._change(handle, method, self._request(handle, move))
 
-    def _replay(self, handle: _Handle, episode: _Episode) -> None:
         try:
-            difference = self._play(handle, episode)
+            difference = episode.replay(play, self.spec.deterministic)
         except InputError as error:
             difference = str(error)
         if difference:
@@ -326,26 +280,6 @@ class Session:
             )
         self._record(handle, episode)
 
-    def _play(self, handle: _Handle, episode: _Episode) -> str:
-        """Play an episode again, and say where it differs from the first time."""
-        handle.holds = None
-        shown = self._change(handle, "Reset", self._request(handle, episode.start))
-        if shown.task != episode.shown.task:
-            return f"its seed now draws {shown.task}"
-        if shown.digest != episode.digest:
-            return "its input, or the compiler, has changed since the reset"
-        for number, step in enumerate(episode.steps(), 1):
-            shown = self._change(handle, "Step", self._request(handle, step.actions))
-            outcomes = zip(_Outcome._fields, step.outcome, self._outcome(shown), strict=True)
-            for what, then, now in outcomes:
-                if then != now:
-                    return f"step {number} had {what}={then}, and in the replay {now}"
-        if shown.mask != episode.shown.mask:
-            return "the replay ends with other legal actions"
-        if self.spec.deterministic and shown.observation != episode.shown.observation:
-            return "the replay ends with another observation"
-        return ""
-
     def __deepcopy__(self, _: object) -> Session:
         return self if self.closed else self.fork()
 
@@ -353,22 +287,13 @@ class Session:
         state = {key: self.__dict__[key] for key in _PICKLED}
         state.update(version=_PICKLE_VERSION, spec=self.spec.message.SerializeToString())
         if (episode := self._episode) is not None:
-            steps = [(step.actions, tuple(step.outcome)) for step in episode.steps()]
-            shown = episode.shown.SerializeToString()
-            state["episode"] = tuple(episode.start), episode.digest, steps, shown
+            state["episode"] = episode.flatten()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["version"] > _PICKLE_VERSION:
             raise InputError("a newer burnish pickled this environment; upgrade to load it")
-        episode = None
-        if "episode" in state:
-            start, digest, steps, shown = state["episode"]
-            trail = None
-            for actions, outcome in steps:
-                trail = _Trail(trail, actions, _Outcome(*outcome))
-            episode = _Episode(Start(*start), digest, trail, pb.StepResponse.FromString(shown))
-        self._begin(episode)
+        self._begin(unflatten(state["episode"]) if "episode" in state else None)
         self.__dict__.update({key: state[key] for key in _PICKLED})
         self.spec = Spec(pb.Spec.FromString(state["spec"]))
 
@@ -404,7 +329,7 @@ def _of_reset(error: Error) -> Error:
     return TaskError(*error.args) if type(error) is InputError else error
 
 
-def advance_all(moves: Mapping[Session, Start | tuple[Action, ...]]) -> dict[Session, Error]:
+def advance_all(moves: Mapping[Session, Move]) -> dict[Session, Error]:
     """Reset or step sessions of one client with one request, and return the errors of those."""
     waiting = list(moves)
     faults: dict[Session, Error] = {}
@@ -424,7 +349,7 @@ def advance_all(moves: Mapping[Session, Start | tuple[Action, ...]]) -> dict[Ses
             for session, handle, result in zip(sessions, handles, results, strict=True):
                 move = moves[session]
                 if result.HasField("step"):
-                    session._record(handle, session._after(move, result.step))
+                    session._record(handle, after(session._episode, move, result.step))
                 elif isinstance(error := exception(result.error), LostError):
                     lost[session] = error
                 else:

@@ -7,11 +7,11 @@ gRPC's runtime does not survive os.fork, so this speaks the little HTTP that is 
 from __future__ import annotations
 
 import ipaddress
-import os
 import select
 import socket
 import time
 from collections import deque
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
@@ -40,10 +40,8 @@ class Address(NamedTuple):
 
 def parse_address(url: str) -> Address:
     """Read unix:PATH, a socket's path, http://HOST:PORT or https://HOST:PORT."""
-    if url.startswith("unix:"):
-        return Address(path=os.path.abspath(url.removeprefix("unix:").removeprefix("//")))
-    if url.startswith(("/", "./", "../")):
-        return Address(path=os.path.abspath(url))
+    if url.startswith(("unix:", "/", "./", "../")):
+        return Address(path=str(Path(url.removeprefix("unix:").removeprefix("//")).absolute()))
     advice = "give unix:PATH, http://127.0.0.1:PORT or https://HOST:PORT"
     try:
         parts = urlsplit(url)

@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from burnish import _view
 from burnish._client import Client
 from burnish._env import check_seed, draw_seed
-from burnish._session import Start, advance_all, open_limited
-from burnish._values import Action, Step, step_of
+from burnish._episode import Move, Start
+from burnish._session import advance_all, open_limited
+from burnish._values import Step, step_of
 from burnish.errors import ActionError, Error, OptionError
 
 
@@ -106,7 +107,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, NDArray[Any]]):
             actions = actions.tolist()
         if not isinstance(actions, list | tuple) or len(actions) != self.num_envs:
             raise ActionError(f"give one action for each of the {self.num_envs} environments")
-        moves: dict[int, Start | tuple[Action, ...]] = {}
+        moves: dict[int, Move] = {}
         for i, session in enumerate(self._sessions):
             shown = session.running()
             if (shown.terminated or shown.truncated) and (
@@ -182,7 +183,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, NDArray[Any]]):
             return np.array(values, space.dtype)
         if not isinstance(space, gymnasium.spaces.Dict):
             return tuple(values)
-        return concatenate(space, values, create_empty_array(space, self.num_envs))
+        empty: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, values, empty)
 
     def _infos(self, steps: list[Step], moved: list[int], infos: dict[str, Any]) -> dict[str, Any]:
         each = [self._actions.info(steps[i]) for i in moved]
