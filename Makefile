@@ -8,6 +8,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels
+.PHONY: test-python wheel test-install
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -25,6 +26,20 @@ demo: runtime
 # TOOLS=--strict fails where a compiler or tool cannot be installed.
 test: runtime .venv/installed
 	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test $(ARGS) ./...
+	$(MAKE) test-python ARGS=
+
+# ARGS goes to pytest, as in ARGS="-k optimize".
+test-python: build .venv/installed
+	.venv/bin/pytest -q $(ARGS)
+
+# The sdist, and the wheel that is built from it.
+wheel: .venv/installed
+	rm -rf build/dist
+	.venv/bin/python -m build --no-isolation --outdir build/dist python
+
+# Installs in new environments, from the wheel and from git, which sees only what is committed.
+test-install: wheel
+	.venv/bin/pytest -q python/packaging/tests $(ARGS)
 
 lint: lint-go lint-kernels lint-python
 
@@ -41,8 +56,8 @@ lint-kernels:
 
 # Without torch its types are unknown here; test-exporters checks against them.
 lint-python: .venv/installed
-	.venv/bin/ruff check bench
-	.venv/bin/ruff check --config bench/pyproject.toml episode/testdata
+	.venv/bin/ruff check .
+	.venv/bin/mypy python/src/burnish python/packaging
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
@@ -92,10 +107,10 @@ clean:
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
-.venv/installed: bench/requirements.txt
+.venv/installed: bench/requirements.txt python/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
 .tools/learn/installed: bench/learn/requirements.txt
 .venv/installed .tools/exporters/installed .tools/learn/installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	@touch $@

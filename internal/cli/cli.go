@@ -112,8 +112,10 @@ func (a *app) root() *cobra.Command {
 		return fault.Inputf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")
+	root.PersistentFlags().BoolVar(&a.console.events, "events", false, "")
+	root.PersistentFlags().Lookup("events").Hidden = true
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.policy(), a.corpus(), a.dataset(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.compare(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.policy(), a.playByHand(), a.llvm(), a.corpus(), a.dataset(), a.setup(), a.doctor(), a.version())
 	return root
 }
 
@@ -174,11 +176,14 @@ type evidence interface {
 }
 
 func (a *app) printEvidence(e evidence) error {
+	var summary strings.Builder
+	err := e.WriteSummary(&summary)
+	if a.console.events {
+		a.console.send(event{Event: "summary", Text: summary.String()})
+	}
 	if a.json {
 		return e.WriteJSON(a.stdout)
 	}
-	var summary strings.Builder
-	err := e.WriteSummary(&summary)
 	headline, rest, _ := strings.Cut(summary.String(), "\n")
 	a.printf("%s\n%s", a.bold(headline), rest)
 	return err

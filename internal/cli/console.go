@@ -24,12 +24,18 @@ import (
 type console struct {
 	w        io.Writer
 	terminal bool
+	// events is set by --events, which puts lines of JSON in place of the bar.
+	events bool
 
 	mu       sync.Mutex
 	progress *mpb.Progress
 	bar      *mpb.Bar
+	// endFrames stops those lines.
+	endFrames func()
 	// onInterrupt is what to say at the first Ctrl-C, or "".
 	onInterrupt string
+	// divert, if set, is told of each Ctrl-C, and reports whether it has dealt with it.
+	divert latest[func() bool]
 }
 
 func newConsole(stderr *os.File) *console {
@@ -92,6 +98,10 @@ type frame struct {
 // startBar shows a bar that asks for a frame at each refresh, so it moves
 // while a long step reports nothing.
 func (c *console) startBar(current func() frame) {
+	if c.events {
+		c.sendFrames(current)
+		return
+	}
 	if !c.terminal {
 		return
 	}
@@ -118,6 +128,9 @@ func (f filler) Build() mpb.BarFiller { return mpb.BarFillerFunc(f) }
 func (c *console) endBar() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.endFrames != nil {
+		c.endFrames()
+	}
 	if c.progress != nil {
 		c.bar.Abort(true)
 		c.progress.Wait()
@@ -172,10 +185,16 @@ func runFrame(p burnish.Progress, maxEvals int) frame {
 
 // followDownload starts the bar of a download, and returns its Progress callback.
 func (c *console) followDownload() func(done, total int64) {
+	tell := c.followStages()
+	return func(done, total int64) { tell("downloading", done, total) }
+}
+
+// followStages is followDownload for work that has several stages.
+func (c *console) followStages() func(stage string, done, total int64) {
 	state := &latest[frame]{value: frame{label: "searching"}}
 	c.startBar(state.get)
-	return func(done, total int64) {
-		f := frame{label: "downloading", detail: report.ByteSize(done)}
+	return func(stage string, done, total int64) {
+		f := frame{label: stage, detail: report.ByteSize(done)}
 		if total > 0 {
 			f.done = float64(done) / float64(total)
 			f.detail += " of " + report.ByteSize(total)

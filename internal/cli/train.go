@@ -110,7 +110,7 @@ func (a *app) runTraining(cmd *cobra.Command, o burnish.TrainOptions) error {
 	if printErr := a.printEvidence(result); err == nil {
 		err = printErr
 	}
-	if result.Interrupted && o.Checkpoint != "" {
+	if result.Interrupted && o.Checkpoint != "" && !a.console.events {
 		again := slices.DeleteFunc(slices.Clone(a.args), func(arg string) bool {
 			name, _, _ := strings.Cut(arg, "=")
 			return name == "--resume" || name == "--restart"

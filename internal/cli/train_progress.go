@@ -55,7 +55,7 @@ func (c *console) followReturn(label string, total int, unit string) func(done i
 			t.rate = float64(done-first) / spent.Seconds()
 		}
 		state.set(&t)
-		if !c.terminal && done < total && now.Sub(printed) >= pause {
+		if !c.terminal && !c.events && done < total && now.Sub(printed) >= pause {
 			c.say(t.String())
 			pause, printed = min(pause*3/2, time.Minute), now
 		}

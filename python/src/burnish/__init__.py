@@ -29,9 +29,16 @@ from burnish.errors import (
 from burnish.spaces import Graph
 
 if TYPE_CHECKING:
+    from burnish import datasets
     from burnish._client import Client, connect
+    from burnish._command import Progress
     from burnish._env import Env
+    from burnish._optimize import OptimizeResult, optimize
+    from burnish._policy import Policy, load_policy
+    from burnish._training import Evaluation, TrainResult, collect, evaluate, train
     from burnish._vector import VectorEnv
+
+    __version__: str
 
 __all__ = [
     "AccessError",
@@ -40,34 +47,59 @@ __all__ = [
     "ClosedError",
     "Env",
     "Error",
+    "Evaluation",
     "Graph",
     "InputError",
     "LimitError",
     "NoUndoError",
+    "OptimizeResult",
     "OptionError",
+    "Policy",
+    "Progress",
     "ReplayError",
     "ResetNeededError",
     "ServerDiedError",
     "ServerError",
     "TaskError",
+    "TrainResult",
     "UnknownEnvError",
     "UnsupportedError",
     "VectorEnv",
+    "collect",
     "connect",
+    "datasets",
+    "evaluate",
+    "load_policy",
     "make",
+    "optimize",
+    "train",
 ]
 
 # The module of each name that is imported on first use.
 _LAZY = {
     "Client": "burnish._client",
     "Env": "burnish._env",
+    "Evaluation": "burnish._training",
+    "OptimizeResult": "burnish._optimize",
+    "Policy": "burnish._policy",
+    "Progress": "burnish._command",
+    "TrainResult": "burnish._training",
     "VectorEnv": "burnish._vector",
+    "collect": "burnish._training",
     "connect": "burnish._client",
+    "evaluate": "burnish._training",
+    "load_policy": "burnish._policy",
+    "optimize": "burnish._optimize",
+    "train": "burnish._training",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __getattr__(name: str) -> Any:
+        if name == "datasets":
+            return importlib.import_module("burnish.datasets")
+        if name == "__version__":
+            return importlib.import_module("burnish._binary").version()
         if name not in _LAZY:
             raise AttributeError(f"module 'burnish' has no attribute {name!r}")
         return getattr(importlib.import_module(_LAZY[name]), name)
