@@ -33,7 +33,7 @@ linters:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,experiment}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/experiment, desc: imports point down only}]
         agent:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,experiment,agent}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,server,experiment,agent}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/agent, desc: imports point down only}]
         record:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc,shrink,record}/**"]

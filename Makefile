@@ -7,7 +7,7 @@ LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
-.PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels
+.PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
 .PHONY: test-python wheel test-install
 
 build:
@@ -41,11 +41,19 @@ wheel: .venv/installed
 test-install: wheel
 	.venv/bin/pytest -q python/packaging/tests $(ARGS)
 
-lint: lint-go lint-kernels lint-python
+lint: lint-go lint-proto lint-kernels lint-python
 
 lint-go: $(LINT)
 	go vet ./...
 	$(LINT) run
+
+# Run this after a change to proto/, and commit what it writes.
+proto: .tools/proto/installed
+	scripts/generate-proto
+
+lint-proto: .tools/proto/installed
+	rm -rf build/proto && scripts/generate-proto build/proto
+	@cd build/proto && for f in $$(find . -type f); do cmp $$f ../../$$f || { echo "run: make proto"; exit 1; }; done
 
 # The assembly must be what its generator, a module of its own, writes.
 lint-kernels:
@@ -57,7 +65,7 @@ lint-kernels:
 # Without torch its types are unknown here; test-exporters checks against them.
 lint-python: .venv/installed
 	.venv/bin/ruff check .
-	.venv/bin/mypy python/src/burnish python/packaging
+	.venv/bin/mypy python/src/burnish python/packaging/*.py
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
@@ -110,7 +118,8 @@ $(LINT):
 .venv/installed: bench/requirements.txt python/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
 .tools/learn/installed: bench/learn/requirements.txt
-.venv/installed .tools/exporters/installed .tools/learn/installed:
+.tools/proto/installed: proto/requirements.txt
+.venv/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	@touch $@

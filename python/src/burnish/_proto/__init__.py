@@ -1,0 +1,1 @@
+"""The messages of `burnish serve`, which `make proto` generates."""
