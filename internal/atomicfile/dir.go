@@ -52,7 +52,7 @@ func syncTree(root string) error {
 	err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
 			dirs = append(dirs, path)
-		} else {
+		} else if err == nil && d.Type().IsRegular() {
 			files = append(files, path)
 		}
 		return err

@@ -72,7 +72,7 @@ func eitherReady(onnx, llvm error) error {
 	noRuntime, noClang := errors.Is(onnx, ort.ErrNotFound), errors.Is(llvm, toolchain.ErrNoClang)
 	switch {
 	case noRuntime && noClang:
-		return fault.Inputf("neither ONNX Runtime nor clang was found; run `burnish setup` for models, or install clang (`apt install clang-19` on Debian) for C and C++")
+		return fault.Inputf("neither ONNX Runtime nor clang was found; run `burnish setup` for models, or `burnish setup llvm` for C and C++")
 	case noRuntime:
 		return llvm
 	case noClang:

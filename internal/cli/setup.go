@@ -14,7 +14,7 @@ func (a *app) setup() *cobra.Command {
 	var o install.Options
 	cmd := &cobra.Command{
 		Use:   "setup",
-		Short: "Download ONNX Runtime",
+		Short: "Download ONNX Runtime, or with llvm a compiler",
 		Long: `Download Microsoft's onnxruntime wheel from the package index that pip is
 configured with, check its digest, and keep its library in the cache.
 You do not need this if the active Python has onnxruntime.`,
@@ -35,6 +35,7 @@ You do not need this if the active Python has onnxruntime.`,
 	}
 	cmd.Flags().StringVar(&o.Version, "ort-version", "", "the `RELEASE` to download (default "+install.Pinned+")")
 	cmd.Flags().StringVar(&o.Index, "index-url", "", "the package index's `URL` (default pip's)")
+	cmd.AddCommand(a.setupLLVM())
 	return cmd
 }
 

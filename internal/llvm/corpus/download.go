@@ -1,32 +1,19 @@
 package corpus
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
-	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
-	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/download"
 )
 
 // MirrorEnv gives DownloadOptions.Mirror its default.
 const MirrorEnv = "BURNISH_CORPUS_MIRROR"
-
-const (
-	stallTimeout = 3 * time.Minute
-	// maxDownload stops a server that never ends its answer before it fills the disk.
-	maxDownload = 16 << 30
-)
 
 // DownloadOptions says where Download reads from.
 type DownloadOptions struct {
@@ -79,7 +66,6 @@ func (d *Dataset) Download(ctx context.Context, o DownloadOptions) error {
 	if !ok || d.Downloaded() {
 		return nil
 	}
-	o.Mirror = cmp.Or(o.Mirror, os.Getenv(MirrorEnv))
 	final, err := p.folder()
 	if err != nil {
 		return err
@@ -97,7 +83,7 @@ func (d *Dataset) Download(ctx context.Context, o DownloadOptions) error {
 		return err
 	}
 	for _, part := range p.parts() {
-		if err := part.add(ctx, o, filepath.Join(scratch.Dir, "download"), staged); err != nil {
+		if err := part.add(ctx, o, filepath.Join(scratch.Dir, "download-"+part.name), staged); err != nil {
 			return fmt.Errorf("%s was not downloaded: %w", p.short, err)
 		}
 	}
@@ -109,19 +95,20 @@ func (d *Dataset) Download(ctx context.Context, o DownloadOptions) error {
 }
 
 func (p part) add(ctx context.Context, o DownloadOptions, temporary, staged string) error {
-	file, err := os.Create(temporary)
+	source := download.Source{Mirror: o.Mirror, MirrorEnv: MirrorEnv, Progress: o.Progress}
+	if err := source.Fetch(ctx, download.File{URL: p.url, SHA256: p.sha256, Mirrored: path.Base(p.url)}, temporary); err != nil {
+		return err
+	}
+	file, err := os.Open(temporary)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }() // it has been read back by then
-	if err := p.fetch(ctx, o, file); err != nil {
-		return err
-	}
-	size, err := file.Seek(0, io.SeekCurrent)
+	defer func() { _ = file.Close() }() // it was only read
+	info, err := file.Stat()
 	if err != nil {
 		return err
 	}
-	content, err := decompress(&meter{ctx: ctx, r: io.NewSectionReader(file, 0, size), total: size, tell: o.Progress})
+	content, err := decompress(download.Meter(ctx, file, info.Size(), o.Progress))
 	if err == nil {
 		err = p.install(content, p.root, filepath.Join(staged, p.name))
 	}
@@ -129,96 +116,4 @@ func (p part) add(ctx context.Context, o DownloadOptions, temporary, staged stri
 		return fmt.Errorf("unpacking %s: %w", path.Base(p.url), err)
 	}
 	return nil
-}
-
-// fetch writes the file to w, and fails unless it has the expected digest.
-func (r remote) fetch(ctx context.Context, o DownloadOptions, w io.Writer) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	watchdog := time.AfterFunc(stallTimeout, func() { cancel(fmt.Errorf("no data for %v", stallTimeout)) })
-	defer watchdog.Stop()
-	body, err := r.open(ctx, o.Mirror)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = body.Close() }() // it was only read
-	digest := sha256.New()
-	_, err = io.Copy(io.MultiWriter(w, digest), &meter{ctx: ctx, r: io.LimitReader(body, maxDownload), total: body.size, tell: func(done, total int64) {
-		if watchdog.Reset(stallTimeout); o.Progress != nil {
-			o.Progress(done, total)
-		}
-	}})
-	if err != nil {
-		return fmt.Errorf("%s: %w", body.shown, cmp.Or(context.Cause(ctx), err))
-	}
-	if got := hex.EncodeToString(digest.Sum(nil)); got != r.sha256 {
-		return fmt.Errorf("%s has SHA-256 %s, but the published file has %s; try again, or use another mirror", body.shown, got, r.sha256)
-	}
-	return nil
-}
-
-// stream is an open download.
-type stream struct {
-	io.ReadCloser
-	size  int64
-	shown string // its address, without credentials
-}
-
-func (r remote) open(ctx context.Context, mirror string) (stream, error) {
-	if mirror != "" && !hasScheme(mirror) {
-		return openMirrored(filepath.Join(mirror, path.Base(r.url)))
-	}
-	u, err := url.Parse(cmp.Or(mirror, r.url))
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
-		// Neither the address nor the parser's message is shown: both may hold a password.
-		return stream{}, fault.Inputf("the mirror must be a folder, or an http or https URL; check --mirror and %s", MirrorEnv)
-	}
-	if mirror != "" {
-		u = u.JoinPath(path.Base(r.url))
-	}
-	shown := (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
-	if err != nil {
-		return stream{}, err
-	}
-	// Otherwise a .tar.gz that a server labels as encoded would arrive decompressed.
-	request.Header.Set("Accept-Encoding", "identity")
-	request.Header.Set("User-Agent", "burnish")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return stream{}, fmt.Errorf("%s: %w; check the network, or name a mirror with --mirror", shown, cmp.Or(context.Cause(ctx), errors.Unwrap(err)))
-	}
-	if response.StatusCode != http.StatusOK {
-		_ = response.Body.Close()
-		return stream{}, fmt.Errorf("%s: the server answers %d %s; try again, or name a mirror with --mirror", shown, response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	return stream{response.Body, response.ContentLength, shown}, nil
-}
-
-func openMirrored(path string) (stream, error) {
-	_, info, err := stat(path)
-	if err != nil {
-		return stream{}, err
-	}
-	file, err := os.Open(path)
-	return stream{file, info.Size(), path}, err
-}
-
-// meter reports how much has been read, and stops when its context ends.
-type meter struct {
-	ctx         context.Context
-	r           io.Reader
-	done, total int64
-	tell        func(done, total int64)
-}
-
-func (m *meter) Read(p []byte) (int, error) {
-	if err := context.Cause(m.ctx); err != nil {
-		return 0, err
-	}
-	n, err := m.r.Read(p)
-	if m.done += int64(n); m.tell != nil {
-		m.tell(m.done, m.total)
-	}
-	return n, err
 }

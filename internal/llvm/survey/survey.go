@@ -79,7 +79,7 @@ func noLibrary(clang *toolchain.Clang) error {
 	case clang.Major < toolchain.Oldest:
 		return fmt.Errorf("it must be version %d or later; install a newer clang (`apt install clang-19` on Debian)", toolchain.Oldest)
 	}
-	return fmt.Errorf("this clang ships none; name the one of the same build in %s, or use Debian's clang (`apt install clang-19`) or conda-forge's", toolchain.LibraryEnv)
+	return fmt.Errorf("this clang ships none; name the one of the same build in %s, or use Debian's clang (`apt install clang-19`) or that of `burnish setup llvm`", toolchain.LibraryEnv)
 }
 
 func load(ctx context.Context, clang *toolchain.Clang) error {

@@ -21,6 +21,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
+	"github.com/burnish-rl/burnish/internal/llvm/install"
 )
 
 const (
@@ -58,7 +59,8 @@ type Clang struct {
 }
 
 // Find returns the compiler of this name or path. For an empty name it takes
-// BURNISH_CLANG, then clang, then the highest clang-N on the PATH.
+// BURNISH_CLANG, then clang, then the highest clang-N on the PATH, then the one
+// that `burnish setup llvm` installed.
 func Find(ctx context.Context, name string) (*Clang, error) {
 	path, err := locate(cmp.Or(name, os.Getenv(ClangEnv)))
 	if err != nil {
@@ -100,7 +102,10 @@ func locate(name string) (string, error) {
 	if name != "" {
 		return "", fault.Inputf("%s: there is no such compiler; check its name or the PATH", name)
 	}
-	return "", fault.Inputf("%w; install it (`apt install clang-19` on Debian), or set %s", ErrNoClang, ClangEnv)
+	if path := install.Clang(); path != "" {
+		return path, nil
+	}
+	return "", fault.Inputf("%w; run `burnish setup llvm`, install it yourself (`apt install clang-19` on Debian), or set %s", ErrNoClang, ClangEnv)
 }
 
 var (

@@ -7,12 +7,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
+	"github.com/burnish-rl/burnish/internal/llvm/install"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
@@ -132,6 +134,10 @@ func TestOrderOfChoice(t *testing.T) {
 	_, err := toolchain.Find(t.Context(), "")
 	if wantInputError(t, err, "apt install clang-19"); !errors.Is(err, toolchain.ErrNoClang) {
 		t.Errorf("%v does not match ErrNoClang", err)
+	}
+	downloaded := filepath.Join(os.Getenv(home.Env), "cache", "llvm", runtime.GOOS+"-"+runtime.GOARCH, install.Version, "bin", "clang")
+	if write(t, downloaded, "#!/bin/sh\necho clang version 22.1.0\n"); find(t, "").Path != downloaded {
+		t.Error("the clang of `burnish setup llvm` was not found")
 	}
 	for _, name := range []string{"clang-15", "clang-21", "clang"} {
 		path := write(t, filepath.Join(dir, name), "#!/bin/sh\necho clang version 15.0.0\n")
