@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 import json
-import os
 import random
 import struct
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import gymnasium
@@ -30,8 +30,8 @@ class MisfitError(Exception):
     """The environment gave something that burnish cannot take."""
 
 
-def parts(space: spaces.Dict | spaces.Tuple) -> list[tuple[Any, spaces.Space[Any]]]:
-    """List the subspaces with their keys, in the order of the fields in Go."""
+def parts(space: Any) -> list[tuple[Any, spaces.Space[Any]]]:
+    """List the subspaces of a Dict or Tuple with their keys, in the order of the fields in Go."""
     if isinstance(space, spaces.Tuple):
         return list(enumerate(space.spaces))
     return sorted(space.spaces.items(), key=lambda item: str(item[0]))
@@ -54,10 +54,14 @@ def describe(space: spaces.Space[Any]) -> dict[str, Any]:
     if isinstance(space, spaces.Tuple):
         return {"type": "Tuple", "subspaces": [describe(part) for _, part in parts(space)]}
     if isinstance(space, spaces.Dict):
-        return {"type": "Dict", "subspaces": {str(key): describe(part) for key, part in parts(space)}}
+        return {
+            "type": "Dict",
+            "subspaces": {str(key): describe(part) for key, part in parts(space)},
+        }
     raise MisfitError(
         f"it has a space of type {type(space).__name__}, which burnish cannot take; "
-        "register it with a wrapper that gives a Box, Discrete, MultiDiscrete, MultiBinary, Dict or Tuple"
+        "register it with a wrapper that gives a Box, Discrete, MultiDiscrete, MultiBinary, "
+        "Dict or Tuple"
     )
 
 
@@ -70,7 +74,9 @@ def writer(space: spaces.Space[Any], name: str) -> Writer:
             try:
                 return b"".join([write(value[key]) for key, write in writers])
             except (LookupError, TypeError):
-                raise MisfitError(f"{name} lacks some of the keys {[key for key, _ in writers]}") from None
+                raise MisfitError(
+                    f"{name} lacks some of the keys {[key for key, _ in writers]}"
+                ) from None
 
         return write_parts
     if isinstance(space, spaces.Text):
@@ -115,7 +121,9 @@ def reader(space: spaces.Space[Any]) -> Reader:
 
         def read_box(numbers: Iterator[float]) -> Any:
             array = np.fromiter(islice(numbers, size), np.float64, size).reshape(shape)
-            return np.asarray(np.clip(array if dtype.kind == "f" else array.round(), low, high), dtype)
+            return np.asarray(
+                np.clip(array if dtype.kind == "f" else array.round(), low, high), dtype
+            )
 
         return read_box
     return lambda numbers: np.fromiter(islice(numbers, size), dtype, size).reshape(shape)
@@ -146,9 +154,10 @@ def literal(text: str) -> Any:
 
 class Instance:
     def __init__(self, name: str, arguments: dict[str, str], masked: bool) -> None:
-        if ":" in name and os.getcwd() not in sys.path:
-            sys.path.append(os.getcwd())  # last, so that no file there hides a package
-        keywords = {"disable_env_checker": True} | {key: literal(text) for key, text in arguments.items()}
+        if ":" in name and (here := str(Path.cwd())) not in sys.path:
+            sys.path.append(here)  # last, so that no file there hides a package
+        keywords = {key: literal(text) for key, text in arguments.items()}
+        keywords.setdefault("disable_env_checker", True)  # nobody would see its warnings
         self.env = env = gymnasium.make(name, **keywords)
         self.description = {
             "observation": describe(env.observation_space),
@@ -167,7 +176,9 @@ class Instance:
         self.names: list[str] | None = None
 
     def reset(self, seed: int) -> bytes:
-        short = seed if seed < 1 << 31 else int(np.random.SeedSequence(seed).generate_state(1)[0]) >> 1
+        short = seed
+        if seed >= 1 << 31:
+            short = int(np.random.SeedSequence(seed).generate_state(1)[0]) >> 1
         # Many environments draw from the global generators, whatever Gymnasium advises.
         random.seed(seed)
         np.random.seed(short)  # noqa: NPY002
@@ -185,7 +196,9 @@ class Instance:
     def step(self, numbers: bytes) -> bytes:
         result = self.env.step(self.read(iter(struct.unpack(f"<{len(numbers) // 8}d", numbers))))
         if not isinstance(result, tuple) or len(result) != 5:
-            raise MisfitError("step must return the observation, the reward, terminated, truncated and the info")
+            raise MisfitError(
+                "step must return the observation, the reward, terminated, truncated and the info"
+            )
         return self.show(*result)
 
     def mask(self, info: Mapping[Any, Any]) -> bytes:
@@ -196,9 +209,12 @@ class Instance:
             return b""
         if isinstance(mask, Mapping):
             mask = tuple(mask[key] for key in sorted(mask, key=str))
-        return b"".join(np.asarray(part, bool).tobytes() for part in (mask if isinstance(mask, tuple) else (mask,)))
+        masks = mask if isinstance(mask, tuple) else (mask,)
+        return b"".join(np.asarray(part, bool).tobytes() for part in masks)
 
-    def show(self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any) -> bytes:
+    def show(
+        self, observation: Any, reward: Any, terminated: Any, truncated: Any, info: Any
+    ) -> bytes:
         try:
             reward = float(reward if isinstance(reward, NUMBERS) else np.asarray(reward).item())
         except (TypeError, ValueError):

@@ -48,7 +48,9 @@ def guard(requests: int, replies: int) -> None:
 
 
 def report(error: BaseException) -> bytes:
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<")]
+    frames = [
+        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<")
+    ]
     fields = {
         "kinds": [kind.__name__ for kind in type(error).__mro__],
         "text": str(error),
@@ -63,7 +65,7 @@ def main() -> None:
     guard(requests, replies)
     source = os.environ.pop("BURNISH_GYM_ADAPTER")
     adapter: dict[str, Any] = {"__name__": "burnish_adapter"}
-    with open(requests, "rb") as reader, open(replies, "wb") as writer:
+    with os.fdopen(requests, "rb") as reader, os.fdopen(replies, "wb") as writer:
         while head := reader.read(8):
             request = reader.read(int.from_bytes(head, "little"))
             try:

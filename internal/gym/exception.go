@@ -44,12 +44,12 @@ func (e *exception) Error() string {
 // refusal explains an exception from the making of an environment, which the user's
 // name, options or installation caused.
 func (e *exception) refusal(interpreter string) error {
-	const other = "or name another Python in " + python.Env
+	const other = "or name another in " + python.Env
 	switch text := strings.TrimRight(e.text(), ". "); {
 	case e.is("ModuleNotFoundError") && (e.Module == "gymnasium" || e.Module == "numpy"):
-		return fault.Inputf("%s has no gymnasium; run `%[1]s -m pip install gymnasium`, %s", interpreter, other)
+		return fault.Inputf("the Python %s has no gymnasium; run `%[1]s -m pip install gymnasium`, %s", interpreter, other)
 	case e.is("DependencyNotInstalled") || e.is("ModuleNotFoundError"):
-		return fault.Inputf("%s; install it for %s, %s", text, interpreter, other)
+		return fault.Inputf("%s; the Python is %s: install what it lacks, %s", text, interpreter, other)
 	case e.is("UnregisteredEnv"):
 		return fault.Inputf("%s (if a package registers it, write gym:MODULE:ID)", text)
 	case e.is("DeprecatedEnv"):

@@ -160,7 +160,7 @@ func TestWhatCannotBeMadeIsTheUsersToMend(t *testing.T) {
 	}{
 		{"gym:", nil, "write gym:ID"},
 		{"gym:CartPol-v1", nil, "Did you mean: `CartPole`"},
-		{"gym:fixtures:Needy-v0", nil, "No module named 'no_such_simulator'; install it for "},
+		{"gym:fixtures:Needy-v0", nil, "No module named 'no_such_simulator'; the Python is "},
 		{zoo, env.Options{"colour": "red"}, "unexpected keyword argument 'colour'"},
 		{zoo, env.Options{"time-limt": "1s"}, `the nearest is "time-limit"`},
 		{zoo, env.Options{"time-limit": "soon"}, "give a time"},

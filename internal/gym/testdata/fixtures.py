@@ -14,7 +14,9 @@ ACTIONS = {
     "multi": spaces.MultiDiscrete([2, 3], start=[5, 0]),
     "binary": spaces.MultiBinary(2),
     "choices": spaces.Dict([("b", spaces.Discrete(3, start=4)), ("a", spaces.Discrete(2))]),
-    "boxes": spaces.Tuple([spaces.Box(-0.4, 0.4, (2,), np.float64), spaces.Box(0, 9, (1,), np.int32)]),
+    "boxes": spaces.Tuple(
+        [spaces.Box(-0.4, 0.4, (2,), np.float64), spaces.Box(0, 9, (1,), np.int32)]
+    ),
     "mixed": spaces.Tuple([spaces.Box(0, 1), spaces.Discrete(2)]),
     "sequence": spaces.Sequence(spaces.Discrete(2)),
 }
@@ -56,7 +58,10 @@ class Zoo(gymnasium.Env):
         assert self.action_space.contains(action), action
         self.t += 1
         parts = [action[key] for key in sorted(action)] if isinstance(action, dict) else action
-        info = {"got": {"action": np.hstack(parts) if isinstance(parts, (list, tuple)) else parts}, "note": "text"}
+        info = {
+            "got": {"action": np.hstack(parts) if isinstance(parts, (list, tuple)) else parts},
+            "note": "text",
+        }
         return self.observe(), np.float32(0.5), self.t == 3, False, info | self.extra
 
 
