@@ -8,7 +8,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
-.PHONY: test-python wheel test-install
+.PHONY: test-python test-compat test-gym-versions wheel test-install
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -26,16 +26,24 @@ demo: runtime
 # TOOLS=--strict fails where a compiler or tool cannot be installed.
 test: runtime .venv/installed
 	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test $(ARGS) ./...
-	$(MAKE) test-python ARGS=
+	$(MAKE) test-python test-compat ARGS=
 
 # ARGS goes to pytest, as in ARGS="-k optimize".
 test-python: build .venv/installed
 	.venv/bin/pytest -q $(ARGS)
 
+# The drop-in for CompilerGym, on the last gym and then on each since 0.21.
+test-compat: build .tools/compat/installed
+	.tools/compat/bin/pytest -q python/compat/tests $(ARGS)
+
+test-gym-versions: build .tools/compat/installed
+	python/compat/tests/gym-versions .tools/compat
+
 # The sdist, and the wheel that is built from it.
 wheel: .venv/installed
 	rm -rf build/dist
 	.venv/bin/python -m build --no-isolation --outdir build/dist python
+	.venv/bin/python -m build --no-isolation --outdir build/dist python/compat
 
 # Installs in new environments, from the wheel and from git, which sees only what is committed.
 test-install: wheel
@@ -66,6 +74,8 @@ lint-kernels:
 lint-python: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/mypy python/src/burnish python/packaging/*.py
+	.venv/bin/mypy --allow-subclassing-any python/compat/src/compiler_gym python/compat/pin.py
+	.venv/bin/mypy --strict internal/gym/boot.py internal/gym/adapter.py
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/size
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
@@ -116,10 +126,11 @@ $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 .venv/installed: bench/requirements.txt python/requirements.txt
+.tools/compat/installed: python/compat/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
 .tools/learn/installed: bench/learn/requirements.txt
 .tools/proto/installed: proto/requirements.txt
-.venv/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed:
+.venv/installed .tools/compat/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	@touch $@

@@ -1,0 +1,1 @@
+"""The modules that scripts import from CompilerGym's package of this name."""
