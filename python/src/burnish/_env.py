@@ -99,13 +99,13 @@ class Env(gymnasium.Env[Any, Any]):
 
     def observe(self, name: str) -> Any:
         """Compute one of observation_names for the current state."""
-        return self._session.observe(name)
+        return self._session.observe(str(name))
 
     def total_reward(self, name: str | None = None) -> float:
         """Compute the sum of one of reward_names since the reset; by default the steps' own."""
         if not (name := name or self._session.spec.reward):
             raise OptionError(f"steps have no reward; name one of {', '.join(self.reward_names)}")
-        return self._session.total(name)
+        return self._session.total(str(name))
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Mark the legal actions, in the form that sb3-contrib's MaskablePPO takes.

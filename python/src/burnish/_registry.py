@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
+from burnish.errors import UnknownEnvError
+
 if TYPE_CHECKING:
     from burnish._client import Client
     from burnish._env import Env
@@ -80,6 +82,8 @@ def make(
     """
     from burnish._env import Env
 
+    if not isinstance(name, str):
+        raise UnknownEnvError(f"{name!r} is not the name of an environment")
     name = name.removeprefix(f"{NAMESPACE}/")
     arguments: dict[str, Any] = {
         "client": client,

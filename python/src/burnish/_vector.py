@@ -25,7 +25,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, NDArray[Any]]):
     """The native vector form of an environment, from `gymnasium.make_vec`.
 
     It gives what SyncVectorEnv gives, except that a task named at a reset also holds for the
-    automatic resets that follow. The other arguments are those of `burnish.make`.
+    automatic resets that follow, and that no step is both terminated and truncated. The other
+    arguments are those of `burnish.make`.
     """
 
     def __init__(
