@@ -90,10 +90,8 @@ func (p *playFlags) policyFlags(f *pflag.FlagSet) {
 	f.StringVar(&p.Agent.Library, "ort-lib", "", "`PATH` of the ONNX Runtime library that runs an ONNX actor")
 }
 
-func (a *app) play(cmd *cobra.Command, p *playFlags, needed ...string) (err error) {
-	if err := required(cmd, needed...); err != nil {
-		return err
-	}
+// settle completes Play from the flags.
+func (p *playFlags) settle() (err error) {
 	switch how := p.Agent.Actions; {
 	case how != "" && how != "auto" && how != "clip" && how != "scale":
 		return fault.Inputf("--onnx-actions %q: give clip or scale", how)
@@ -104,7 +102,15 @@ func (a *app) play(cmd *cobra.Command, p *playFlags, needed ...string) (err erro
 	case p.sample:
 		p.Actions = experiment.Sampled
 	}
-	if p.Setup, err = p.where.setup(); err != nil {
+	p.Setup, err = p.where.setup()
+	return err
+}
+
+func (a *app) play(cmd *cobra.Command, p *playFlags, needed ...string) error {
+	if err := required(cmd, needed...); err != nil {
+		return err
+	}
+	if err := p.settle(); err != nil {
 		return err
 	}
 	a.console.sayOnInterrupt("stopping with the episodes that are finished; interrupt again to stop at once")

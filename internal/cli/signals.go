@@ -30,7 +30,8 @@ func watchSignals(c *console) (ctx context.Context, stop func()) {
 	go func() {
 		var first time.Time
 		for s := range signals {
-			switch {
+			switch divert := c.divert.get(); {
+			case s == os.Interrupt && first.IsZero() && divert != nil && divert():
 			case s != syscall.SIGQUIT && first.IsZero():
 				first = time.Now()
 				cancel()

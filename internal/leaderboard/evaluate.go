@@ -3,6 +3,7 @@ package leaderboard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -47,6 +48,8 @@ type Evaluation struct {
 	Effort  *Effort `json:"search,omitempty"`
 	Resumed int     `json:"resumed"`
 	Planned int     `json:"planned"`
+	// Skipped has the programs that could not be loaded, and so have no row.
+	Skipped []string `json:"skipped,omitempty"`
 
 	Output  string   `json:"output,omitempty"`
 	Bitcode []string `json:"bitcode,omitempty"`
@@ -61,6 +64,8 @@ type evaluator struct {
 	board  *board
 	agent  rollout.Agent
 	result *Evaluation
+	// unloadable says why the first program was skipped.
+	unloadable error
 }
 
 // Run stores each row when its run ends. If there are any, it returns them also with an error.
@@ -90,7 +95,7 @@ func (e Evaluate) Run(ctx context.Context) (_ *Evaluation, err error) {
 
 	err = r.runAll(ctx, programs, out)
 	if len(out.rows) == 0 {
-		return nil, cmp.Or(ctx.Err(), err)
+		return nil, cmp.Or(ctx.Err(), err, r.unloadable)
 	}
 	result := r.result
 	if result.Interrupted = ctx.Err() != nil; result.Interrupted {
@@ -108,7 +113,10 @@ func (e Evaluate) Run(ctx context.Context) (_ *Evaluation, err error) {
 	if err != nil || ctx.Err() != nil {
 		return result, err
 	}
-	return result, r.finish(ctx, out)
+	if err = r.finish(ctx, out); err == nil && r.unloadable != nil {
+		err = fmt.Errorf("%d of the %d programs were left out; the first: %w", len(result.Skipped), len(programs), r.unloadable)
+	}
+	return result, err
 }
 
 // start opens the environment with the observation that the policy reads.
@@ -172,7 +180,12 @@ func (r *evaluator) runAll(ctx context.Context, programs []*corpus.Program, out 
 				continue
 			}
 			seed := xxh3.HashStringSeed(fmt.Sprint(BaseName(p.Name), " ", repeat), r.Play.Seed)
-			row, err := r.runOne(ctx, seed, Progress{Done: len(out.rows), Total: planned, Benchmark: p.Name})
+			row, err := r.runOne(ctx, seed, Progress{Done: len(out.rows), Total: r.result.Planned, Benchmark: p.Name})
+			if errors.Is(err, fault.ErrInput) && ctx.Err() == nil { // one file that does not compile is no reason to give up a corpus
+				r.result.Skipped, r.unloadable = append(r.result.Skipped, p.Name), cmp.Or(r.unloadable, err)
+				r.result.Planned, had[p.Name] = r.result.Planned-(r.Repeats-repeat), r.Repeats
+				continue
+			}
 			if err == nil && (ctx.Err() == nil || r.Seeking) {
 				err = out.add(row)
 			}

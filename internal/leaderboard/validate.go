@@ -148,7 +148,7 @@ func (b *board) resolveAll(rows []Row, allowFlags bool) (first error) {
 		}
 	}
 	if others > 0 {
-		return fmt.Errorf("%w (%d later rows have faults too)", first, others)
+		return fmt.Errorf("%w (faults in later rows: %d)", first, others)
 	}
 	return first
 }

@@ -67,7 +67,7 @@ func (s *Shell) reward(ctx context.Context, args []string) error {
 	if len(args) == 0 && !s.rewarded() {
 		return errNoReward
 	} else if len(args) == 0 || args[0] == own {
-		s.printf("%s %s", cmp.Or(own, "return"), number(s.sum()))
+		s.printf("return %s (%s)", number(s.sum()), cmp.Or(own, "unnamed"))
 		return nil
 	}
 	names := s.rewardNames()
@@ -81,7 +81,7 @@ func (s *Shell) reward(ctx context.Context, args []string) error {
 	}
 	sum, err := session.Return(ctx, names[i])
 	if err == nil {
-		s.printf("%s %s", names[i], number(sum))
+		s.printf("return %s (%s)", number(sum), names[i])
 	}
 	return err
 }

@@ -233,4 +233,4 @@ func (s *Shell) table(rows [][]string) {
 }
 
 // number has enough digits to show one instruction among thousands.
-func number(v float64) string { return strconv.FormatFloat(v+0, 'g', 6, 64) }
+func number(v float64) string { return strconv.FormatFloat(v, 'g', 6, 64) }

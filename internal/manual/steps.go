@@ -126,8 +126,8 @@ func (s *Shell) restart(ctx context.Context, start env.Start) error {
 	}
 	s.began = time.Now()
 	spec, on := s.env.Spec(), ""
-	if s.now.Info.Task != "" {
-		on = " on " + s.now.Info.Task
+	if task := s.now.Info.Task; task != "" && task != s.setup.Env {
+		on = " on " + task
 	}
 	reward := cmp.Or(spec.Reward.Name, "the environment's own")
 	if !s.rewarded() {
