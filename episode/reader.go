@@ -49,8 +49,8 @@ func Open(dir string) (*Reader, error) {
 	case err != nil:
 		return nil, fault.Inputf("%s: %w; %s", path, err, restore)
 	case file.Format == "hdf5" || file.Format == "parquet" || exists(filepath.Join(data, "main_data.hdf5")):
-		return nil, fault.Inputf("%s: is in Minari's %s format, and burnish reads its arrow format; convert it with: %s",
-			dir, cmp.Or(file.Format, "hdf5"), conversion(data))
+		return nil, fault.Inputf("%s: is in Minari's %s format, and burnish reads its arrow format; run `%s`, or without burnish's Python package convert it with: %s",
+			dir, cmp.Or(file.Format, "hdf5"), shellquote.Join("python", "-m", "burnish.datasets", dir, "NEW_FOLDER"), conversion(data))
 	case file.Format != "arrow":
 		return nil, fault.Inputf(`%s: "data_format" is %q, so this is no Minari dataset in the arrow format; name the folder of one`, path, file.Format)
 	case r.episodes == 0:

@@ -25,10 +25,15 @@ class Episode:
     rewards: NDArray[Any]
     terminated: bool
     """No later reward exists. Otherwise the episode was cut short, and a learner bootstraps."""
+    truncated: bool = False
+    """It reached a limit. One that has not terminated is always truncated."""
     infos: dict[str, Any] = field(default_factory=dict)
     seed: int | None = None
     task: str | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.truncated = self.truncated or not self.terminated
 
     def __len__(self) -> int:
         return len(self.rewards)

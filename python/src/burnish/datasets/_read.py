@@ -225,6 +225,7 @@ def _episode(
         actions,
         rewards,
         terminated=bool(terminations[-1]),
+        truncated=bool(truncations[-1]),
         infos=infos,
         seed=int(seed) if str(seed).isdigit() else None,
         task=task,

@@ -137,7 +137,7 @@ class _Writer:
                 "actions": pa.concat_arrays([actions[first:last], actions[first : first + 1]]),
                 "rewards": np.append(rewards[first:last], 0),
                 "terminations": end & terminated,
-                "truncations": end & (not terminated),
+                "truncations": end & (bool(episode.truncated) or not terminated),
             }
             if infos is not None:
                 columns["infos"] = infos[first : last + 1]
