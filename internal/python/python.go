@@ -40,6 +40,15 @@ func Find() (string, error) {
 	return firstProgram(append(names, "python3", "python")), nil
 }
 
+// Own returns the interpreter of the environment in which this program is installed, or "".
+func Own() string {
+	self, _ := os.Executable()
+	if prefix := installedIn(self); prefix != "" {
+		return firstProgram(inside(prefix))
+	}
+	return ""
+}
+
 func inside(prefix string) []string {
 	if runtime.GOOS == "windows" {
 		return []string{filepath.Join(prefix, "Scripts", "python.exe"), filepath.Join(prefix, "python.exe")}

@@ -115,11 +115,21 @@ const pythonTimeout = 5 * time.Second
 
 func inPython(ctx context.Context) Place {
 	interpreter, err := python.Find()
-	p := Place{Source: SourcePython, Where: interpreter}
 	if interpreter == "" {
-		p.Problem = cmp.Or(err, errors.New("no Python is active")).Error()
-		return p
+		return Place{Source: SourcePython, Problem: cmp.Or(err, errors.New("no Python is active")).Error()}
 	}
+	p := inInterpreter(ctx, interpreter)
+	// A wheel brings a runtime, which serves while an environment without one is active.
+	if own := python.Own(); p.Path == "" && own != "" && own != interpreter {
+		if ours := inInterpreter(ctx, own); ours.Path != "" {
+			return ours
+		}
+	}
+	return p
+}
+
+func inInterpreter(ctx context.Context, interpreter string) Place {
+	p := Place{Source: SourcePython, Where: interpreter}
 	ctx, cancel := context.WithTimeout(ctx, pythonTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, p.Where, "-c", findPackage)

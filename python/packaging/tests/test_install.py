@@ -64,7 +64,10 @@ def test_one_install_optimizes_a_model_and_plays_llvm(source, wheel, run, tmp_pa
     assert evidence["outcome"] == "faster" and reward > 0
     assert evidence["version"] == f"v{version}"
     assert evidence["version"] in run(scripts / "python", "-m", "burnish", "version")
-    assert str(tmp_path) in run(scripts / "burnish", "doctor", "onnx")
+    run(sys.executable, "-m", "venv", "--without-pip", "bare")
+    for active in "", tmp_path / "bare":
+        said = run("env", f"VIRTUAL_ENV={active}", scripts / "burnish", "doctor", "onnx")
+        assert evidence["machine"]["library"] in said
 
     (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
     (tmp_path / "cc").symlink_to(scripts / "burnish-cc")
