@@ -8,6 +8,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
+.PHONY: examples bench-python soak-python
 .PHONY: test-python test-compat test-gym-versions wheel test-install
 
 build:
@@ -49,6 +50,15 @@ wheel: .venv/installed
 test-install: wheel
 	.venv/bin/pytest -q python/packaging/tests $(ARGS)
 
+# They run on the checkout's packages, and each fails if its result is wrong.
+examples: export PYTHONPATH := python/src:python/compat/src
+examples: export BURNISH_HOME := $(CURDIR)/build/examples
+examples: build .venv/installed .tools/compat/installed .tools/learn/installed
+	go build -o build/ ./examples/chain
+	.tools/compat/bin/python examples/walkthrough.py >build/walkthrough.txt && tail -n 7 build/walkthrough.txt
+	.venv/bin/python examples/chain/play.py build/chain
+	.tools/learn/bin/python examples/maskable_ppo.py
+
 lint: lint-go lint-proto lint-kernels lint-python
 
 lint-go: $(LINT)
@@ -81,6 +91,7 @@ lint-python: .venv/installed
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --no-warn-return-any --no-warn-unused-ignores bench/learn/nn
 	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/learn/online
+	MYPYPATH=bench/size:python/compat/src .venv/bin/mypy --ignore-missing-imports --follow-imports=silent bench/python examples
 
 bench-onnx: build .venv/installed
 	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
@@ -93,6 +104,16 @@ bench-nn: .tools/learn/installed
 # ARGS picks among scores, speed and llvm.
 bench-online: build .tools/learn/installed
 	PYTHONPATH=bench/size .tools/learn/bin/python bench/learn/online/run.py --burnish bin/burnish $(ARGS)
+
+# ARGS picks among steps and start, and may hold --compilergym PYTHON.
+bench-python: build .venv/installed .tools/compat/installed
+	go build -o build/ ./bench/python/stepper
+	PYTHONPATH=bench/size .venv/bin/python bench/python/run.py --burnish bin/burnish --stepper build/stepper --drop-in .tools/compat/bin/python $(ARGS)
+
+# Five minutes, unless ARGS="--seconds N".
+soak-python: build .venv/installed
+	go build -o build/ ./bench/python/stepper
+	PYTHONPATH=bench/size:python/src .venv/bin/python bench/python/soak.py --burnish bin/burnish --stepper build/stepper $(ARGS)
 
 # ARGS picks among step, search, soak and csmith, as in ARGS="-n 30 csmith".
 bench-env:
