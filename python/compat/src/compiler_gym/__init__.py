@@ -7,6 +7,7 @@ from compiler_gym.compiler_env_state import (
 )
 from compiler_gym.envs import COMPILER_GYM_ENVS, CompilerEnv
 from compiler_gym.errors import ValidationError
+from compiler_gym.random_search import random_search
 from compiler_gym.util.download import download
 from compiler_gym.util.registration import make
 from compiler_gym.util.runfiles_path import cache_path, site_data_path, transient_cache_path
@@ -26,6 +27,7 @@ __all__ = [
     "cache_path",
     "download",
     "make",
+    "random_search",
     "site_data_path",
     "transient_cache_path",
     "validate_states",

@@ -1,0 +1,1 @@
+"""Scoring a policy that is written in Python."""
