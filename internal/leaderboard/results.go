@@ -141,7 +141,8 @@ type rowReader struct {
 }
 
 func (r *rowReader) row() (row Row, err error) {
-	row = Row{Line: r.Row(), Benchmark: r.benchmark(), CommandLine: r.text(commandLineColumn)}
+	row = Row{Line: r.Row(), Benchmark: r.benchmark()}
+	row.CommandLine = strings.ReplaceAll(r.text(commandLineColumn), "\u00a0", " ") // as copied from a web page
 	if row.Benchmark == "" {
 		return row, r.Fault(row.Line, r.at[benchmarkColumn], "is empty; name a program")
 	}

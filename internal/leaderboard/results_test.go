@@ -39,12 +39,12 @@ func TestStoredSample(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	want := []Row{{Benchmark: "benchmark://cbench-v1/crc32", Reward: new(1.5), Walltime: 1.5, CommandLine: "-gvn"}}
+	want := []Row{{Benchmark: "benchmark://cbench-v1/crc32", Reward: new(1.5), Walltime: 1.5, CommandLine: "-gvn -dce"}}
 	for _, text := range []string{
-		"benchmark://cbench-v1/crc32,1.5,1.5,-gvn",
-		"# no header\nbenchmark://cBench-v1/crc32,1.5,1.5,'-gvn\n",
-		"\uFEFFCommand Line;Benchmark;wall_time;Reward\r\n-gvn;benchmark://cbench-v1/crc32;1,5;1,5\r\n\r\n",
-		",benchmark,reward,walltime,commandline,remark\n0,benchmark://cbench-v1/crc32,1.5,1.5,-gvn,good\n",
+		"benchmark://cbench-v1/crc32,1.5,1.5,-gvn\u00a0-dce",
+		"# no header\nbenchmark://cBench-v1/crc32,1.5,1.5,'-gvn -dce\n",
+		"\uFEFFCommand Line;Benchmark;wall_time;Reward\r\n-gvn -dce;benchmark://cbench-v1/crc32;1,5;1,5\r\n\r\n",
+		",benchmark,reward,walltime,commandline,remark\n0,benchmark://cbench-v1/crc32,1.5,1.5,-gvn -dce,good\n",
 	} {
 		if got, err := readText(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %v, %v", text, got, err)
