@@ -114,3 +114,19 @@ def test_without_go_it_is_fetched_and_checked(tmp_path, monkeypatch):
         monkeypatch.setenv("GOPROXY", proxy)
         with pytest.raises(SystemExit, match=f"needs Go .*{cause}.*https://go.dev/dl/"):
             toolchain["find"](ROOT, host, tmp_path)
+
+
+@pytest.mark.parametrize("source", ["wheels", "git"])
+def test_one_requirement_gives_compiler_gym(source, wheel, run, tmp_path):
+    arguments = {
+        "wheels": ["--find-links", wheel.parent, f"{wheel}[compiler-gym]"],
+        "git": [f"burnish[compiler-gym] @ git+file://localhost{ROOT}#subdirectory=python"],
+    }
+    scripts = install(run, tmp_path / "env", *arguments[source])
+    script = """
+import gym, compiler_gym
+env = gym.make("llvm-ic-v0")
+env.reset()
+print(env.step(env.action_space["-sroa"])[1])
+"""
+    assert float(run(scripts / "python", "-c", script)) > 0
