@@ -67,7 +67,7 @@ linters:
           deny: [{pkg: github.com/burnish-rl/burnish/internal/tasks, desc: imports point down only}]
         gym:
           files: ["${base-path}/{internal/{store,proc,nn},target,episode,env}/**"]
-          deny: [{pkg: github.com/burnish-rl/burnish/internal/gym, desc: imports point down only}]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/gym$, desc: imports point down only}]
         store:
           files: ["${base-path}/{internal/{proc,nn},target,episode,env}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/store, desc: imports point down only}]
@@ -83,9 +83,12 @@ linters:
         episode:
           files: ["${base-path}/env/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/episode, desc: imports point down only}]
+        gymspace:
+          files: ["${base-path}/env/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/gymspace, desc: imports point down only}]
         # These lie below every layer.
         leaves:
-          files: ["${base-path}/internal/{arrowfile,atomicfile,fault,home,sheet}/**"]
+          files: ["${base-path}/internal/{arrowfile,atomicfile,download,fault,home,python,sheet}/**"]
           list-mode: lax
           deny: [{pkg: github.com/burnish-rl/burnish, desc: imports point down only}]
           allow: [github.com/burnish-rl/burnish/internal/fault, github.com/burnish-rl/burnish/internal/atomicfile, github.com/burnish-rl/burnish/internal/home]

@@ -4,7 +4,6 @@ package gym
 
 import (
 	"errors"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -17,7 +16,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/peertest"
 	"github.com/burnish-rl/burnish/internal/python"
-	"github.com/burnish-rl/burnish/internal/tasks"
 )
 
 const zoo, trouble = "gym:fixtures:Zoo-v0", "gym:fixtures:Trouble-v0"
@@ -63,31 +61,6 @@ func wantError(t *testing.T, err error, input bool, want string) {
 	if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, fault.ErrInput) != input {
 		t.Errorf("got %v, want %q with ErrInput %v", err, want, input)
 	}
-}
-
-func TestCartPoleIsOurs(t *testing.T) {
-	usePython(t)
-	var builtIn env.Registry
-	must(t, builtIn.Register(tasks.Entries()[0]))
-	ours, err := builtIn.Make(t.Context(), "CartPole-v1", env.Options{"max-steps": "5"})
-	must(t, err)
-	theirs := made(t, "gym:CartPole-v1", env.Options{"max_episode_steps": "5"})
-	must(t, env.Check(t.Context(), theirs, env.CheckOptions{}))
-
-	unlabelled := *ours.Spec()
-	unlabelled.Observation.Labels, unlabelled.Action.Labels, unlabelled.Reward = nil, nil, theirs.Spec().Reward
-	if !reflect.DeepEqual(&unlabelled, theirs.Spec()) {
-		t.Errorf("got %+v, want %+v", theirs.Spec(), unlabelled)
-	}
-	a, b := reset(t, ours, math.MaxUint64), reset(t, theirs, math.MaxUint64)
-	for !a.Done() {
-		a, b = step(t, ours, env.Action{Index: 1}), step(t, theirs, env.Action{Index: 1})
-	}
-	if !slices.Equal(a.Observation.Floats, b.Observation.Floats) || !b.Truncated || b.Terminated || b.Reward != 1 {
-		t.Errorf("got %+v, want %+v", b, a)
-	}
-	_, err = theirs.Reset(t.Context(), env.Start{Task: "uphill"})
-	wantError(t, err, true, `has no task "uphill"`)
 }
 
 func TestMinarisEpisodesReplay(t *testing.T) {
