@@ -132,15 +132,16 @@ class Soak:
         }
 
     def run(self, seconds: float, chance: random.Random) -> list[Sample]:
-        samples, start, pause = [], time.monotonic(), 0.5
-        while (share := (time.monotonic() - start) / seconds) < 1:
-            time.sleep(pause)
+        samples, start, next_kill = [], time.monotonic(), MEAN_SECONDS_BETWEEN_KILLS
+        while (now := time.monotonic() - start) < seconds:
             for process in (self.server, *self.clients):
                 if process.poll() is not None:
                     raise Failed(f"{process.args!r} ended by itself, with {process.returncode}")
-            samples.append(Sample(share, self.measure()))
-            if chance.random() < pause / MEAN_SECONDS_BETWEEN_KILLS:
-                self.replace(CLIENTS if chance.random() < 0.25 else chance.randrange(CLIENTS))
+            samples.append(Sample(now / seconds, self.measure()))
+            if now >= next_kill:
+                self.replace(CLIENTS if self.kills.total() % 4 == 3 else chance.randrange(CLIENTS))
+                next_kill += chance.uniform(0, 2 * MEAN_SECONDS_BETWEEN_KILLS)
+            time.sleep(0.25)
         return samples
 
     def finish(self) -> dict[str, list[str]]:
@@ -155,6 +156,8 @@ class Soak:
         sessions = ["a session"] * self.sessions()
         self.server.terminate()
         self.server.communicate(timeout=SECONDS_TO_END)
+        if self.server.returncode:
+            raise Failed(f"the server ended with {self.server.returncode}")
         soon(lambda: not living(psutil.Process()))
         return {
             "sessions": sessions,

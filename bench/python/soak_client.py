@@ -4,6 +4,8 @@ It steps the sessions FIRST to FIRST+COUNT-1 at once, until its standard input e
 address it owns a child server. It prints a line for each episode, and exits with 1 at a fault.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import random
@@ -11,12 +13,14 @@ import sys
 import threading
 import traceback
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
-from episodes import Episode, Played
 
 import burnish
+
+if TYPE_CHECKING:
+    from episodes import Episode, Played
 
 
 class Known(TypedDict):
