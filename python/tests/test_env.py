@@ -194,6 +194,13 @@ def test_render_a_game():
     assert (env.render().any(2) == observation.any(2)).all()
 
 
+def test_an_environment_with_no_picture_can_be_made_as_stable_baselines_does():
+    env = gymnasium.make("burnish/CartPole-v1", render_mode="rgb_array")
+    env.reset()
+    with pytest.raises(burnish.UnsupportedError, match="no picture"):
+        env.render()
+
+
 @pytest.mark.parametrize(
     ("name", "options", "error", "words"),
     [
@@ -202,7 +209,7 @@ def test_render_a_game():
         (LLVM, {"runs": "many"}, burnish.OptionError, "runs"),
         (LLVM, {"observation": "Autofase"}, burnish.OptionError, "Autophase"),
         (LLVM, {"flags": "\udcff"}, burnish.OptionError, "UTF-8"),
-        (LLVM, {"render_mode": "rgb_array"}, burnish.OptionError, "ansi"),
+        (LLVM, {"render_mode": "film"}, burnish.OptionError, "ansi"),
         (LLVM, {"max_episode_steps": 0}, burnish.OptionError, "positive"),
     ],
 )

@@ -41,9 +41,10 @@ def test_a_dead_server_is_restarted_and_the_episode_replayed():
     env.undo()
     twin = env.fork()
     expected = twin.step("-simplifycfg")
+    socket = Path(_client.default()._link().url.removeprefix("unix:"))
     dead = kill_server()
     assert data_equivalence(env.step("-simplifycfg"), expected, exact=True)
-    assert _client.child_pid() != dead
+    assert _client.child_pid() != dead and not socket.parent.exists()
     assert twin.observe("IrSha1") == env.observe("IrSha1")
     for _ in range(3):
         env.undo()

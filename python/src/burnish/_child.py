@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import select
@@ -27,7 +28,7 @@ class Child:
         # A file, since nobody would drain a pipe.
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._stopping = threading.Lock()
-        self._ending = ""
+        self._ending = self.address = ""
         try:
             self._process = subprocess.Popen(
                 [binary, "serve", "--child"],
@@ -81,7 +82,16 @@ class Child:
                     self._process.wait()
                 self._ending = self._describe_end()
                 self._close_files()
+                self._remove_socket()
             return self._ending
+
+    def _remove_socket(self) -> None:
+        """Do what a server that was killed could not."""
+        if self.address.startswith("unix:"):
+            socket = Path(self.address.removeprefix("unix:"))
+            with contextlib.suppress(OSError):
+                socket.unlink(missing_ok=True)
+                socket.parent.rmdir()
 
     def _describe_end(self) -> str:
         code = self._process.returncode

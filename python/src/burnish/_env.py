@@ -22,8 +22,8 @@ _Transition = tuple[Any, float, bool, bool, dict[str, Any]]
 class Env(gymnasium.Env[Any, Any]):
     """One of burnish's environments, from `burnish.make`.
 
-    A call that raises changes nothing, even if Ctrl-C ended it. The environment can be pickled
-    or copied in the middle of an episode, and survives the death of its server.
+    A call that is refused leaves the episode as it was, and Ctrl-C leaves it before or after a
+    whole step. It can be pickled or copied mid-episode, and survives the death of its server.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 10}  # noqa: RUF012

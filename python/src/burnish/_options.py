@@ -57,7 +57,7 @@ def _sizes(sizes: object) -> str:
 
 
 def _is_utf8(text: str) -> bool:
-    return not any("\ud800" <= c <= "\udfff" for c in text)
+    return text.encode(errors="replace").decode() == text
 
 
 def _located(text: str) -> str:

@@ -7,6 +7,7 @@ gRPC's runtime does not survive os.fork, so this speaks the little HTTP that is 
 from __future__ import annotations
 
 import ipaddress
+import re
 import select
 import socket
 import time
@@ -25,6 +26,7 @@ _CONNECT_SECONDS = 10.0
 _RESTED_SECONDS = 1.0
 _READ_BYTES = 1 << 16
 _MOST_HEADER_BYTES = 1 << 16
+_HEADERS = re.compile(rb"\n(content-length|content-type|transfer-encoding|connection):([^\r]*)")
 
 
 class Address(NamedTuple):
@@ -91,15 +93,15 @@ class _Connection:
         except ConnectionError:
             # A server that refuses a large request answers and hangs up without reading it.
             self.reusable = False
-        status, *lines = self._until(b"\r\n\r\n").lower().split(b"\r\n")
+        head = self._until(b"\r\n\r\n").lower()
         try:
-            if not status.startswith(b"http/1."):
-                raise ValueError(status)
-            headers = {name: value for name, _, value in (x.partition(b":") for x in lines)}
-            if b"close" in headers.get(b"connection", b"") or status.startswith(b"http/1.0"):
+            if not head.startswith(b"http/1."):
+                raise ValueError(head)
+            headers = dict(_HEADERS.findall(head))
+            if b"close" in headers.get(b"connection", b"") or head.startswith(b"http/1.0"):
                 self.reusable = False
             kind = headers.get(b"content-type", b"").strip()
-            return Reply(int(status[9:12]), kind, self._body(headers))
+            return Reply(int(head[9:12]), kind, self._body(headers))
         except ValueError:
             raise ConnectionError("the answer is not HTTP") from None
 

@@ -56,7 +56,7 @@ class Step(NamedTuple):
 
 def step_of(spec: Spec, reply: pb.StepResponse, observe: Sequence[str] = ()) -> Step:
     """Decode a step."""
-    mask = reply.mask
+    mask, metrics = reply.mask, reply.metrics
     failed = bool(observe) and reply.HasField("observe_error")
     asked = zip(observe, reply.observations, strict=True) if observe and not failed else ()
     return Step(
@@ -68,7 +68,7 @@ def step_of(spec: Spec, reply: pb.StepResponse, observe: Sequence[str] = ()) -> 
         reply.no_effect,
         reply.illegal,
         reply.failure,
-        dict(sorted(reply.metrics.items())),
+        dict(sorted(metrics.items())) if metrics else {},
         np.frombuffer(mask.legal, np.bool_).copy() if mask.legal else None,
         _indices(mask.locations) if mask.locations else None,
         [value_of(spec.observations[name], value) for name, value in asked],
@@ -78,7 +78,7 @@ def step_of(spec: Spec, reply: pb.StepResponse, observe: Sequence[str] = ()) -> 
 
 def value_of(space: pb.Space, message: pb.Observation) -> Any:
     """Decode an observation. Arrays are writable and share no memory."""
-    shape = tuple(space.shape) or (-1,)
+    shape = space.shape[:] or [-1]
     match space.kind:
         case "ints":
             return np.frombuffer(message.ints, "<i8").reshape(shape).copy()

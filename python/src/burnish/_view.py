@@ -78,6 +78,7 @@ class Actions:
         self.count = space.n
         self.locations = space.locations
         self.flat = flat and self.locations > 0
+        self._all_legal = np.ones(self.count, np.int8)
 
     def space(self, spec: Spec) -> spaces.Space[Any]:
         """Return the Gymnasium space."""
@@ -130,7 +131,7 @@ class Actions:
         }
         if not self.count:
             return info
-        legal = np.ones(self.count, np.int8) if step.legal is None else step.legal.view(np.int8)
+        legal = self._all_legal.copy() if step.legal is None else step.legal.view(np.int8)
         if self.locations:
             places = self.locations if step.locations is None else step.locations
             info["locations"] = legal.astype(np.int64) * places
@@ -149,11 +150,12 @@ def task_of(options: dict[str, Any] | None, *others: str) -> Any:
 
 
 def render_modes(spec: Spec, mode: str | None) -> list[str]:
-    """List an environment's render modes, and check that mode is None or among them."""
+    """List an environment's render modes, and check mode."""
     modes = ["ansi", "human"]
     if spec.observation and spec.observation.kind == "bytes" and len(spec.observation.shape) == 3:
         modes.append("rgb_array")
-    if mode is not None and mode not in modes:
+    # Stable-Baselines3 asks every environment for rgb_array, so only render may refuse that.
+    if mode not in (None, "rgb_array", *modes):
         raise OptionError(f"render_mode={mode!r}: choose one of {', '.join(modes)}")
     return modes
 
@@ -166,6 +168,8 @@ def render(session: Session, mode: str | None) -> Any:
     step = session.last
     assert step is not None
     if mode == "rgb_array":
+        if mode not in render_modes(session.spec, None):
+            raise UnsupportedError(f"{session.name} has no picture; use render_mode='ansi'")
         return _colours(step.observation)
     text = _text(session, step)
     if mode == "ansi":

@@ -42,7 +42,7 @@ class UnknownEnvError(InputError, gymnasium.error.NameNotFound):
 
 
 class TaskError(InputError):
-    """The episode cannot start: its benchmark, program or model is unknown or cannot be loaded."""
+    """The benchmark, program or model is unknown, or it or its compiler cannot be loaded."""
 
 
 class UnsupportedError(InputError, NotImplementedError):
