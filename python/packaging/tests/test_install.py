@@ -84,7 +84,10 @@ def test_the_other_ways_to_install_give_the_commands(source, wheel, run, tmp_pat
         "target": ["--target", tmp_path / "env", wheel],
     }
     scripts = install(run, tmp_path / "env", "--no-deps", "--upgrade", *arguments[source])
-    assert run(scripts / "burnish", "version").startswith("burnish v")
+    version = run(scripts / "burnish", "version")
+    (site,) = (record.parent for record in scripts.parent.rglob("burnish-*.dist-info"))
+    assert run("env", f"PYTHONPATH={site}", sys.executable, "-m", "burnish", "version") == version
+    assert version.startswith("burnish v")
     assert all(os.access(scripts / name, os.X_OK) for name in COMMANDS)
 
 

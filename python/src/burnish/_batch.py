@@ -81,22 +81,20 @@ def places(
             f"or the mask of {n * most} pairs that flat_actions gives"
         )
     legal = _table("the mask", legal, count, [n, n * most])
-    allowed = legal * most if legal.shape[1] == n else legal.reshape(count, n, most).sum(axis=2)
-    if (
-        legal.shape[1] != n
-        and (legal != (np.arange(most) < allowed[..., None]).reshape(legal.shape)).any()
-    ):
-        raise InputError("a choice's legal locations must be its first ones")
+    if legal.shape[1] == n:
+        allowed = legal * most
+    else:
+        pairs = legal.reshape(count, n, most)
+        if (pairs[..., 1:] > pairs[..., :-1]).any():
+            raise InputError("a choice's legal locations must be its first ones")
+        allowed = pairs.sum(axis=2)
     result: NDArray[np.int32] = np.minimum(counts, allowed).astype("<i4")
     return result
 
 
 def _table(what: str, array: NDArray[Any], count: int, widths: list[int]) -> NDArray[Any]:
-    if (
-        array.ndim > 2
-        or array.shape[:-1] not in ((), (count,))
-        or array.shape[-1:] not in [(width,) for width in widths]
-    ):
+    """Returns a row for each observation. A single row serves them all."""
+    if not array.ndim or array.shape[:-1] not in ((), (count,)) or array.shape[-1] not in widths:
         raise InputError(f"{what} has the shape {array.shape}, and needs ({count}, {widths[0]})")
     return np.broadcast_to(array, (count, array.shape[-1]))
 

@@ -41,9 +41,12 @@ def from_d4rl(
     is left out. The dataset's `notes`, which are also logged, say what was left out or assumed.
     """
     notes: list[str] = []
-    place = f"{source}: " if isinstance(source, str | os.PathLike) else ""
+    place = ""
     try:
-        arrays = _checked(_read(Path(source).expanduser()) if place else source)  # type: ignore[arg-type]
+        if isinstance(source, str | os.PathLike):
+            place = f"{source}: "
+            source = _read(Path(source).expanduser())
+        arrays = _checked(source)
         if time_limit is not None and time_limit < 1:
             raise ValueError(f"time_limit is {time_limit}; give a number of steps")
         if others := sorted(name for name in arrays if name not in _KNOWN):
@@ -172,10 +175,12 @@ def _bounds(
     first = 0
     for stop in [*(np.flatnonzero(ends[:-1]) + 1).tolist(), len(ends)]:
         while time_limit is not None and stop - first >= time_limit:
-            yield first, (first := first + time_limit)
+            yield first, first + time_limit
+            first += time_limit
             timeouts[first - 1] = True
         if stop > first:
-            yield first, (first := stop)
+            yield first, stop
+        first = stop
 
 
 def _observation_space(arrays: Arrays) -> Space[Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import json
 import logging
+import os
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,6 @@ DERIVED = (
     "total_steps",
     "written_by",
 )
-ARRAYS = spaces.Box, spaces.Discrete, spaces.MultiBinary, spaces.MultiDiscrete
 
 
 def require(module: str, package: str) -> Any:
@@ -39,6 +39,12 @@ def require(module: str, package: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(f"this dataset needs {package}: pip install {package}") from error
+
+
+def minari_folder() -> Path:
+    """Returns the folder in which Minari keeps datasets under their ids."""
+    named = os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")
+    return Path(named).expanduser().absolute()
 
 
 def note(notes: list[str], text: str) -> None:

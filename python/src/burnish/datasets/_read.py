@@ -70,7 +70,7 @@ def _find(source: StrPath) -> Path:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"a dataset is read from a path or an id, not {type(source).__name__}")
     path = Path(source).expanduser()
-    downloads = Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser()
+    downloads = _layout.minari_folder()
     folder = path.parent if path.name in (_HDF5_FILE, _layout.METADATA) else path
     for data in [folder / "data", folder] if path.exists() else [downloads / path / "data"]:
         if (data / _layout.METADATA).is_file():

@@ -92,9 +92,8 @@ def _dataset_id(folder: Path) -> str:
     """Minari wants (NAMESPACE/)NAME-vN, and within its own folder the path from there."""
     name = re.sub(r"[^-\w]+", "-", folder.name)
     name += "" if re.search(r".-v\d+$", name) else "-v0"
-    root = Path(os.environ.get("MINARI_DATASETS_PATH", "~/.minari/datasets")).expanduser()
-    if root.absolute() in folder.parent.parents:
-        return f"{folder.parent.relative_to(root.absolute()).as_posix()}/{name}"
+    if (root := _layout.minari_folder()) in folder.parent.parents:
+        return f"{folder.parent.relative_to(root).as_posix()}/{name}"
     return name
 
 
