@@ -12,6 +12,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
+	"github.com/burnish-rl/burnish/internal/proc"
 )
 
 // llvmEnvs are CompilerGym's environments. They differ only in the defaults of two options.
@@ -50,7 +51,7 @@ func llvmEnv(name, observation, reward, help string) env.Entry {
 	}
 }
 
-func newLLVMEnv(_ context.Context, o env.Options) (env.Env, error) {
+func newLLVMEnv(ctx context.Context, o env.Options) (env.Env, error) {
 	var errs []error
 	words := func(name string) []string {
 		list, err := shellquote.Split(o[name])
@@ -75,7 +76,7 @@ func newLLVMEnv(_ context.Context, o env.Options) (env.Env, error) {
 	}
 	options := irenv.Options{
 		Clang: o["clang"], Worker: o["worker"], Task: o["task"], Flags: words("flags"),
-		Runs: runs, Warmups: warmups, Limit: limit, NoCache: !cache,
+		Runs: runs, Warmups: warmups, Limit: limit, NoCache: !cache, Commons: proc.CommonsOf(ctx),
 	}
 	if run := (corpus.Run{LinkFlags: words("link-flags"), Args: words("args")}); runnable || len(run.LinkFlags)+len(run.Args) > 0 {
 		options.Run = &run
@@ -83,8 +84,10 @@ func newLLVMEnv(_ context.Context, o env.Options) (env.Env, error) {
 	if err := errors.Join(append(errs, runsErr, warmupsErr, cacheErr, runnableErr)...); err != nil {
 		return nil, err
 	}
-	e, err := irenv.New(options).Env(chosen("observation"), chosen("reward"))
+	engine := irenv.New(options)
+	e, err := engine.Env(chosen("observation"), chosen("reward"))
 	if err != nil {
+		_ = engine.Close()
 		return nil, err
 	}
 	return e, nil

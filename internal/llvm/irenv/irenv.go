@@ -52,21 +52,28 @@ type Options struct {
 	Limit time.Duration
 	// NoCache makes every step run its pass, even one that has been taken before.
 	NoCache bool
+	// Commons, if set, shares workers and caches with the engines that have the same Clang, Worker, Limit and NoCache.
+	Commons *proc.Commons
 }
 
 // Engine makes states and does their work. It is safe for concurrent use.
 type Engine struct {
 	options Options
-	pool    pool
+	*workshop
+	leave func()
 	// counting is set once features have been asked for. From then on each step
 	// brings them along, which saves a call.
 	counting atomic.Bool
 
+	sizes   *lru.Cache[sizeKey, int64]
+	chooser *corpus.Chooser
+}
+
+// workshop is the part of an engine that depends on no task, so that several can share it.
+type workshop struct {
+	pool   pool
 	inputs *lru.Cache[xxh3.Uint128, input]    // by the hash of a program's bitcode
 	steps  *lru.Cache[xxh3.Uint128, *summary] // by the key of a path
-	sizes  *lru.Cache[sizeKey, int64]
-
-	chooser *corpus.Chooser
 
 	mu       sync.Mutex
 	compiler *compiler
@@ -81,14 +88,28 @@ type compiler struct {
 // New returns an engine. It looks for clang and starts a worker at the first Load.
 func New(o Options) *Engine {
 	e := &Engine{options: o, chooser: corpus.NewChooser(o.Flags)}
-	e.pool.spec = proc.Spec{Kind: workerKind, Binary: o.Worker}
-	e.pool.limit = cmp.Or(o.Limit, DefaultLimit)
-	e.pool.turns = make(chan struct{}, runtime.GOMAXPROCS(0))
-	// Only a size below 1 is an error.
-	e.inputs, _ = lru.New[xxh3.Uint128, input](cachedInputs)
-	e.steps, _ = lru.New[xxh3.Uint128, *summary](cachedSteps)
-	e.sizes, _ = lru.New[sizeKey, int64](cachedSteps)
+	key := workshopKey{o.Clang, o.Worker, cmp.Or(o.Limit, DefaultLimit), o.NoCache}
+	shared, leave := proc.Share(o.Commons, key, key.build, func(w *workshop) { w.pool.close() })
+	shared.pool.tenants.Add(1)
+	e.workshop, e.leave = shared, sync.OnceFunc(func() {
+		shared.pool.tenants.Add(-1)
+		leave()
+	})
+	e.sizes, _ = lru.New[sizeKey, int64](cachedSteps) // only a size below 1 is an error
 	return e
+}
+
+type workshopKey struct {
+	clang, worker string
+	limit         time.Duration
+	noCache       bool
+}
+
+func (k workshopKey) build() *workshop {
+	w := &workshop{pool: pool{spec: proc.Spec{Kind: workerKind, Binary: k.worker}, limit: k.limit, most: runtime.GOMAXPROCS(0)}}
+	w.inputs, _ = lru.New[xxh3.Uint128, input](cachedInputs)
+	w.steps, _ = lru.New[xxh3.Uint128, *summary](cachedSteps)
+	return w
 }
 
 // Env presents the engine's states as an environment, whose steps carry the named
@@ -110,9 +131,9 @@ func (e *Engine) Env(observation, reward string) (*target.Env, error) {
 	})
 }
 
-// Close ends the workers.
+// Close ends the workers, unless another engine shares them.
 func (e *Engine) Close() error {
-	e.pool.close()
+	e.leave()
 	return nil
 }
 

@@ -2,6 +2,7 @@ package irenv
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -16,6 +17,8 @@ type path struct {
 	pass   *passes.Pass
 	// key is equal for equal paths.
 	key xxh3.Uint128
+	// visitor is the last worker that was given the path. It may have lost the module since.
+	visitor atomic.Pointer[worker]
 }
 
 // startPath returns the empty path. Paths of different salts share no live module and no cached step.
@@ -25,7 +28,17 @@ func startPath(input []byte, salt uint64) *path {
 
 func (p *path) then(pass *passes.Pass) *path {
 	before := p.key.Bytes()
-	return &path{p.input, p, pass, xxh3.Hash128(append(before[:], pass.Name...))}
+	return &path{input: p.input, before: p, pass: pass, key: xxh3.Hash128(append(before[:], pass.Name...))}
+}
+
+// home returns the worker that is likely to hold the longest part of the path, or nil.
+func (p *path) home() *worker {
+	for ; p != nil; p = p.before {
+		if w := p.visitor.Load(); w != nil {
+			return w
+		}
+	}
+	return nil
 }
 
 // since lists the steps after an ancestor, in order. Nil stands for the start.

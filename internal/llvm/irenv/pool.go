@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -17,11 +18,13 @@ import (
 )
 
 const (
-	// A worker keeps this many modules, or fewer if they have more instructions than this.
+	// A worker keeps this many modules or two for each engine, and fewer if they have more instructions than this.
 	maxModules      = 32
 	maxInstructions = 500_000
 	// maxLosses is how often one visit may find its worker killed from outside.
 	maxLosses = 10
+	// patience is how long a visit lets others go first while it waits for the worker that holds its module.
+	patience = time.Second
 )
 
 // errLost says that a worker was replaced between two calls.
@@ -37,11 +40,21 @@ func (r refusal) Error() string { return string(r) }
 type pool struct {
 	spec  proc.Spec
 	limit time.Duration
-	turns chan struct{} // holds a token for each busy worker
+	most  int // workers
+	// tenants counts the engines that use the pool.
+	tenants atomic.Int64
 
 	mu      sync.Mutex
 	workers []*worker
+	waiting []*waiter // the oldest first
 	closed  bool
+}
+
+// waiter is a visit that found every worker busy.
+type waiter struct {
+	home  *worker
+	since time.Time
+	given chan *worker
 }
 
 // worker is a process and what the pool knows it to hold. All but busy belongs to whoever took it.
@@ -49,6 +62,7 @@ type worker struct {
 	process *proc.Worker
 	busy    bool
 	live    map[xxh3.Uint128]live // by the key of a path
+	room    int                   // for modules
 	clock   int
 	free    []int
 }
@@ -63,6 +77,8 @@ func (p *pool) visit(ctx context.Context, clang *toolchain.Clang, to *path, q re
 		return reply{}, nil, err
 	}
 	defer p.release(w)
+	to.visitor.Store(w)
+	w.room = max(maxModules, 2*int(p.tenants.Load()))
 	for losses, crashes := 0, 0; ; from = nil {
 		r, payload, err := w.advance(ctx, p.limit, clang, from, to, q)
 		switch {
@@ -82,24 +98,47 @@ func (p *pool) visit(ctx context.Context, clang *toolchain.Clang, to *path, q re
 
 // take returns an idle worker, and the longest part of the path that it holds, if any.
 func (p *pool) take(ctx context.Context, to *path) (*worker, *path, error) {
-	select {
-	case p.turns <- struct{}{}:
-	case <-ctx.Done():
-		return nil, nil, context.Cause(ctx)
-	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.closed {
-		<-p.turns
+		p.mu.Unlock()
 		return nil, nil, proc.ErrClosed
 	}
 	w, from := p.nearest(to)
-	if w == nil {
+	if w == nil && len(p.workers) < p.most {
 		w = &worker{process: proc.New(p.spec), live: map[xxh3.Uint128]live{}}
 		p.workers = append(p.workers, w)
 	}
-	w.busy = true
+	if w != nil {
+		w.busy = true
+		p.mu.Unlock()
+		return w, from, nil
+	}
+	wait := &waiter{to.home(), time.Now(), make(chan *worker, 1)}
+	p.waiting = append(p.waiting, wait)
+	p.mu.Unlock()
+	select {
+	case w = <-wait.given:
+	case <-ctx.Done():
+		p.giveUp(wait)
+		return nil, nil, context.Cause(ctx)
+	}
+	for from = to; from != nil; from = from.before {
+		if _, holds := w.live[from.key]; holds {
+			break
+		}
+	}
 	return w, from, nil
+}
+
+func (p *pool) giveUp(wait *waiter) {
+	p.mu.Lock()
+	p.waiting = slices.DeleteFunc(p.waiting, func(other *waiter) bool { return other == wait })
+	p.mu.Unlock()
+	select {
+	case w := <-wait.given:
+		p.release(w)
+	default:
+	}
 }
 
 func (p *pool) nearest(to *path) (idle *worker, from *path) {
@@ -117,11 +156,20 @@ func (p *pool) nearest(to *path) (idle *worker, from *path) {
 	return idle, nil
 }
 
+// release hands a worker to a visit whose module it holds, if one waits. In plain
+// order, every worker would come to replay the passes of every episode.
 func (p *pool) release(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	w.busy = false
-	<-p.turns
+	if len(p.waiting) == 0 {
+		w.busy = false
+		return
+	}
+	next := max(0, slices.IndexFunc(p.waiting, func(wait *waiter) bool {
+		return wait.home == w || wait.home == nil || time.Since(wait.since) > patience
+	}))
+	p.waiting[next].given <- w
+	p.waiting = slices.Delete(p.waiting, next, next+1)
 }
 
 func (p *pool) processes() []int {
@@ -213,7 +261,7 @@ func (w *worker) keep(key xxh3.Uint128, m live) {
 	for _, m := range w.live {
 		total += m.instructions
 	}
-	for len(w.live) > maxModules || len(w.live) > 1 && total > maxInstructions {
+	for len(w.live) > w.room || len(w.live) > 1 && total > maxInstructions {
 		oldest := slices.MinFunc(slices.Collect(maps.Keys(w.live)), func(a, b xxh3.Uint128) int { return w.live[a].used - w.live[b].used })
 		total -= w.live[oldest].instructions
 		w.evict(oldest)

@@ -110,3 +110,20 @@ func TestAWorkerThatDoesNotStartIsNotTheProgramsFault(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestAWorkerGoesFirstToAVisitWhoseModuleItHolds(t *testing.T) {
+	ours, other := &worker{busy: true}, &worker{busy: true}
+	wait := func(home *worker, waited time.Duration) *waiter {
+		return &waiter{home, time.Now().Add(-waited), make(chan *worker, 1)}
+	}
+	overdue, stranger, regular := wait(other, time.Hour), wait(other, -time.Hour), wait(ours, -time.Hour)
+	p := &pool{waiting: []*waiter{overdue, stranger, regular}}
+	for i, next := range []*waiter{overdue, regular, stranger} {
+		if p.release(ours); len(next.given) != 1 || !ours.busy {
+			t.Fatalf("release %d went to another visit", i)
+		}
+	}
+	if p.giveUp(stranger); ours.busy {
+		t.Error("a visit that gave up kept its worker")
+	}
+}

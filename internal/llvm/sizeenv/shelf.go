@@ -17,6 +17,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/llvm/transform"
+	"github.com/burnish-rl/burnish/internal/proc"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -26,11 +27,16 @@ type shelf struct {
 	options env.Options
 	chooser *corpus.Chooser
 	targets *lru.Cache[edition, *size.Target]
+	commons *proc.Commons
 
 	mu      sync.Mutex
 	clang   *toolchain.Clang
 	workers *transform.Pool
+	leave   func()
 }
+
+// workersKey says which shelves may share their workers.
+type workersKey struct{ clang, binary string }
 
 // edition tells a file from what it was at an earlier reset.
 type edition struct {
@@ -91,7 +97,9 @@ func (s *shelf) findCompiler(ctx context.Context) (err error) {
 		return nil
 	}
 	if s.clang, err = toolchain.Find(ctx, s.options["clang"]); err == nil {
-		s.workers = transform.NewPool(s.clang, s.options["worker"], runtime.GOMAXPROCS(0))
+		key := workersKey{s.clang.Path, s.options["worker"]}
+		start := func() *transform.Pool { return transform.NewPool(s.clang, key.binary, runtime.GOMAXPROCS(0)) }
+		s.workers, s.leave = proc.Share(s.commons, key, start, (*transform.Pool).Close)
 	}
 	return err
 }
@@ -100,7 +108,7 @@ func (s *shelf) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.workers != nil {
-		s.workers.Close()
+		s.leave()
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/proc"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -70,7 +71,7 @@ func RewardScale(start target.Cost) float64 { return 100 / start.Objective }
 // AsEnv turns a search's state into the environment's.
 func AsEnv(s target.State) target.State { return size.Player{State: s.(*size.State)} }
 
-func build(_ context.Context, o env.Options) (env.Env, error) {
+func build(ctx context.Context, o env.Options) (env.Env, error) {
 	flags, flagsErr := shellquote.Split(o["flags"])
 	if flagsErr != nil {
 		flagsErr = fault.Inputf("option flags=%q: %w", o["flags"], flagsErr)
@@ -82,6 +83,7 @@ func build(_ context.Context, o env.Options) (env.Env, error) {
 		return nil, err
 	}
 	programs := newShelf(o, flags, keepOpen)
+	programs.commons = proc.CommonsOf(ctx)
 	config := Config()
 	config.Load, config.Close = programs.load, programs.close
 	if onlyGains {
