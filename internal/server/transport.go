@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
+	"errors"
+	"io"
 	"net"
 	"net/http"
 	"strconv"
@@ -70,12 +72,13 @@ func (s *server) handler() http.Handler {
 	mux.Handle(pbconnect.NewLlvmServiceHandler(s, options...))
 	refusals := connect.NewErrorWriter()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		most := int64(s.options.MaxMessageBytes) + envelopeBytes
+		r.Body = boundedBody{http.MaxBytesReader(w, r.Body, most), w}
 		if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
 			whole := &wholeReply{ResponseWriter: w, status: http.StatusOK}
 			defer whole.send()
 			w = whole
 		}
-		most := int64(s.options.MaxMessageBytes) + envelopeBytes
 		err := s.authenticate(r)
 		if err == nil && r.ContentLength > most {
 			err = failf(pb.Error_KIND_LIMIT, "the request has %d bytes, and the server takes at most %d; send less, or raise its --max-message", r.ContentLength, s.options.MaxMessageBytes)
@@ -86,7 +89,6 @@ func (s *server) handler() http.Handler {
 			_ = refusals.Write(w, r, wireError(err))
 			return
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, most)
 		mux.ServeHTTP(w, r)
 	})
 }
@@ -116,6 +118,21 @@ func explain(next connect.UnaryFunc) connect.UnaryFunc {
 		}
 		return response, nil
 	}
+}
+
+// boundedBody stops reading from a client whose request, of no stated length, has passed
+// the limit. Closing a body would otherwise wait for the rest, and the refusal with it.
+type boundedBody struct {
+	io.ReadCloser
+	reply http.ResponseWriter
+}
+
+func (b boundedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		_ = http.NewResponseController(b.reply).SetReadDeadline(time.Now())
+	}
+	return n, err
 }
 
 // wholeReply holds a reply back until its length is known, so that a small client need not read chunks.
