@@ -29,11 +29,17 @@ linters:
         cc:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/cc, desc: imports point down only}]
+        manual:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/manual, desc: imports point down only}]
+        leaderboard:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/leaderboard, desc: imports point down only}]
         experiment:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,experiment}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard,experiment}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/experiment, desc: imports point down only}]
         agent:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,server,experiment,agent}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard,server,experiment,agent}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/agent, desc: imports point down only}]
         record:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc,shrink,record}/**"]

@@ -31,9 +31,10 @@ func (a *app) printSummary(headline string, lines []string, h leaderboard.Headin
 }
 
 func withDeviation(s leaderboard.Spread, format func(float64) string) string {
-	if s.Count == 0 {
+	switch s.Count {
+	case 0:
 		return "none"
-	} else if s.Count == 1 {
+	case 1:
 		return format(s.Mean)
 	}
 	return format(s.Mean) + " ± " + format(s.Deviation)

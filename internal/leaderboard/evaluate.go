@@ -92,6 +92,9 @@ func (e Evaluate) Run(ctx context.Context) (_ *Evaluation, err error) {
 		return nil, err
 	}
 	defer out.unlock()
+	if err := r.board.resolveAll(out.rows, true); err != nil { // they name only this run's programs
+		return nil, err
+	}
 
 	err = r.runAll(ctx, programs, out)
 	if len(out.rows) == 0 {
