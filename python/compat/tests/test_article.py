@@ -64,7 +64,11 @@ def test_gym_makes_the_bare_environment(name):
 
 
 def test_other_environments_keep_their_wrappers():
-    env = gym.make("FrozenLake-v1")
+    class Other(gym.Env):
+        action_space = observation_space = gym.spaces.Discrete(2)
+
+    gym.register("Other-v0", entry_point=Other)
+    env = gym.make("Other-v0")
     assert env is not env.unwrapped
     assert not gym.__version__.startswith("0.25") or "StepAPICompatibility" in str(env)
 

@@ -51,7 +51,7 @@ class BenchmarkUri(ComparedAsText, Record):
         return str(self).endswith(*args)
 
     def __repr__(self) -> str:
-        text = f"{self.scheme}://{self.dataset}"
+        text = f"{self.scheme}://{self.dataset}" if self.dataset or self.path else f"{self.scheme}:"
         text += self.path if self.path[:1] in ("", "/") else f"/{self.path}"
         if self.params:
             text += f"?{urlencode(self.params, doseq=True)}"

@@ -9,8 +9,10 @@ from compiler_gym.errors import (
     ServiceTransportError,
     SessionNotFound,
 )
+from compiler_gym.service.connection import ConnectionOpts
 
 __all__ = [
+    "ConnectionOpts",
     "EnvironmentNotSupported",
     "ServiceError",
     "ServiceInitError",

@@ -3,7 +3,9 @@
 import contextlib
 import copy
 import functools
+import logging
 from collections.abc import Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import burnish.errors
@@ -17,6 +19,14 @@ DatasetRow: TypeAlias = pb.Dataset
 
 class BadProgram(errors.BenchmarkInitError, ValueError):
     """Scripts catch the first of these for a source, and the second for bitcode."""
+
+
+class NoProgram(LookupError, ValueError):
+    """Scripts catch the first of these for an unknown name, and the second for a bad parameter."""
+
+
+class ConnectionOpts(SimpleNamespace):
+    """Takes any settings. None has an effect, since burnish restarts and retries by itself."""
 
 
 @contextlib.contextmanager
@@ -110,6 +120,7 @@ def datasets() -> list[DatasetRow]:
 
 
 def install(dataset: str) -> None:
+    logging.getLogger(__name__).warning("Downloading %s", dataset)
     try:
         _call("InstallDataset", errors.ServiceError, dataset=dataset)
     except errors.ServiceError as error:
@@ -133,7 +144,7 @@ def programs(dataset: str, offset: int, limit: int = 0) -> tuple[list[str], int]
 
 def find_program(uri: str) -> tuple[str, bool]:
     """Returns a program's full name, and whether it can run."""
-    program = _call("GetProgram", LookupError, task=uri)
+    program = _call("GetProgram", NoProgram, task=uri)
     return program.task, program.runnable
 
 

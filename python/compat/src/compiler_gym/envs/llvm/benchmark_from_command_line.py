@@ -1,14 +1,14 @@
 """Benchmarks that stand for one command of a build."""
 
+import copy
 import shlex
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote_plus
 
 from compiler_gym.datasets import Benchmark
-from compiler_gym.envs.llvm.commands import run
+from compiler_gym.envs.llvm.commands import built
 from compiler_gym.envs.llvm.llvm_benchmark import (
     SOURCE_SUFFIXES,
     UNOPTIMIZED,
@@ -33,7 +33,10 @@ class _OwnDriver(ClangInvocation):
 
 
 class BenchmarkFromCommandLine(Benchmark):
-    """The sources of a compiler's command as one module. `compile` finishes that command."""
+    """The sources of a compiler's command as one module.
+
+    `compile` finishes that command and writes its output, and so does the first reset.
+    """
 
     def __init__(
         self,
@@ -57,18 +60,34 @@ class BenchmarkFromCommandLine(Benchmark):
         super().__init__(proto.Benchmark(uri, proto.File(link(jobs, timeout))))
 
         self.command_line = [driver, *words[1:]]
-        self._folder = Path.cwd()
         # The module comes before libraries, which are searched only for what precedes them.
-        self._back = [driver, "-xir", "$IN", "-xnone", *flags, "-o", str(output.absolute())]
+        rest = ["-xnone", *_anchored(flags)] if flags else []
+        self.proto.dynamic_config.build_cmd = proto.Command(
+            [shlex.quote(driver), "-xir", "$IN", *map(shlex.quote, [*rest, "-o", output])],
+            timeout_seconds=timeout,
+            outfile=[output],
+        )
 
     def compile(self, env: Any, timeout: int = 60) -> None:
         """Writes the command's output from the environment's current state."""
-        with tempfile.TemporaryDirectory(prefix="compiler-gym-") as folder:
-            bitcode = env.write_bitcode(Path(folder, "in.bc"))
-            run([bitcode if w == "$IN" else w for w in self._back], timeout, self._folder)
+        config = copy.deepcopy(self.proto.dynamic_config)
+        config.build_cmd.timeout_seconds = timeout
+        with built(config, llvm.clang_path(), env.observation["Bitcode"].tobytes()):
+            pass
 
 
-def _parse(words: list[str]) -> tuple[list[str], list[str], Path]:
+def _anchored(flags: list[str]) -> Iterator[str]:
+    """Makes the linker's paths absolute, since a build runs in a scratch folder."""
+    for before, flag in zip(["", *flags], flags, strict=False):
+        if before in ("-L", "-T") or not flag.startswith("-") and flag.endswith(_LINKED):
+            yield str(Path(flag).absolute())
+        elif flag.startswith("-L") and flag[2:]:
+            yield f"-L{Path(flag[2:]).absolute()}"
+        else:
+            yield flag
+
+
+def _parse(words: list[str]) -> tuple[list[str], list[str], str]:
     """Splits a command into its sources, its other arguments and its output."""
     sources: list[str] = []
     flags: list[str] = []
@@ -90,4 +109,4 @@ def _parse(words: list[str]) -> tuple[list[str], list[str], Path]:
     if not output:
         suffix = ".s" if "-S" in flags else ".o" if "-c" in flags else ""
         output = Path(sources[0]).stem + suffix if suffix else "a.out"
-    return sources, flags, Path(output)
+    return sources, flags, str(Path(output).absolute())

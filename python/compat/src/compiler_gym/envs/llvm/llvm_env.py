@@ -1,12 +1,11 @@
 """The environment in which each action runs one of LLVM's passes."""
 
 import contextlib
-import copy
 import operator
 import re
 import time
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,16 +13,16 @@ from typing import Any
 import numpy as np
 
 from compiler_gym.compiler_env_state import CompilerEnvState
-from compiler_gym.datasets import Benchmark, BenchmarkUri, Dataset, Datasets
+from compiler_gym.datasets import Benchmark, BenchmarkUri
 from compiler_gym.envs.llvm import commands, programs
 from compiler_gym.envs.llvm.benchmark_from_command_line import BenchmarkFromCommandLine
-from compiler_gym.envs.llvm.datasets import BUILTIN_DEFAULT, CBENCH_DEFAULT, get_llvm_datasets
+from compiler_gym.envs.llvm.choice import BenchmarkChoice, BenchmarkLike
 from compiler_gym.envs.llvm.llvm_benchmark import make_benchmark
 from compiler_gym.envs.llvm.llvm_rewards import llvm_rewards
 from compiler_gym.envs.llvm.observations import SOURCES, llvm_observations
 from compiler_gym.envs.replay import check_replay
 from compiler_gym.envs.spaces_env import SpacesEnv
-from compiler_gym.errors import DownloadFailed, SessionNotFound
+from compiler_gym.errors import SessionNotFound
 from compiler_gym.service import connection
 from compiler_gym.spaces import Commandline, CommandlineFlag, Reward
 from compiler_gym.third_party import llvm
@@ -32,14 +31,8 @@ from compiler_gym.util.version import __version__
 from compiler_gym.validation_result import ValidationResult
 from compiler_gym.views import ObservationSpaceSpec
 
-BenchmarkLike = str | Benchmark | BenchmarkUri
-
 _UNCHANGED = OptionalArgumentValue.UNCHANGED
 _ACTION_SPACE = "PassesAll"
-_NO_CBENCH = (
-    f"no benchmark was chosen and cbench-v1 is not installed, so this is {BUILTIN_DEFAULT}; "
-    f"CompilerGym's default is {CBENCH_DEFAULT}, which is downloaded if you name it"
-)
 _COMMANDLINE = re.compile(r"opt (.*)input\.(?:bc -o output\.bc|ll -S -o output\.ll)")
 # The attribute behind each of the session parameters llvm.get_* and llvm.set_*.
 _PARAMETERS = {
@@ -48,11 +41,11 @@ _PARAMETERS = {
 }
 
 
-class LlvmEnv(SpacesEnv):
+class LlvmEnv(SpacesEnv, BenchmarkChoice):
     """LLVM's pass ordering. Make one with gym.make, whose keywords arrive here.
 
-    `burnish_options` are those of burnish's llvm-v0, such as {"pass-limit": "10s"}. `service`,
-    `connection_settings` and `datasets_site_path` are accepted, and have no effect.
+    `burnish_options` are those of burnish's llvm-v0, such as {"pass-limit": "10s"}. The path of a
+    `service`, `connection_settings` and `datasets_site_path` are accepted, and have no effect.
     """
 
     metadata = {"render.modes": ["human", "ansi"], "render_modes": ["human", "ansi"]}
@@ -73,6 +66,10 @@ class LlvmEnv(SpacesEnv):
         render_mode: str | None = None,
         burnish_options: Mapping[str, object] | None = None,
     ) -> None:
+        if isinstance(service, str):
+            raise ValueError(
+                f"service={service!r}: name a running server in BURNISH_SERVER instead"
+            )
         self._options = dict(burnish_options or {})
         self._counts = {"warmups": 0, "runs": 1}
         self.service: connection.Connection | None = connection.Connection(self._settings())
@@ -83,70 +80,14 @@ class LlvmEnv(SpacesEnv):
         self._check_action_space(action_space)
         self.observation_space, self.reward_space = observation_space, reward_space
         self.render_mode = render_mode
-        self.datasets = Datasets(get_llvm_datasets())
         self.actions: list[int] = []
         self.episode_start_time = time.time()
-
-        self._random = np.random.default_rng()
-        self._required: list[Dataset] = []
-        self._chosen = self._find(benchmark) if benchmark else None
-        self._current = self._chosen or self._default_benchmark()
         self._task = ""
-
-    def _default_benchmark(self) -> Benchmark:
-        """Downloads nothing. Without cBench it is a built-in program, under its own name."""
-        has_cbench = self.datasets[CBENCH_DEFAULT].installed
-        return self.datasets.benchmark(CBENCH_DEFAULT if has_cbench else BUILTIN_DEFAULT)
+        BenchmarkChoice.__init__(self, benchmark)
 
     def _check_action_space(self, name: object) -> None:
         if name and getattr(name, "name", name) != _ACTION_SPACE:
             raise ValueError(f"there is no action space {name!r}; the only one is {_ACTION_SPACE}")
-
-    def _find(self, benchmark: BenchmarkLike) -> Benchmark:
-        if isinstance(benchmark, Benchmark):
-            return benchmark
-        if not isinstance(benchmark, str | BenchmarkUri):
-            raise TypeError(f"a benchmark is a Benchmark or a URI, not {type(benchmark).__name__}")
-        # A benchmark that was made from files is in no dataset, but its state names it.
-        known: Benchmark | None = getattr(self, "_current", None)
-        if known is not None and known == benchmark and known.uri.scheme != "file":
-            return known
-        return self.datasets.benchmark(benchmark)
-
-    @property
-    def benchmark(self) -> Benchmark:
-        """The program of the episode. One that is set here is used from the next reset on."""
-        return self._current
-
-    @benchmark.setter
-    def benchmark(self, benchmark: BenchmarkLike) -> None:
-        self._chosen = self._find(benchmark)
-        if self.in_episode:
-            warnings.warn("the new benchmark is used from the next reset() on", stacklevel=2)
-
-    def require_dataset(self, dataset: str | Dataset) -> bool:
-        """Installs a dataset, from which resets draw until a benchmark is chosen.
-
-        Returns whether it was downloaded now. If it cannot be, this warns and changes nothing.
-        """
-        found = self.datasets[dataset] if isinstance(dataset, str) else dataset
-        missing = not found.installed
-        try:
-            found.install()
-        except DownloadFailed as error:
-            warnings.warn(f"{error}\nGoing on without {found.name}.", stacklevel=2)
-            return False
-        if found not in self._required:
-            self._required.append(found)
-        return missing
-
-    def require_datasets(self, datasets: Iterable[str | Dataset]) -> bool:
-        return sum(map(self.require_dataset, datasets)) > 0
-
-    @property
-    def benchmarks(self) -> list[str]:
-        """The URIs of the programs that need no download, but for the endless generators'."""
-        return [uri for d in self.datasets if d.size and d.installed for uri in d.benchmark_uris()]
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """Seeds the draws of `action_space.sample`, and those from required datasets."""
@@ -173,15 +114,7 @@ class LlvmEnv(SpacesEnv):
             self.reward_space = reward_space
         if seed is not None:
             self.seed(seed)
-        if benchmark is not None:
-            self._chosen = self._find(benchmark)
-        if self._chosen is None and self._required:
-            drawn = self._required[self._random.choice(len(self._required))]
-            self._start(drawn.random_benchmark(self._random))
-        else:
-            if self._chosen is None and self._current == BUILTIN_DEFAULT:
-                warnings.warn(_NO_CBENCH, stacklevel=2)
-            self._start(self._chosen or self._current)
+        self._start(self._next_benchmark(benchmark))
         spec = self.observation_space_spec
         return self.observation[spec.id] if spec else None
 
@@ -253,9 +186,7 @@ class LlvmEnv(SpacesEnv):
             k: v.copy() if type(v) in (list, dict) else v for k, v in vars(self).items()
         }
         twin.service = self.service.fork()
-        twin.datasets = Datasets(self.datasets.datasets(with_deprecated=True))
-        twin._random = copy.deepcopy(self._random)
-        twin._chosen = self._current
+        twin._choose_apart()
         twin._copy_spaces_from(self)
         return twin
 
