@@ -241,3 +241,14 @@ func TestEveryPublishedFileHasADigestAndItsOwnNameOnAMirror(t *testing.T) {
 		}
 	}
 }
+
+func TestADatasetIsListedInPagesAndRemoved(t *testing.T) {
+	s := newStandIn(t, "jotaibench-v0", "a\nb\nc\n", file("a.c", "int a;"))
+	must(t, s.dataset().Download(t.Context(), DownloadOptions{Mirror: s.dir}))
+	if page, total, err := s.dataset().Page(1, 1); err != nil || total != 3 || len(page) != 1 || path.Base(page[0].Name) != "b" {
+		t.Errorf("%v of %d: %v", page, total, err)
+	}
+	must(t, s.dataset().Remove())
+	must(t, s.dataset().Remove())
+	s.wantNothingKept(t)
+}
