@@ -13,8 +13,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import burnish
 
-TRAIN = "avl bignum calendar coroutine crc dijkstra fft format nbody primes sha256 sorts".split()
-TEST = "life queens regex sudoku".split()
+TRAIN = ["avl", "bignum", "calendar", "crc", "dijkstra", "fft", "format", "primes", "sha256"]
+TEST = ["life", "queens", "regex", "sudoku"]
 EPISODE_STEPS = 16
 
 Features = NDArray[np.float32]

@@ -3,8 +3,9 @@
 import tempfile
 from pathlib import Path
 
-import compiler_gym  # registers the environments
 import gym
+
+import compiler_gym  # registers the environments
 
 print("environments:", *compiler_gym.COMPILER_GYM_ENVS)
 

@@ -20,12 +20,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
-from commands import Failed
-from episodes import CARTPOLE, LLVM, Player, balancing, inherited, optimizing, variables
-from markdown import print_table
 
 import burnish
 from burnish._proto import burnish_pb2 as pb
+from commands import Failed
+from episodes import CARTPOLE, LLVM, Player, balancing, inherited, optimizing, variables
+from markdown import print_table
 
 CLIENTS, SESSIONS_EACH = 8, 8
 OWNER_SESSIONS = 2
