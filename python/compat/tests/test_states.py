@@ -29,6 +29,7 @@ def test_the_written_form():
     "text",
     [
         f'"benchmark://a-v0/b,c",0.5,,{LINE}',
+        f"benchmark;reward;walltime;commandline;note\n{STATE.benchmark}; 0.5; 2; {LINE}; best",
         f'\ufeff"Reward",Benchmark,commandline,walltime\r\n0.5,"{STATE.benchmark}",{LINE},2\r\n\r\n',
     ],
 )
@@ -36,7 +37,7 @@ def test_files_as_people_save_them(text):
     assert read(text) == [STATE]
 
 
-@pytest.mark.parametrize("row", ["a,b", "a,much,1,opt", "a,1,-1,opt"])
+@pytest.mark.parametrize("row", ["a,b", "a,much,1,opt", "a,1,-1,opt", "Total,1,1,"])
 def test_a_bad_row_is_placed(tmp_path, row):
     path = tmp_path / "results.csv"
     path.write_text(f"benchmark,reward,walltime,commandline\n{row}\n")

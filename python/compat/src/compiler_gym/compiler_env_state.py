@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import sys
 from collections.abc import Iterable, Iterator
@@ -72,19 +73,21 @@ class CompilerEnvStateWriter:
 
 
 class CompilerEnvStateReader:
-    """Yields the states of a CSV file. A header is optional, and may reorder the columns."""
+    """Yields a CSV file's states. A header is optional, and may reorder or add columns."""
 
     def __init__(self, f: TextIO) -> None:
         self.f = f
 
     def __iter__(self) -> Iterator[CompilerEnvState]:
         columns = list(_COLUMNS)
-        # Spreadsheets begin a file with a byte order mark.
-        rows = csv.reader(line.removeprefix("\ufeff") for line in self.f)
+        lines = iter(self.f)
+        first = next(lines, "").removeprefix("\ufeff")  # as spreadsheets begin a file
+        delimiter = max(",;\t", key=first.count)
+        rows = csv.reader(itertools.chain([first], lines), delimiter=delimiter)
         try:
             for row in rows:
                 names = [cell.strip().lower() for cell in row]
-                if sorted(names) == sorted(_COLUMNS):
+                if set(_COLUMNS) <= set(names):
                     columns = names
                 elif any(names):
                     yield _state_of(columns, row)
@@ -114,7 +117,9 @@ class CompilerEnvStateReader:
 def _state_of(columns: list[str], row: list[str]) -> CompilerEnvState:
     if len(row) != len(columns):
         raise ValueError(f"the row has {len(row)} cells; it needs {', '.join(columns)}")
-    cells = dict(zip(columns, row, strict=True))
+    cells = {column: cell.strip() for column, cell in zip(columns, row, strict=True)}
+    if not (cells["benchmark"] and cells["commandline"]):
+        raise ValueError("the row is no state, since it lacks a benchmark or a commandline")
     return CompilerEnvState(
         benchmark=cells["benchmark"],
         commandline=cells["commandline"],
