@@ -105,8 +105,9 @@ bench-nn: .tools/learn/installed
 bench-online: build .tools/learn/installed
 	PYTHONPATH=bench/size .tools/learn/bin/python bench/learn/online/run.py --burnish bin/burnish $(ARGS)
 
-# ARGS picks among steps and start, and may hold --compilergym PYTHON.
+# ARGS picks among steps and start, and may hold --compilergym PYTHON. The packages are compiled as pip would.
 bench-python: build .venv/installed .tools/compat/installed
+	.venv/bin/python -m compileall -q python/src python/compat/src
 	go build -o build/ ./bench/python/stepper
 	PYTHONPATH=bench/size .venv/bin/python bench/python/run.py --burnish bin/burnish --stepper build/stepper --drop-in .tools/compat/bin/python $(ARGS)
 

@@ -62,7 +62,7 @@ def mean_return(choose: Callable[[Features, Mask], int], rounds: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=5120, help="(default: %(default)s)")
+    parser.add_argument("--steps", type=int, default=4096, help="(default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 

@@ -66,6 +66,7 @@ class Player:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            process_group=0,  # after Ctrl-C it ends with its input
         )
 
     def play(self, episodes: Sequence[Episode]) -> Played:

@@ -34,6 +34,8 @@ with compiler_gym.make("llvm-v0") as env:
     print(*(i for i, flag in enumerate(env.action_space.flags) if flag not in no_ops))
 """
 
+PEER_NOTE = "CompilerGym compiles the source and runs the passes with its own LLVM, version 10."
+
 GO, PEER = "go", "compilergym"
 TITLES = {
     GO: "Go",
@@ -131,6 +133,7 @@ def signed(milliseconds: float) -> str:
 def steps(bench: Bench) -> None:
     rows = []
     for case in bench.cases():
+        print(case.title, file=sys.stderr, flush=True)
         times = bench.time_steps(case)
         for side, each in times.items():
             row = [case.title if side == GO else "", TITLES[side], f"{statistics.mean(each):.4f}"]
@@ -143,9 +146,10 @@ def steps(bench: Bench) -> None:
     print_list(
         [
             f"Every side takes the same random passes on {PROGRAM.name}, {EPISODE_STEPS} to an "
-            f"episode. The sides take turns, and ± is the standard error over the turns.",
+            "episode. The sides take turns, and ± is the standard error over the turns.",
             f"The vector's time is that of a call over {COPIES}. Its copies step in parallel, "
             "and Go's episodes one after another.",
+            *([PEER_NOTE] if bench.args.compilergym else []),
         ]
     )
 
@@ -180,7 +184,7 @@ def main() -> None:
     add("--stepper", type=absolute, required=True, help="the binary of ./stepper")
     add("--drop-in", type=absolute, required=True, metavar="PYTHON", help="one that has gym")
     add("--compilergym", type=absolute, metavar="PYTHON", help="one that has CompilerGym 0.2.5")
-    add("--rounds", type=int, default=30, help=f"of {COPIES} LLVM episodes (%(default)s)")
+    add("--rounds", type=int, default=20, help=f"of {COPIES} LLVM episodes (%(default)s)")
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}: choose among {', '.join(PARTS)}")
@@ -194,6 +198,8 @@ def main() -> None:
                 PARTS[part](Bench(args, Path(work)))
         except (Failed, UsageError) as error:
             sys.exit(str(error))
+        except KeyboardInterrupt:
+            sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import sys
 import threading
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Known(TypedDict):
     """An environment, with episodes and what Go got for them."""
 
     env: str
-    options: dict[str, str]
+    options: dict[str, Any]
     episodes: list[Episode]
     played: Played
 
