@@ -8,6 +8,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -19,7 +21,7 @@ USE = """
 import json, sys
 import burnish, gymnasium
 
-result = burnish.optimize("zoo:shufflenetv2", "faster.onnx", budget=20)
+result = burnish.optimize("model.onnx", budget=10)
 env = gymnasium.make("burnish/llvm-autophase-ic-v0")
 env.reset(seed=0)
 passes = ["-sroa", "-instcombine", "-simplifycfg", "-gvn"]
@@ -48,6 +50,16 @@ def run(tmp_path):
     return output
 
 
+def two_products():
+    """Returns a model whose gain is beyond the noise of a busy machine."""
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 17]>
+        products (float[256, 64] x) => (float[256, 64] y) { h = MatMul(x, a)  y = MatMul(h, b) }""")
+    for name, shape in ("a", (64, 1024)), ("b", (1024, 64)):
+        weights = np.random.default_rng(0).random(shape, np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, name))
+    return model
+
+
 def install(run, folder, *arguments):
     run(sys.executable, "-m", "venv", folder)
     run(folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
@@ -58,6 +70,7 @@ def install(run, folder, *arguments):
 def test_one_install_optimizes_a_model_and_plays_llvm(source, wheel, run, tmp_path):
     url = f"git+{ROOT.as_uri()}#subdirectory=python"
     scripts = install(run, tmp_path / "my env", wheel if source == "wheel" else url)
+    onnx.save(two_products(), tmp_path / "model.onnx")
     file, version, evidence, reward = json.loads(run(scripts / "python", "-c", USE))
     assert file.startswith(str(tmp_path))
     assert evidence["machine"]["library"].startswith(str(tmp_path))
