@@ -120,14 +120,14 @@ type site struct {
 	stop    func() error
 }
 
-func start(t *testing.T, o Options) *site {
+func start(t testing.TB, o Options) *site {
 	t.Helper()
 	s, err := tryStart(t, o)
 	must(t, err)
 	return s
 }
 
-func tryStart(t *testing.T, o Options) (*site, error) {
+func tryStart(t testing.TB, o Options) (*site, error) {
 	s := &site{counters: &counters{hanging: make(chan struct{}, 1)}}
 	registry, families := new(env.Registry), map[string]Family{}
 	for _, entry := range tasks.Entries() {
@@ -162,7 +162,7 @@ func tryStart(t *testing.T, o Options) (*site, error) {
 type client struct {
 	pbconnect.EnvironmentServiceClient
 	pbconnect.PolicyServiceClient
-	t     *testing.T
+	t     testing.TB
 	wire  *http.Transport
 	url   string
 	token string
@@ -175,7 +175,7 @@ func (c *client) Do(r *http.Request) (*http.Response, error) {
 	return c.wire.RoundTrip(r)
 }
 
-func dial(t *testing.T, address, token string, h2c bool, options ...connect.ClientOption) *client {
+func dial(t testing.TB, address, token string, h2c bool, options ...connect.ClientOption) *client {
 	c := &client{t: t, url: address, token: token, wire: &http.Transport{Protocols: new(http.Protocols)}}
 	c.wire.Protocols.SetHTTP1(!h2c)
 	c.wire.Protocols.SetUnencryptedHTTP2(h2c)
@@ -212,7 +212,7 @@ func countOf(step *pb.StepResponse) int64 {
 	return unpack[int64](step.Observation.Ints, new(error))[0]
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -222,7 +222,7 @@ func must(t *testing.T, err error) {
 func errOf[T any](_ T, err error) error { return err }
 
 // expect checks the kind that an error's detail gives a client.
-func expect(t *testing.T, err error, want pb.Error_Kind) {
+func expect(t testing.TB, err error, want pb.Error_Kind) {
 	t.Helper()
 	wire, ok := errors.AsType[*connect.Error](err)
 	if !ok || len(wire.Details()) != 1 {
@@ -233,7 +233,7 @@ func expect(t *testing.T, err error, want pb.Error_Kind) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
