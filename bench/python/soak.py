@@ -1,4 +1,4 @@
-"""Steps 64 sessions on one server while their clients are killed at random. It needs Linux.
+"""Steps 64 to 72 sessions on one server while their clients are killed at random. It needs Linux.
 
 Beside them, clients that own a child server are killed too. It fails if a result differs from
 Go's, if the server grows, or if a session, a process or a file is left behind.
@@ -27,10 +27,11 @@ from commands import Failed
 from episodes import CARTPOLE, LLVM, Player, balancing, inherited, optimizing, variables
 from markdown import print_table
 
-CLIENTS, SESSIONS_EACH = 8, 8
+# One client is killed at a time, so eight are always stepping.
+CLIENTS, SESSIONS_EACH = 9, 8
 OWNER_SESSIONS = 2
-MEAN_SECONDS_BETWEEN_KILLS = 2.5
-SECONDS_TO_END = 10
+SECONDS_BETWEEN_KILLS = (0.5, 4.0)
+SECONDS_TO_START, SECONDS_TO_END = 90, 10
 PASSES = range(124)
 # Shares of the run. Before the first, workers start and caches fill.
 EARLY, LATE = (0.4, 0.6), (0.8, 1.0)
@@ -61,8 +62,8 @@ def write_known(stepper: Path, env: dict[str, str], file: Path) -> None:
     file.write_text(json.dumps(known))
 
 
-def soon(holds: Callable[[], bool]) -> bool:
-    deadline = time.monotonic() + SECONDS_TO_END
+def soon(holds: Callable[[], bool], seconds: float = SECONDS_TO_END) -> bool:
+    deadline = time.monotonic() + seconds
     while not holds():
         if time.monotonic() > deadline:
             return False
@@ -131,16 +132,21 @@ class Soak:
             "sessions": self.sessions(),
         }
 
+    def all_stepping(self) -> bool:
+        for process in (self.server, *self.clients):
+            if process.poll() is not None:
+                raise Failed(f"{process.args!r} ended by itself, with {process.returncode}")
+        return self.sessions() >= CLIENTS * SESSIONS_EACH
+
     def run(self, seconds: float, chance: random.Random) -> list[Sample]:
-        samples, start, next_kill = [], time.monotonic(), MEAN_SECONDS_BETWEEN_KILLS
+        if not soon(self.all_stepping, SECONDS_TO_START):
+            raise Failed(f"only {self.sessions()} sessions are open after {SECONDS_TO_START} s")
+        samples, start, next_kill = [], time.monotonic(), chance.uniform(*SECONDS_BETWEEN_KILLS)
         while (now := time.monotonic() - start) < seconds:
-            for process in (self.server, *self.clients):
-                if process.poll() is not None:
-                    raise Failed(f"{process.args!r} ended by itself, with {process.returncode}")
             samples.append(Sample(now / seconds, self.measure()))
-            if now >= next_kill:
+            if self.all_stepping() and now >= next_kill:
                 self.replace(CLIENTS if self.kills.total() % 4 == 3 else chance.randrange(CLIENTS))
-                next_kill += chance.uniform(0, 2 * MEAN_SECONDS_BETWEEN_KILLS)
+                next_kill = now + chance.uniform(*SECONDS_BETWEEN_KILLS)
             time.sleep(0.25)
         return samples
 
@@ -173,12 +179,12 @@ def report_growth(samples: Sequence[Sample]) -> list[str]:
             statistics.median(s.figures[name] for s in samples if low <= s.share < high)
             for low, high in (EARLY, LATE)
         )
-        most = max(s.figures[name] for s in samples)
-        rows.append([name, *(f"{figure:.0f}" for figure in (early, late, most))])
+        every = [s.figures[name] for s in samples]
+        rows.append([name, *(f"{x:.0f}" for x in (early, late, min(every), max(every)))])
         if name.endswith("MB") and late > MOST_GROWTH * early:
             faults.append(f"{name} grew from {early:.0f} to {late:.0f}")
     windows = [f"median, {low:.0%} to {high:.0%} of the run" for low, high in (EARLY, LATE)]
-    print_table("The shared server", ["", *windows, "most"], rows)
+    print_table("The shared server", ["", *windows, "least", "most"], rows)
     return faults
 
 
