@@ -188,6 +188,18 @@ def test_paths_follow_the_working_directory(tmp_path, monkeypatch):
     assert "@other" in other.observe("Ir")
 
 
+def test_a_folder_does_not_hide_the_dataset_of_its_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "builtin-v0", "mine-v0":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "f.c").write_text(SOURCE)
+    env = burnish.make("llvm-v0", task="builtin-v0")
+    for task in None, "builtin-v0":
+        assert env.reset(seed=1, options={"task": task})[1]["task"].startswith("benchmark://")
+    for task in "./builtin-v0", "mine-v0":
+        assert env.reset(seed=1, options={"task": task})[1]["task"].endswith("-v0/f.c")
+
+
 def test_render_a_game():
     env = burnish.make("catch-v0", render_mode="rgb_array")
     observation, _ = env.reset(seed=1)

@@ -62,6 +62,8 @@ def test_tokens_and_limits(serve, tmp_path):
             env.reset()
         with burnish.connect(url, TOKEN) as client:
             wait_for(lambda: open_sessions(client) == 0)
+        with pytest.raises(burnish.AccessError):
+            burnish.connect(url)  # the token of an earlier call is not its default
 
 
 def test_a_pickle_names_the_server_and_not_the_token(serve):

@@ -28,6 +28,7 @@ _TRIES = 3
 _clients: weakref.WeakSet[Client] = weakref.WeakSet()
 # The clients that nobody closes, by address: "" for the child, and those that pickles name.
 _shared: dict[str, Client] = {}
+# What `connect` was given, for the clients that come from pickles.
 _tokens: dict[str, str] = {}
 
 
@@ -98,7 +99,8 @@ class Client:
             return self._current
 
     def _dial(self) -> Link:
-        token = self._token or _tokens.get(self._url) or os.environ.get("BURNISH_TOKEN", "")
+        own = _tokens.get(self._url) if self._token is None else self._token
+        token = own or os.environ.get("BURNISH_TOKEN", "")
         ca_file = self._ca_file or os.environ.get("BURNISH_CA_FILE") or None
         return Link(self._url, token.strip(), ca_file)
 
@@ -154,7 +156,7 @@ def connect(
             BURNISH_CA_FILE.
     """
     url = _canonical(url if isinstance(url, str) else str(Path(url).absolute()))
-    client = Client(url, token, None if ca_file is None else str(Path(ca_file).absolute()))
+    client = Client(url, token or "", None if ca_file is None else str(Path(ca_file).absolute()))
     client.envs()
     if token:
         _tokens[url] = token

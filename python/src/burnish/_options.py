@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from burnish.errors import OptionError, TaskError
@@ -13,7 +13,9 @@ _FILE_OPTIONS = frozenset({"task", "inputs", "clang", "worker"})
 _FILE_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".ll", ".bc", ".onnx", ".npz", ".json")
 
 
-def options_text(options: Mapping[str, object], files: bool) -> dict[str, str]:
+def options_text(
+    options: Mapping[str, object], files: bool, is_dataset: Callable[[str], bool]
+) -> dict[str, str]:
     """Spell options as the server does. files says that they may name this machine's files."""
     texts = {}
     for key, value in options.items():
@@ -24,17 +26,25 @@ def options_text(options: Mapping[str, object], files: bool) -> dict[str, str]:
         if not _is_utf8(text):
             raise OptionError(f"option {name}={text!r}: it is not valid UTF-8")
         is_command = name in ("clang", "worker") and os.sep not in text
-        texts[name] = _located(text) if files and name in _FILE_OPTIONS and not is_command else text
+        if name == "task" and isinstance(value, str):
+            text = task_text(value, files, is_dataset)
+        elif files and name in _FILE_OPTIONS and not is_command:
+            text = _located(text)
+        texts[name] = text
     return texts
 
 
-def task_text(task: object, files: bool) -> str:
+def task_text(task: object, files: bool, is_dataset: Callable[[str], bool]) -> str:
     """Spell the task of a reset."""
     if task is None:
         return ""
     if not isinstance(task, str | os.PathLike) or not _is_utf8(text := os.fsdecode(task)):
         raise TaskError(f"the task {task!r} is not a name or a path in UTF-8")
-    return _located(text) if files else text
+    located = _located(text) if files else text
+    # As in Go, `burnish corpus bitcode npb-v0 -o npb-v0` must not change what the name means.
+    if located != text and isinstance(task, str) and not Path(text).suffix and is_dataset(text):
+        return text
+    return located
 
 
 def _text(value: object) -> str:

@@ -66,7 +66,7 @@ class Session:
         self._files = "worker" in declared_options(self.client, name) and not self.client._run(
             lambda link: link.about.remote
         )
-        self.options = _options.options_text(options or {}, self._files)
+        self.options = _options.options_text(options or {}, self._files, self._is_dataset)
         self._step_limit = step_limit
         self._begin(None)
         self._handle, spec = self.client._run(self._open)
@@ -98,7 +98,12 @@ class Session:
 
     def start(self, seed: int, task: object) -> Start:
         """Check the arguments of a reset."""
-        return Start(seed % (1 << 64), _options.task_text(task, self._files))
+        return Start(seed % (1 << 64), _options.task_text(task, self._files, self._is_dataset))
+
+    def _is_dataset(self, name: str) -> bool:
+        reply = self.client._call("ListDatasets", pb.ListDatasetsRequest())
+        datasets = pb.ListDatasetsResponse.FromString(reply).datasets
+        return any(dataset.name.partition("://")[2] == name for dataset in datasets)
 
     def check(self, actions: Iterable[Any]) -> tuple[Action, ...]:
         """Check the actions of a step, and that there is an episode to take them in."""
