@@ -75,16 +75,13 @@ func TestControlTasksMatchGymnasium(t *testing.T) {
 	}
 }
 
-func BenchmarkStep(b *testing.B) {
+func BenchmarkEpisode(b *testing.B) {
 	for _, entry := range Entries() {
 		b.Run(entry.Name, func(b *testing.B) {
 			e := open(b, entry.Name)
-			action, step := randomPolicy(e)(env.Step{}), env.Step{Terminated: true}
+			action := randomPolicy(e)(env.Step{})
 			for b.Loop() {
-				if step.Done() {
-					step, _ = e.Reset(b.Context(), env.Start{})
-				}
-				step, _ = e.Step(b.Context(), action)
+				play(b, e, env.Start{}, 1, func(env.Step) env.Action { return action })
 			}
 		})
 	}
