@@ -31,6 +31,7 @@ def test_train_writes_only_what_is_asked_for(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = burnish.train("ppo", "CartPole-v1", learning_rate=1e-5, hidden=[8, 8], **TINY)
     assert not list(tmp_path.iterdir()) and not result.interrupted
+    assert str(result).startswith("ppo on CartPole-v1") and "policy." not in str(result)
     assert result.metrics[-1]["step"] == result.steps >= 64
     assert float(result.policy.settings["learning-rate"]) == 1e-5
     assert result.policy.settings["hidden"] == "8,8"
@@ -186,3 +187,22 @@ def test_a_policy_outlives_its_process_and_its_server(dqn, states):
         assert (pool.apply(dqn.predict, [states]) == want).all()
     os.kill(_client.child_pid(), signal.SIGKILL)
     assert (dqn.predict(states) == want).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "length"),
+    [
+        ("CartPole-v1", {"max_steps": 3}, 3),
+        ("llvm-size-v0", {"max_steps": 1, "flags": ["-DA=1", "-DB=a b"], "reward": None}, 1),
+        ("gym:FrozenLake-v1", {"desc": ["GGG", "GSG", "GGG"], "map_name": None}, 1),
+    ],
+)
+def test_make_and_the_commands_take_the_same_options(name, options, length, tmp_path):
+    if name.startswith("llvm"):
+        (tmp_path / "f.c").write_text("int f(int x) { return x + A; }")
+        options = {**options, "task": tmp_path / "f.c"}
+    assert burnish.evaluate("random", name, episodes=1, options=options).lengths == [length]
+    with burnish.make(name, **options) as env:
+        env.reset(seed=0)
+        ends = [any(env.step(env.sample_action())[2:4]) for _ in range(length)]
+    assert ends == [False] * (length - 1) + [True]

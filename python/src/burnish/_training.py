@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from burnish import _command
+from burnish import _command, _options
 from burnish._command import Follow, StrPath
 from burnish._policy import Policy, load_policy
 from burnish.datasets import Dataset
@@ -99,7 +99,7 @@ def train(
             steps=steps,
             output=output,
             data=_dataset_files(data, folder),
-            option=_options(options),
+            option=_option_flags(env, options),
             task=tasks,
             skip_task=skip_tasks,
             episode_steps=episode_steps,
@@ -112,13 +112,16 @@ def train(
         reply = _command.run(["train", algorithm, *flags, *_command.flags(**values)], (), progress)
         evidence = reply.evidence
         rows = Path(evidence["metrics"]).read_bytes() if evidence.get("metrics") else b""
+        # The summary must not send the reader to files that are about to be removed.
+        lines = reply.summary.replace(f" → {folder}/policy.safetensors", "").splitlines()
+        summary = "\n".join(lines[:1] + [line for line in lines[1:] if folder not in line])
         return TrainResult(
             policy=load_policy(evidence["policy"]),
             steps=evidence["steps"],
             mean_return=evidence.get("return"),
             interrupted=evidence["outcome"] == "interrupted",
             metrics=[json.loads(row) for row in rows.splitlines()],
-            summary=reply.summary.replace(folder + os.sep, ""),
+            summary=summary.replace(folder + os.sep, ""),
             evidence=evidence,
         )
 
@@ -149,7 +152,7 @@ def evaluate(
         episodes=episodes,
         **_actions(deterministic),
         epsilon=epsilon,
-        option=_options(options),
+        option=_option_flags(env, options),
         task=tasks,
         skip_task=skip_tasks,
         episode_steps=episode_steps,
@@ -189,7 +192,7 @@ def collect(
             overwrite=overwrite,
             **_actions(deterministic),
             epsilon=epsilon,
-            option=_options(options),
+            option=_option_flags(env, options),
             task=tasks,
             skip_task=skip_tasks,
             episode_steps=episode_steps,
@@ -226,8 +229,9 @@ def _name(env: object) -> str:
     return env.removeprefix("burnish/")
 
 
-def _options(options: Mapping[str, object] | None) -> list[str]:
-    return [f"{name}={_command.text(value)}" for name, value in (options or {}).items()]
+def _option_flags(env: str | None, options: Mapping[str, object] | None) -> list[str]:
+    texts = _options.spell("" if env is None else _name(env), options or {})
+    return [f"{name}={text}" for name, text in texts.items()]
 
 
 def _setting(value: object) -> object:

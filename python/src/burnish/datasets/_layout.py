@@ -65,7 +65,7 @@ def read_metadata(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: is not a dataset's metadata; restore it from a copy")
     if (version := ours.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
         raise InputError(
-            f"{path}: the dataset has format version {version}, and this burnish reads up to "
+            f"{path}: the dataset has format version {version!r}, and this burnish reads up to "
             f"{FORMAT_VERSION}; use a newer burnish"
         )
     return metadata

@@ -94,7 +94,15 @@ def _blame(place: object) -> Iterator[None]:
         raise
     except KeyError as error:
         raise InputError(f"{place}: something is missing: {error.args[0]}") from error
-    except (AssertionError, AttributeError, OSError, RuntimeError, TypeError, ValueError) as error:
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise InputError(f"{place}: cannot be read: {error}") from error
 
 
