@@ -14,7 +14,7 @@ from gymnasium.utils.env_checker import check_env, data_equivalence
 from processes import python
 
 import burnish
-from burnish import _client, _registry, _view, errors
+from burnish import _client, _options, _registry, _view, errors
 
 LLVM = "llvm-autophase-ic-v0"
 SOURCE = "int twice(int x) { int y = x; return y + y; }\n"
@@ -198,6 +198,12 @@ def test_a_folder_does_not_hide_the_dataset_of_its_name(tmp_path, monkeypatch):
         assert env.reset(seed=1, options={"task": task})[1]["task"].startswith("benchmark://")
     for task in "./builtin-v0", "mine-v0":
         assert env.reset(seed=1, options={"task": task})[1]["task"].endswith("-v0/f.c")
+
+
+def test_an_option_is_sent_under_its_declared_name():
+    texts = _options.spell("sudoku-v0", {"board_size": 9, "max_steps": 2})
+    sent = _options.as_declared(texts, ["board_size", "max-steps"])
+    assert sent == {"board_size": "9", "max-steps": "2"}
 
 
 def test_render_a_game():

@@ -193,7 +193,7 @@ def test_a_policy_outlives_its_process_and_its_server(dqn, states):
     ("name", "options", "length"),
     [
         ("CartPole-v1", {"max_steps": 3}, 3),
-        ("llvm-size-v0", {"max_steps": 1, "flags": ["-DA=1", "-DB=a b"], "reward": None}, 1),
+        ("llvm-size-v0", {"max_steps": 1, "flags": ["-DA=1", "-DB=a b"], "clang": None}, 1),
         ("gym:FrozenLake-v1", {"desc": ["GGG", "GSG", "GGG"], "map_name": None}, 1),
     ],
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from burnish.errors import OptionError, TaskError
@@ -13,25 +13,41 @@ _FILE_OPTIONS = frozenset({"task", "inputs", "clang", "worker"})
 _FILE_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".ll", ".bc", ".onnx", ".npz", ".json")
 
 
-def options_text(
-    options: Mapping[str, object], files: bool, is_dataset: Callable[[str], bool]
-) -> dict[str, str]:
-    """Spell options as the server does. files says that they may name this machine's files."""
+def spell(environment: str, options: Mapping[str, object]) -> dict[str, str]:
+    """Spell an environment's options as the server and the commands do."""
     texts = {}
-    for key, value in options.items():
-        name = key.replace("_", "-")
-        if value is None and name not in ("observation", "reward"):
+    for name, value in options.items():
+        if environment.startswith("gym:"):
+            # Keywords of gymnasium.make, which are read back as Python's literals.
+            text = str(value) if isinstance(value, list | tuple | dict | None) else _text(value)
+        elif value is None and name not in ("observation", "reward"):
             continue
-        text = _text(value)
+        else:
+            name, text = name.replace("_", "-"), _text(value)
         if not _is_utf8(text):
             raise OptionError(f"option {name}={text!r}: it is not valid UTF-8")
-        is_command = name in ("clang", "worker") and os.sep not in text
-        if name == "task" and isinstance(value, str):
-            text = task_text(value, files, is_dataset)
-        elif files and name in _FILE_OPTIONS and not is_command:
-            text = _located(text)
         texts[name] = text
     return texts
+
+
+def options_text(
+    environment: str, options: Mapping[str, object], files: bool, is_dataset: Callable[[str], bool]
+) -> dict[str, str]:
+    """Spell options for the server. files says that they may name this machine's files."""
+    texts = spell(environment, options)
+    for name in _FILE_OPTIONS & texts.keys() if files else ():
+        text = texts[name]
+        if name == "task" and isinstance(options[name], str):
+            texts[name] = task_text(text, files, is_dataset)
+        elif name not in ("clang", "worker") or os.sep in text:  # or else it is on the PATH
+            texts[name] = _located(text)
+    return texts
+
+
+def as_declared(texts: Mapping[str, str], declared: Iterable[str]) -> dict[str, str]:
+    """Give back their underscores to the options that a Go program has registered with some."""
+    own = {name.replace("_", "-"): name for name in sorted(declared, reverse=True)}
+    return {own.get(name, name): text for name, text in texts.items()}
 
 
 def task_text(task: object, files: bool, is_dataset: Callable[[str], bool]) -> str:

@@ -62,11 +62,11 @@ class Session:
         step_limit: int = 0,
     ) -> None:
         self.name, self.client = name, client or _client.default()
+        declared = declared_options(self.client, name)
         # An environment that runs workers is a compiler's, whose tasks are files.
-        self._files = "worker" in declared_options(self.client, name) and not self.client._run(
-            lambda link: link.about.remote
-        )
-        self.options = _options.options_text(options or {}, self._files, self._is_dataset)
+        self._files = "worker" in declared and not self.client._run(lambda link: link.about.remote)
+        texts = _options.options_text(name, options or {}, self._files, self._is_dataset)
+        self.options = _options.as_declared(texts, declared)
         self._step_limit = step_limit
         self._begin(None)
         self._handle, spec = self.client._run(self._open)
