@@ -242,7 +242,7 @@ def _setting(value: object) -> object:
 
 def _policy_file(policy: Policy | StrPath | None, folder: str) -> StrPath | None:
     if isinstance(policy, Policy):
-        return policy._file(Path(folder, "given.safetensors"))
+        return policy._file(Path(folder, "policy"))
     if policy is not None and not isinstance(policy, str | os.PathLike):
         raise InputError(f"a policy is a burnish.Policy or a path, and not {type(policy).__name__}")
     return policy
