@@ -112,8 +112,9 @@ func TestAHungCallEndsWithItsClientItsSessionOrTheServer(t *testing.T) {
 	ctx, leave := context.WithCancel(t.Context())
 	ended := hangUp(ctx, id)
 	must(t, s.step(other, add))
-	leave()
-	<-ended
+	if leave(); <-ended == nil {
+		t.Error("a call that was given up succeeded")
+	}
 	must(t, s.step(id, add))
 
 	ended = hangUp(t.Context(), id)
