@@ -31,7 +31,8 @@ def make(side: str, name: str, options: dict[str, Any]) -> Any:
     import gym
     from compiler_gym.envs.llvm import make_benchmark
 
-    benchmark = make_benchmark(options.pop("task"))
+    task = options.pop("task")
+    benchmark = task if side == "drop-in" else make_benchmark(task)
     return gym.make(name, benchmark=benchmark, **({"burnish_options": options} if options else {}))
 
 

@@ -22,7 +22,8 @@ from markdown import ABSENT, print_list, print_table
 from player import COPIES
 
 HERE = Path(__file__).resolve().parent
-# About 1,100 instructions. It is given as a source, so that CompilerGym can compile it too.
+# About 1,100 instructions. CompilerGym is given the source.
+TASK = "benchmark://builtin-v0/sha256"
 PROGRAM = HERE.parents[1] / "internal/llvm/corpus/programs/sha256.c"
 EPISODE_STEPS = 20
 STARTS = 3
@@ -65,7 +66,7 @@ class Bench:
         if side == GO:
             return [self.args.stepper, env, json.dumps(options)]
         if side == PEER:
-            options = {"task": options["task"]}
+            options = {"task": str(PROGRAM)}
         python = {"drop-in": self.args.drop_in, PEER: self.args.compilergym}.get(side)
         return [python or sys.executable, HERE / "player.py", side, env, json.dumps(options)]
 
@@ -87,9 +88,9 @@ class Bench:
         ]
         ours = [GO, "gymnasium", "vector", "drop-in"]
         every = [*ours, PEER] if self.args.compilergym else ours
-        task = {"task": str(PROGRAM)}
+        task = {"task": TASK}
         yield Case("LLVM, cache off", LLVM, task | {"cache": "false"}, every, rounds)
-        yield Case("LLVM, every step in the cache", LLVM, task, ours, rounds[:1] * count * 4)
+        yield Case("LLVM, every step in the cache", LLVM, task, ours, rounds[:1] * count * 2)
         poles = [[balancing(next(seeds)) for _ in range(COPIES)] for _ in range(count * 4)]
         yield Case(CARTPOLE, CARTPOLE, {}, ours[:3], poles)
 
@@ -115,7 +116,7 @@ class Bench:
         return {side: each[1:] for side, each in times.items()}
 
     def time_start(self, side: str, env: str, home: str) -> float:
-        options = {"task": str(PROGRAM)} if env == LLVM else {}
+        options = {"task": TASK} if env == LLVM else {}
         command = [*self.command(side, env, options), "--first"]
         return float(run(command, env=self.variables(side, home), timeout=START_SECONDS).stdout)
 
