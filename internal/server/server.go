@@ -97,8 +97,10 @@ func Serve(ctx context.Context, o Options, catalog Catalog) error {
 	defer door.remove()
 	s := &server{options: o, catalog: catalog, guard: g, table: newTable(o.MaxSessions, o.Idle), workers: new(proc.Commons), timing: newTurn()}
 
+	life, end := context.WithCancel(ctx)
+	defer end()
 	web := &http.Server{
-		Handler: s.handler(), TLSConfig: door.tls, Protocols: new(http.Protocols),
+		Handler: s.handler(life), TLSConfig: door.tls, Protocols: new(http.Protocols),
 		MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0),
 	}
 	web.Protocols.SetHTTP1(true)

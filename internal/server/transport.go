@@ -50,7 +50,7 @@ func (s *server) watchConnections(web *http.Server) {
 		return context.WithValue(ctx, connectionKey{}, c)
 	}
 	web.ConnState = func(conn net.Conn, state http.ConnState) {
-		if state != http.StateClosed {
+		if state != http.StateClosed && state != http.StateHijacked {
 			return
 		}
 		if c, ok := open.LoadAndDelete(conn); ok {
@@ -59,7 +59,8 @@ func (s *server) watchConnections(web *http.Server) {
 	}
 }
 
-func (s *server) handler() http.Handler {
+// handler answers every protocol. life ends the connections that were upgraded, which http.Server forgets.
+func (s *server) handler(life context.Context) http.Handler {
 	options := []connect.HandlerOption{
 		connect.WithReadMaxBytes(s.options.MaxMessageBytes),
 		// Compression costs more than it saves on a socket, and lets a small request unpack to a large one.
@@ -72,6 +73,10 @@ func (s *server) handler() http.Handler {
 	mux.Handle(pbconnect.NewLlvmServiceHandler(s, options...))
 	refusals := connect.NewErrorWriter()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !s.guard.remote && r.Header.Get("Upgrade") == framesProtocol {
+			s.serveFrames(life, w)
+			return
+		}
 		most := int64(s.options.MaxMessageBytes) + envelopeBytes
 		r.Body = boundedBody{http.MaxBytesReader(w, r.Body, most), w}
 		if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
@@ -81,7 +86,7 @@ func (s *server) handler() http.Handler {
 		}
 		err := s.authenticate(r)
 		if err == nil && r.ContentLength > most {
-			err = failf(pb.Error_KIND_LIMIT, "the request has %d bytes, and the server takes at most %d; send less, or raise its --max-message", r.ContentLength, s.options.MaxMessageBytes)
+			err = tooLarge(r.ContentLength, s.options.MaxMessageBytes)
 		}
 		if err != nil {
 			// Otherwise net/http would read the body before it answers.
@@ -91,6 +96,10 @@ func (s *server) handler() http.Handler {
 		}
 		mux.ServeHTTP(w, r)
 	})
+}
+
+func tooLarge(size int64, most int) error {
+	return failf(pb.Error_KIND_LIMIT, "the request has %d bytes, and the server takes at most %d; send less, or raise its --max-message", size, most)
 }
 
 func (s *server) authenticate(r *http.Request) error {
@@ -129,7 +138,7 @@ type boundedBody struct {
 
 func (b boundedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+	if _, past := errors.AsType[*http.MaxBytesError](err); past {
 		_ = http.NewResponseController(b.reply).SetReadDeadline(time.Now())
 	}
 	return n, err

@@ -267,5 +267,6 @@ def test_the_child_keeps_idle_sessions_and_survives_a_cleaned_tmp():
     assert link.about.idle_seconds == 0
     Path(link.url.removeprefix("unix:")).unlink()
     link._calls.hang_up()
+    link._frames.hang_up()
     env.step(1)
     assert env._session.actions == [0, 1] and not running(link.child.pid)

@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError, Message
 from burnish import errors
 from burnish._child import Child
 from burnish._proto import burnish_pb2 as pb
-from burnish._transport import Reply, Transport, parse_address
+from burnish._transport import Frames, Reply, Transport, parse_address
 
 _DESCRIBE_SECONDS = 30.0
 _CLOSE_SECONDS = 5.0
@@ -22,6 +22,7 @@ _PATHS = {
     for service in pb.DESCRIPTOR.services_by_name.values()
     for method in service.methods
 }
+_FRAME_TAGS = {"Step": 1, "Batch": 2}
 
 
 class LostError(errors.ServerError):
@@ -97,6 +98,7 @@ class Link:
         # The server frees a session when the connection that opened it ends. An interrupted step
         # ends its connection, so sessions are opened on others.
         self._anchors = Transport(address, token, ca_file)
+        self._frames = Frames(address)
         self.about = pb.DescribeResponse()
         reply = self.call("Describe", pb.DescribeRequest(), _DESCRIBE_SECONDS)
         self.about = pb.DescribeResponse.FromString(reply)
@@ -109,8 +111,13 @@ class Link:
         if 0 < self.about.max_message_bytes < len(body):
             most = self.about.max_message_bytes
             raise errors.LimitError(f"the request has {len(body)} bytes; the server takes {most}")
-        transport = self._anchors if method in ("Open", "Fork", "LoadPolicy") else self._calls
         try:
+            if self.child is not None and (tag := _FRAME_TAGS.get(method)):
+                answered, message = self._frames.exchange(tag, body)
+                if answered != tag:
+                    raise exception(pb.Error.FromString(message))
+                return message
+            transport = self._anchors if method in ("Open", "Fork", "LoadPolicy") else self._calls
             reply = transport.post(_PATHS[method], body, timeout)
         except OSError as error:
             # A caller's signal handler may raise TimeoutError, which says nothing of the server.
@@ -133,6 +140,7 @@ class Link:
         self.open = False
         self._calls.hang_up()
         self._anchors.hang_up()
+        self._frames.hang_up()
         if self.child is None:
             return ""
         if self._owner != os.getpid():

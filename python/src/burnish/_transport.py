@@ -1,4 +1,5 @@
 """Unary calls of the Connect protocol over HTTP/1.1. It knows no message of the schema.
+Steps on a child server go in the bare frames of internal/server/frames.go instead.
 
 http.client takes longer to parse a reply's headers than the server takes for a small step, and
 gRPC's runtime does not survive os.fork, so this speaks the little HTTP that is needed itself.
@@ -10,6 +11,7 @@ import ipaddress
 import re
 import select
 import socket
+import struct
 import time
 from collections import deque
 from pathlib import Path
@@ -26,6 +28,10 @@ _CONNECT_SECONDS = 10.0
 _RESTED_SECONDS = 1.0
 _READ_BYTES = 1 << 16
 _MOST_HEADER_BYTES = 1 << 16
+_UPGRADE = (
+    b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: burnish-frames/1\r\n\r\n"
+)
+_FRAME_HEADER = struct.Struct("<BI")
 _HEADERS = re.compile(rb"\n(content-length|content-type|transfer-encoding|connection):([^\r]*)")
 
 
@@ -104,6 +110,20 @@ class _Connection:
             return Reply(int(head[9:12]), kind, self._body(headers))
         except ValueError:
             raise ConnectionError("the answer is not HTTP") from None
+
+    def upgrade(self) -> None:
+        self.sock.sendall(_UPGRADE)
+        if not self._until(b"\r\n\r\n").startswith(b"HTTP/1.1 101"):
+            raise ConnectionError("the binary is of another version than the package")
+
+    def exchange_frame(self, tag: int, body: bytes) -> tuple[int, bytes]:
+        self.sock.sendall(_FRAME_HEADER.pack(tag, len(body)) + body)
+        data = self._receive()
+        while len(data) < _FRAME_HEADER.size:
+            data += self._receive()
+        tag, size = _FRAME_HEADER.unpack_from(data)
+        self._unread = data[_FRAME_HEADER.size :]
+        return tag, self._exactly(size)
 
     def _body(self, headers: dict[bytes, bytes]) -> bytes:
         if b"content-length" in headers:
@@ -236,6 +256,24 @@ class Transport:
                 f"the certificate of {host} is not trusted: {error.verify_message}; "
                 "name its authority with ca_file or BURNISH_CA_FILE"
             ) from None
+
+
+class Frames(Transport):
+    """A pool of connections that have been upgraded to frames."""
+
+    def exchange(self, tag: int, body: bytes) -> tuple[int, bytes]:
+        """Send one frame, with the same doubts as post, and return the reply's tag and message."""
+        rested = self._pop()  # a child never closes one while it lives
+        connection = rested or _Connection(self._dial_unix())
+        try:
+            if rested is None:
+                connection.upgrade()
+            reply = connection.exchange_frame(tag, body)
+        except BaseException:
+            connection.sock.close()
+            raise
+        self._idle.append(connection)
+        return reply
 
 
 def _tls_context(ca_file: str | None) -> ssl.SSLContext:

@@ -68,7 +68,7 @@ def step_of(spec: Spec, reply: pb.StepResponse, observe: Sequence[str] = ()) -> 
         reply.no_effect,
         reply.illegal,
         reply.failure,
-        dict(sorted(metrics.items())) if metrics else {},
+        {name: metrics[name] for name in sorted(metrics)},
         np.frombuffer(mask.legal, np.bool_).copy() if mask.legal else None,
         _indices(mask.locations) if mask.locations else None,
         [value_of(spec.observations[name], value) for name, value in asked],
