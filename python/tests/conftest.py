@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def pytest_configure(config):
     """Runs before collection, at which a test module may already start the server."""
+    # A shell's background job starts with Ctrl-C ignored, and so would every Python below it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     home = tempfile.mkdtemp(prefix="burnish-test-")
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
     os.environ["BURNISH_HOME"] = home
