@@ -17,7 +17,7 @@ type path struct {
 	pass   *passes.Pass
 	// key is equal for equal paths.
 	key xxh3.Uint128
-	// visitor is the last worker that was given the path. It may have lost the module since.
+	// visitor is the last worker that was given the path, until it takes the module further. It may have lost it.
 	visitor atomic.Pointer[worker]
 }
 

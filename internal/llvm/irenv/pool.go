@@ -50,11 +50,12 @@ type pool struct {
 	closed  bool
 }
 
-// waiter is a visit that found every worker busy.
+// waiter is a visit that found every worker busy, or that insists on its home.
 type waiter struct {
-	home  *worker
-	since time.Time
-	given chan *worker
+	home    *worker
+	insists bool
+	since   time.Time
+	given   chan *worker
 }
 
 // worker is a process and what the pool knows it to hold. All but busy belongs to whoever took it.
@@ -98,36 +99,71 @@ func (p *pool) visit(ctx context.Context, clang *toolchain.Clang, to *path, q re
 
 // take returns an idle worker, and the longest part of the path that it holds, if any.
 func (p *pool) take(ctx context.Context, to *path) (*worker, *path, error) {
+	for mayInsist := true; ; mayInsist = false {
+		w, wait, err := p.ask(to, mayInsist)
+		if err != nil {
+			return nil, nil, err
+		}
+		if wait != nil {
+			var overdue <-chan time.Time
+			if wait.insists {
+				overdue = time.After(patience)
+			}
+			select {
+			case w = <-wait.given:
+			case <-overdue:
+				p.giveUp(wait)
+				continue
+			case <-ctx.Done():
+				p.giveUp(wait)
+				return nil, nil, context.Cause(ctx)
+			}
+		}
+		for from := to; from != nil; from = from.before {
+			if _, holds := w.live[from.key]; holds {
+				from.visitor.CompareAndSwap(w, nil) // the module is about to move on
+				return w, from, nil
+			}
+		}
+		return w, nil, nil
+	}
+}
+
+// ask returns a worker, or else a place in the queue.
+func (p *pool) ask(to *path, mayInsist bool) (*worker, *waiter, error) {
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.closed {
-		p.mu.Unlock()
 		return nil, nil, proc.ErrClosed
 	}
 	w, from := p.nearest(to)
-	if w == nil && len(p.workers) < p.most {
+	insists := mayInsist && from == nil && p.worthWaiting(to)
+	if !insists && w == nil && len(p.workers) < p.most {
 		w = &worker{process: proc.New(p.spec), live: map[xxh3.Uint128]live{}}
 		p.workers = append(p.workers, w)
 	}
-	if w != nil {
+	if !insists && w != nil {
 		w.busy = true
-		p.mu.Unlock()
-		return w, from, nil
+		return w, nil, nil
 	}
-	wait := &waiter{to.home(), time.Now(), make(chan *worker, 1)}
+	wait := &waiter{home: to.home(), insists: insists, since: time.Now(), given: make(chan *worker, 1)}
 	p.waiting = append(p.waiting, wait)
-	p.mu.Unlock()
-	select {
-	case w = <-wait.given:
-	case <-ctx.Done():
-		p.giveUp(wait)
-		return nil, nil, context.Cause(ctx)
+	return nil, wait, nil
+}
+
+// worthWaiting reports whether fewer visits stand before the worker that holds a path than another would have to replay.
+func (p *pool) worthWaiting(to *path) bool {
+	home := to.home()
+	if home == nil || !home.busy {
+		return false
 	}
-	for from = to; from != nil; from = from.before {
-		if _, holds := w.live[from.key]; holds {
-			break
+	ahead := 1
+	for _, wait := range p.waiting {
+		if wait.home == home {
+			ahead++
 		}
 	}
-	return w, from, nil
+	return ahead < len(to.since(nil))
 }
 
 func (p *pool) giveUp(wait *waiter) {
@@ -161,13 +197,16 @@ func (p *pool) nearest(to *path) (idle *worker, from *path) {
 func (p *pool) release(w *worker) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.waiting) == 0 {
+	next := slices.IndexFunc(p.waiting, func(wait *waiter) bool {
+		return wait.home == w || wait.home == nil || time.Since(wait.since) > patience
+	})
+	if next < 0 {
+		next = slices.IndexFunc(p.waiting, func(wait *waiter) bool { return !wait.insists })
+	}
+	if next < 0 {
 		w.busy = false
 		return
 	}
-	next := max(0, slices.IndexFunc(p.waiting, func(wait *waiter) bool {
-		return wait.home == w || wait.home == nil || time.Since(wait.since) > patience
-	}))
 	p.waiting[next].given <- w
 	p.waiting = slices.Delete(p.waiting, next, next+1)
 }

@@ -114,7 +114,7 @@ func TestAWorkerThatDoesNotStartIsNotTheProgramsFault(t *testing.T) {
 func TestAWorkerGoesFirstToAVisitWhoseModuleItHolds(t *testing.T) {
 	ours, other := &worker{busy: true}, &worker{busy: true}
 	wait := func(home *worker, waited time.Duration) *waiter {
-		return &waiter{home, time.Now().Add(-waited), make(chan *worker, 1)}
+		return &waiter{home: home, since: time.Now().Add(-waited), given: make(chan *worker, 1)}
 	}
 	overdue, stranger, regular := wait(other, time.Hour), wait(other, -time.Hour), wait(ours, -time.Hour)
 	p := &pool{waiting: []*waiter{overdue, stranger, regular}}
@@ -125,5 +125,33 @@ func TestAWorkerGoesFirstToAVisitWhoseModuleItHolds(t *testing.T) {
 	}
 	if p.giveUp(stranger); ours.busy {
 		t.Error("a visit that gave up kept its worker")
+	}
+}
+
+func TestAVisitWaitsForItsWorkerWhenAReplayWouldTakeLonger(t *testing.T) {
+	home, other := &worker{busy: true}, &worker{}
+	p := &pool{workers: []*worker{home, other}, most: 2}
+	pass := &passes.Pass{Name: "gvn"}
+	held := startPath(nil, 0).then(pass)
+	held.visitor.Store(home)
+
+	_, first, _ := p.ask(held.then(pass), true)
+	if first == nil || other.busy {
+		t.Fatal("two steps were replayed to save waiting for one")
+	}
+	if w, _, _ := p.ask(held.then(pass), true); w != other {
+		t.Error("a second visit did not take the idle worker")
+	}
+	first.since = first.since.Add(time.Hour)
+	if p.release(other); other.busy {
+		t.Error("the visit was given a worker that lacks its module")
+	}
+	if p.release(home); len(first.given) != 1 {
+		t.Error("the visit was not given its worker")
+	}
+
+	// The worker stays busy, as if its pass had hung.
+	if w, from, err := p.take(t.Context(), held.then(pass)); w != other || from != nil || err != nil || len(p.waiting) > 0 {
+		t.Errorf("a visit that ran out of patience got %p from %v (%v), not the idle worker", w, from, err)
 	}
 }
