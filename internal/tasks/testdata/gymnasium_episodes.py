@@ -28,9 +28,10 @@ def play(name, env, seed):
         action = choose(name, env, observation, seed)
         observation, reward, terminated, truncated, _ = env.step(action)
         ended = terminated or truncated
+        taken = {"floats": action.tolist()} if np.ndim(action) else {"index": int(action)}
         steps.append(
             {
-                "Action": {"floats": action.tolist()} if np.ndim(action) else {"index": int(action)},
+                "Action": taken,
                 "Observation": observation.tolist(),
                 "State": env.unwrapped.state.tolist(),
                 "Reward": float(reward),
