@@ -2,6 +2,7 @@ package nn
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
@@ -21,7 +22,7 @@ func NewLayerNorm(ps *Params, name string, dim int) *LayerNorm {
 // Forward normalizes every row of x.
 func (l *LayerNorm) Forward(x Var) Var {
 	x.requireCols(l.Gain.Name, l.Gain.Cols)
-	return x.normalize(1).affine(l.Gain, l.Bias)
+	return x.normalize().affine(l.Gain, l.Bias)
 }
 
 // GroupNorm normalizes each group of neighbouring channels over all pixels of
@@ -44,17 +45,97 @@ func NewGroupNorm(ps *Params, name string, groups, channels int) *GroupNorm {
 func (g *GroupNorm) Forward(x Var) Var {
 	channels := g.Gain.Cols
 	x.require(x.cols%channels == 0, g.Gain.Name, "whole pixels")
-	pixels := x.cols / channels
-	// With channels first, a group's values are consecutive.
-	return x.transposeBlocks(pixels, channels).normalize(g.Groups).transposeBlocks(channels, pixels).affine(g.Gain, g.Bias)
+	n := x.like(groupNormBack)
+	n.madeBy(g, g.Gain)
+	n.saved = n.tape.floats.take(n.rows * (n.cols + groupRows*channels))
+	n.splitRows(groupNormForward)
+	return Var{n}
 }
 
-// normalize cuts each row into equal groups and standardizes them.
-func (v Var) normalize(groups int) Var {
-	n := v.like(normalizeBack)
-	n.i, n.saved = groups, n.tape.floats.take(v.rows*groups)
+// groupRows counts what a GroupNorm keeps for each channel of an image: the inverse
+// of its group's deviation, and three values of scratch.
+const groupRows = 4
+
+// kept returns image i less its groups' means, and its groupRows.
+func (g *GroupNorm) kept(n *node, i int) (centred, inverse, a, b, c []float32) {
+	channels := g.Gain.Cols
+	s := n.saved[i*(n.cols+groupRows*channels):]
+	centred, s = s[:n.cols], s[n.cols:]
+	return centred, s[:channels], s[channels : 2*channels], s[2*channels : 3*channels], s[3*channels : 4*channels]
+}
+
+// share replaces each channel's value by the sum over its group, times a factor.
+func (g *GroupNorm) share(values []float32, factor float32) {
+	for size := len(values) / g.Groups; len(values) > 0; values = values[size:] {
+		group, sum := values[:size], float32(0)
+		for _, v := range group {
+			sum += v
+		}
+		for i := range group {
+			group[i] = sum * factor
+		}
+	}
+}
+
+// groupNormForward sums by channel and then by group, so the image is never transposed.
+func groupNormForward(n *node, lo, hi int) {
+	g := n.layer.(*GroupNorm)
+	perValue := float32(g.Groups) / float32(n.cols)
+	for i := lo; i < hi; i++ {
+		x := n.row(n.a.data, i)
+		centred, inverse, a, _, _ := g.kept(n, i)
+		kernel.ColSums(a, x, false)
+		g.share(a, -perValue)
+		kernel.AddRow(centred, x, a)
+		kernel.ColDots(a, centred, centred, false)
+		g.share(a, perValue)
+		for c, variance := range a {
+			inverse[c] = 1 / float32(math.Sqrt(float64(variance+NormEpsilon)))
+			a[c] = inverse[c] * g.Gain.Data[c]
+		}
+		kernel.AffineRow(n.row(n.data, i), centred, a, g.Bias.Data)
+	}
+}
+
+// groupNormBack is dx = r·(γ·dy − mean(γ·dy) − r²·z·mean(γ·dy·z)), for z = x − mean(x) and r = 1/deviation.
+func groupNormBack(n *node) {
+	g := n.layer.(*GroupNorm)
+	half := n.rows * g.Gain.Cols
+	n.sums = n.tape.floats.take(2 * half)
 	n.splitRows(func(n *node, lo, hi int) {
-		kernel.Normalize(n.span(n.data, lo, hi), n.saved[lo*n.i:hi*n.i], n.span(n.a.data, lo, hi), NormEpsilon)
+		g := n.layer.(*GroupNorm)
+		channels, perValue := g.Gain.Cols, float32(g.Groups)/float32(n.cols)
+		for i := lo; i < hi; i++ {
+			grad, dGain, dBias := n.row(n.grad, i), n.sums[i*channels:][:channels], n.sums[(n.rows+i)*channels:][:channels]
+			centred, inverse, ofGrad, ofCentred, constant := g.kept(n, i)
+			kernel.ColDots(dGain, grad, centred, false)
+			kernel.ColSums(dBias, grad, false)
+			for c, r := range inverse {
+				dGain[c] *= r
+				ofGrad[c] = r * g.Gain.Data[c]
+				ofCentred[c], constant[c] = r*ofGrad[c]*dGain[c], ofGrad[c]*dBias[c]
+			}
+			g.share(ofCentred, -perValue)
+			g.share(constant, -perValue)
+			kernel.AffineRow(grad, grad, ofGrad, constant)
+			kernel.MulRow(grad, centred, ofCentred, true)
+		}
+	})
+	if n.trains {
+		kernel.ColSums(g.Gain.Grad, n.sums[:half], true)
+		kernel.ColSums(g.Bias.Grad, n.sums[half:], true)
+	}
+	if n.a.needs {
+		passBack(n)
+	}
+}
+
+// normalize standardizes each row.
+func (v Var) normalize() Var {
+	n := v.like(normalizeBack)
+	n.saved = n.tape.floats.take(v.rows)
+	n.splitRows(func(n *node, lo, hi int) {
+		kernel.Normalize(n.span(n.data, lo, hi), n.saved[lo:hi], n.span(n.a.data, lo, hi), NormEpsilon)
 	})
 	return Var{n}
 }
@@ -62,7 +143,7 @@ func (v Var) normalize(groups int) Var {
 func normalizeBack(n *node) {
 	n.splitRows(func(n *node, lo, hi int) {
 		grad := n.span(n.grad, lo, hi)
-		kernel.NormalizeGrad(grad, grad, n.span(n.data, lo, hi), n.saved[lo*n.i:hi*n.i], false)
+		kernel.NormalizeGrad(grad, grad, n.span(n.data, lo, hi), n.saved[lo:hi], false)
 	})
 	passBack(n)
 }

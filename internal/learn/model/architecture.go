@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -39,8 +40,14 @@ type Architecture struct {
 	Activation string `json:"activation"`
 	// Orthogonal starts the weights as PPO does, in place of PyTorch's default.
 	Orthogonal bool `json:"orthogonal,omitempty"`
+	// UnitFeatures divides the last hidden layer by its length (Kumar 2023, section 6.3.1).
+	UnitFeatures bool `json:"unit_features,omitempty"`
+	// Tasks names those that each have a last layer of their own. With none, one serves all.
+	Tasks []string `json:"tasks,omitempty"`
 
 	Convolutions []Convolution `json:"convolutions,omitempty"`
+	// ResNet, if set, reads the image in place of the Convolutions.
+	ResNet *ResNet `json:"resnet,omitempty"`
 
 	// Rounds is the number of times that messages pass along a graph's edges.
 	Rounds int `json:"rounds,omitempty"`
@@ -98,11 +105,21 @@ func DefaultArchitecture(spaces *Spaces, head Head) Architecture {
 // maxLayers bounds each kind of layer, and maxWidth each size.
 const maxLayers, maxWidth = 64, 1 << 16
 
+func outside(size int) bool { return size < 1 || size > maxWidth }
+
+func (c Convolution) valid() bool {
+	return !outside(c.Filters) && !outside(c.Kernel) && !outside(c.Stride) && c.Padding >= 0 && c.Padding < c.Kernel
+}
+
 func (a *Architecture) check(spaces *Spaces) error {
-	if err := a.checkHead(spaces); err != nil {
+	if err := cmp.Or(a.checkHead(spaces), a.checkTasks()); err != nil {
 		return err
 	}
-	outside := func(n int) bool { return n < 1 || n > maxWidth }
+	if a.ResNet != nil {
+		if err := a.ResNet.check(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case a.Activation != "tanh" && a.Activation != "relu":
 		return fmt.Errorf("the activation is %q, and must be tanh or relu", a.Activation)
@@ -116,7 +133,7 @@ func (a *Architecture) check(spaces *Spaces) error {
 		return fmt.Errorf("it has %d buckets for texts, and may have up to %d", a.TextBuckets, maxWidth)
 	}
 	for i, c := range a.Convolutions {
-		if outside(c.Filters) || outside(c.Kernel) || outside(c.Stride) || c.Padding < 0 || c.Padding >= c.Kernel {
+		if !c.valid() {
 			return fmt.Errorf("convolution %d needs positive filters, kernel and stride, and padding below its kernel", i+1)
 		}
 	}

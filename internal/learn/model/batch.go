@@ -19,6 +19,8 @@ type Batch struct {
 	Rows, Width int
 	// Mask has Width elements for each row. It is nil when all are legal.
 	Mask []bool
+	// Tasks has each row's index among Architecture.Tasks.
+	Tasks []int32
 
 	spaces        *Spaces
 	vector, image []float32
@@ -51,6 +53,10 @@ const placeFeatures = 5
 func (b *Batch) Gather(s *States, slots []int32, scalers *Scalers) {
 	sp := s.spaces
 	b.spaces, b.Rows, b.Width, b.Mask = sp, len(slots), 0, nil
+	b.Tasks = resize(b.Tasks, b.Rows)
+	for i, slot := range slots {
+		b.Tasks[i] = s.Task(int(slot))
+	}
 	if sp.Columns > 0 {
 		b.vector = resize(b.vector, b.Rows*sp.Columns)
 		for i, slot := range slots {

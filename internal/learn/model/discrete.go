@@ -62,7 +62,7 @@ func (s *siteScorer) forward(f Features) nn.Var {
 
 // outputs gives the head's numbers for each action: Rows × (Width · each).
 func (f Features) outputs(each int) nn.Var {
-	out := f.net.head.Forward(f.State)
+	out := f.net.head.forward(f.State, f.batch)
 	if f.net.sites == nil {
 		return out
 	}

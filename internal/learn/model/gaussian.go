@@ -23,7 +23,7 @@ const logSqrt2Pi = 0.9189385332046727
 
 // Gaussian applies a Gaussian or Squashed head.
 func (f Features) Gaussian() Normal {
-	out := f.net.head.Forward(f.State)
+	out := f.net.head.forward(f.State, f.batch)
 	if f.net.logStd != nil {
 		return Normal{Mean: out, LogStd: out.Tape().Use(f.net.logStd)}
 	}

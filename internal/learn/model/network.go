@@ -19,9 +19,11 @@ type Network struct {
 	Params *nn.Params
 
 	convolutions []*nn.Conv
+	resNet       *resNet
 	graph        *graphEncoder
 	hidden       []*nn.Linear
-	head, value  *nn.Linear
+	hiddenNorm   *nn.LayerNorm
+	head, value  heads
 	sites        *siteScorer
 	logStd       *nn.Param
 	support      []float32
@@ -77,31 +79,31 @@ func (n *Network) build(b *builder) {
 		width += sp.ActionSize()
 	}
 	for i, units := range arch.Hidden {
-		n.hidden = append(n.hidden, b.linear(fmt.Sprintf("hidden.%d", i), width, units, arch.activation(), math.Sqrt2))
+		act := arch.activation()
+		if i == 0 && n.resNet != nil && arch.ResNet.GroupSize > 0 {
+			act, n.hiddenNorm = nn.Identity, nn.NewLayerNorm(b.params, "hidden.0.norm", units)
+		}
+		n.hidden = append(n.hidden, b.linear(fmt.Sprintf("hidden.%d", i), width, units, act, math.Sqrt2))
 		width = units
 	}
 	n.buildHead(b, width)
 	if arch.Value || arch.Head == StateValue {
 		// A value that starts at zero gives no advantages before the first reward, so a policy keeps exploring.
-		n.value = b.linear("value", width, 1, nn.Identity, 0)
+		n.value = b.heads(arch, "value", width, 1, 0)
 	}
 }
 
 func (n *Network) buildConvolutions(b *builder) (outputs int) {
-	height, width, channels := n.Spaces.ImageShape()
-	for i, c := range n.Arch.Convolutions {
-		if c.Kernel > min(height, width)+2*c.Padding {
-			b.err = fmt.Errorf("convolution %d has a kernel of %d, and its input is %dx%d", i+1, c.Kernel, height, width)
-		}
-		if !b.afford(c.Kernel*c.Kernel*channels, c.Filters) {
-			return 0
-		}
-		window := nn.Window{Height: height, Width: width, Channels: channels, Kernel: c.Kernel, Stride: c.Stride, Padding: c.Padding}
-		layer := nn.NewConv(b.params, fmt.Sprintf("conv.%d", i), window, c.Filters, nn.ReLU, b.init(math.Sqrt2))
-		n.convolutions = append(n.convolutions, layer)
-		height, width, channels = layer.Out()
+	if n.Arch.ResNet != nil {
+		n.resNet, outputs = newResNet(b, n.Spaces, n.Arch.ResNet)
+		return outputs
 	}
-	return height * width * channels
+	shape := n.Spaces.imageShape()
+	n.convolutions = make([]*nn.Conv, len(n.Arch.Convolutions))
+	for i, c := range n.Arch.Convolutions {
+		n.convolutions[i], shape = b.convolution(fmt.Sprintf("conv.%d", i), shape, c, nn.ReLU)
+	}
+	return shape.height * shape.width * shape.channels
 }
 
 func (n *Network) buildHead(b *builder, width int) {
@@ -128,7 +130,7 @@ func (n *Network) buildHead(b *builder, width int) {
 	default:
 		return
 	}
-	n.head = b.linear("head", width, outputs, nn.Identity, gain)
+	n.head = b.heads(arch, "head", width, outputs, gain)
 	if sp.Sited() {
 		n.sites = newSiteScorer(b, sp, width, arch.GraphWidth, each, gain)
 	}
@@ -197,6 +199,9 @@ func (n *Network) Encode(t *nn.Tape, b *Batch) Features {
 		for _, layer := range n.convolutions {
 			x = layer.Forward(x)
 		}
+		if n.resNet != nil {
+			x = n.resNet.forward(x)
+		}
 		f.State = join(f.State, x)
 	}
 	if n.graph != nil {
@@ -211,11 +216,19 @@ func (n *Network) Encode(t *nn.Tape, b *Batch) Features {
 }
 
 func (n *Network) throughHidden(x nn.Var) nn.Var {
-	for _, layer := range n.hidden {
-		x = layer.Forward(x)
+	for i, layer := range n.hidden {
+		if x = layer.Forward(x); i == 0 && n.hiddenNorm != nil {
+			x = n.hiddenNorm.Forward(x).Activate(n.Arch.activation())
+		}
+	}
+	if n.Arch.UnitFeatures {
+		x = x.Div(x.Square().RowSum().Shift(LengthEpsilon).Sqrt())
 	}
 	return x
 }
+
+// LengthEpsilon is added to the squared length of UnitFeatures, since ReLU can leave all of them zero.
+const LengthEpsilon = 1e-8
 
 // join puts b's columns after those of a, which may be absent.
 func join(a, b nn.Var) nn.Var {
@@ -226,7 +239,7 @@ func join(a, b nn.Var) nn.Var {
 }
 
 // Value gives each state's value, from a StateValue head or Architecture.Value.
-func (f Features) Value() nn.Var { return f.net.value.Forward(f.State) }
+func (f Features) Value() nn.Var { return f.net.value.forward(f.State, f.batch) }
 
 // ActionValue gives the value of each continuous action, in the units of
 // ActionScaler, and the last hidden layer. With k actions for each state, those
@@ -237,5 +250,5 @@ func (f Features) ActionValue(actions nn.Var) (q, features nn.Var) {
 		states = states.RepeatRows(k)
 	}
 	features = f.net.throughHidden(join(states, actions))
-	return f.net.head.Forward(features), features
+	return f.net.head.forward(features, f.batch), features
 }

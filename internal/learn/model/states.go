@@ -27,6 +27,8 @@ type States struct {
 	// sites counts the legal locations of each rule, in a space that has them.
 	sites  []int32
 	graphs []storedGraph
+	// tasks ends at the last slot that has ever had another than the first.
+	tasks []int32
 
 	maskBytes, rules int // for each slot
 }
@@ -224,6 +226,7 @@ func (s *States) setMask(slot int, m env.Mask) error {
 // Copy sets a slot from one of other storage for the same spaces, or of this.
 func (s *States) Copy(slot int, from *States, fromSlot int) {
 	s.reach(slot)
+	s.SetTask(slot, from.Task(fromSlot))
 	copy(row(s.floats, slot, s.spaces.floats), row(from.floats, fromSlot, s.spaces.floats))
 	copy(row(s.bytes, slot, s.spaces.bytes), row(from.bytes, fromSlot, s.spaces.bytes))
 	copy(row(s.illegal, slot, s.maskBytes), row(from.illegal, fromSlot, s.maskBytes))

@@ -44,10 +44,21 @@ func (s *States) layout() []int64 {
 	return []int64{int64(s.spaces.floats), int64(s.spaces.bytes), int64(s.maskBytes), int64(s.rules), int64(indicator(s.spaces.HasGraph()))}
 }
 
+// tasksFlag, in the layout's element flagsAt, says that each slot's task is stored.
+const flagsAt, tasksFlag = 4, 2
+
 // WriteTo writes every slot. The caller gives the data a version and a checksum.
 func (s *States) WriteTo(w io.Writer) (int64, error) {
 	out := &stream{w: w}
-	put(out, append(s.layout(), int64(s.n)))
+	header, hasTasks := append(s.layout(), int64(s.n)), slices.ContainsFunc(s.tasks, func(task int32) bool { return task != 0 })
+	if hasTasks {
+		header[flagsAt] |= tasksFlag
+	}
+	put(out, header)
+	if hasTasks {
+		put(out, s.tasks)
+		put(out, make([]int32, s.n-len(s.tasks)))
+	}
 	put(out, s.floats)
 	put(out, s.bytes)
 	put(out, s.illegal)
@@ -65,11 +76,14 @@ func (s *States) WriteTo(w io.Writer) (int64, error) {
 func (s *States) ReadFrom(r io.Reader) (int64, error) {
 	in, layout := &stream{r: r}, s.layout()
 	header := get[int64](in, nil, int64(len(layout)+1))
-	n := header[len(layout)]
+	n, hasTasks := header[len(layout)], header[flagsAt]&tasksFlag != 0
+	header[flagsAt] &^= tasksFlag
 	if in.err == nil && (!slices.Equal(header[:len(layout)], layout) || n < 0 || n > 1<<31) {
 		in.err = errors.New("they are of other spaces")
 	}
-	s.n = int(n)
+	if s.n, s.tasks = int(n), nil; hasTasks {
+		s.tasks = get[int32](in, nil, n)
+	}
 	s.floats = get(in, s.floats, n*int64(s.spaces.floats))
 	s.bytes = get(in, s.bytes, n*int64(s.spaces.bytes))
 	s.illegal = get(in, s.illegal, n*int64(s.maskBytes))
