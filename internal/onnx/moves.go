@@ -52,10 +52,7 @@ func (s *State) moves(ctx context.Context, everySite bool) ([]target.Move, error
 		return moves, err
 	}
 	if everySite {
-		for _, o := range offers {
-			moves = append(moves, o.Move)
-		}
-		return moves, nil
+		return append(moves, locations(offers, t.options.SingleSites)...), nil
 	}
 	var measured measure.Cost
 	if e := t.known(tidy.Hash()); e != nil {

@@ -3,11 +3,13 @@ package onnx
 import (
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/features"
 	"github.com/burnish-rl/burnish/internal/onnx/feed"
+	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -60,6 +62,20 @@ func (s *State) Observe(ctx context.Context, space string) (o env.Observation, e
 	return o, err
 }
 
+// locations lists moves in the order in which an environment numbers them.
+func locations(offers []rewrite.Offer, singleSites bool) (moves []target.Move) {
+	order, sites := byRule(offers)
+	for _, everywhere := range order {
+		if len(sites[everywhere]) > 1 && !singleSites {
+			moves = append(moves, everywhere)
+		}
+		for _, o := range sites[everywhere] {
+			moves = append(moves, o.Move)
+		}
+	}
+	return moves
+}
+
 func (s *State) encode(ctx context.Context) (*env.Graph, error) {
 	t := s.target
 	e := s.estimate(ctx, 0)
@@ -71,8 +87,15 @@ func (s *State) encode(ctx context.Context) (*env.Graph, error) {
 		return nil, err
 	}
 	run := features.Run{Sizes: feed.Dims(t.plan.Timing[0].Feed()), Seconds: e.seconds()}
+	first, err := t.baseline.tidied(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if start := first.estimate(ctx, 0); start.err == nil {
+		run.FirstSeconds = start.seconds()
+	}
 	for _, k := range e.measured.Kernels {
-		run.Kernels = append(run.Kernels, features.Kernel{Origin: origin(k), Op: k.Op, Seconds: k.Seconds})
+		run.Kernels = append(run.Kernels, features.Kernel{Origin: origin(k), Op: k.Op, Seconds: k.Seconds, Blocked: strings.Contains(k.Node, "_nchwc")})
 	}
 	encoding := features.Encode(s.model, run)
 	g := encoding.Graph

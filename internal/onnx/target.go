@@ -44,7 +44,8 @@ type Options struct {
 	MaxGrowth float64
 	// EverySite makes Moves list each site once, in the order of the rules and the
 	// graph. Unlike the search's ranking, that does not depend on what was measured.
-	EverySite bool
+	// Several sites of a rule follow the move that acts at all, unless SingleSites.
+	EverySite, SingleSites bool
 }
 
 // Target is one ONNX model with the runtime that checks and measures its versions.

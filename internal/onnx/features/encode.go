@@ -16,7 +16,9 @@ type Run struct {
 	// Sizes are the dimensions of the inputs.
 	Sizes   map[string][]int64
 	Seconds float64
-	Kernels []Kernel
+	// FirstSeconds is the time of the model before any move, or 0 if that is not known.
+	FirstSeconds float64
+	Kernels      []Kernel
 }
 
 // Encoding is a model as a graph of operators and inputs. A weight is no node,
@@ -41,8 +43,16 @@ func Encode(m *graph.Model, run Run) *Encoding {
 	e.Graph.Globals = []float32{
 		magnitude(1e6 * run.Seconds), magnitude(total.MultiplyAdds), magnitude(total.Bytes),
 		magnitude(float64(len(run.Kernels))), magnitude(float64(len(e.Graph.NodeTypes))),
+		run.layoutShare(), run.saved(),
 	}
 	return e
+}
+
+func (r Run) saved() float32 {
+	if r.FirstSeconds <= 0 {
+		return 0
+	}
+	return float32(1 - r.Seconds/r.FirstSeconds)
 }
 
 // Nodes lists, in order, the nodes that compute the named values.
@@ -105,6 +115,7 @@ func (e *Encoding) addOperator(n node, s scope) {
 	if len(n.Outputs) > 0 {
 		n.out = s.infos[n.Outputs[0]]
 	}
+	n.in = s.infos[n.Input(0)]
 	for _, name := range n.Inputs {
 		if source, computed := s.nodes[name]; computed {
 			n.sources = append(n.sources, source)
@@ -134,7 +145,7 @@ func (e *Encoding) addOperator(n node, s scope) {
 // node is what the features of a node are made from.
 type node struct {
 	*graph.Node
-	out             graph.Info // the first
+	in, out         graph.Info // the first of each
 	load            infer.Load
 	weights, kernel float64
 	sources         []int32
@@ -143,6 +154,21 @@ type node struct {
 
 // maxAlignment is the log of a channel count that suits the widest vectors.
 const maxAlignment = 6
+
+// channels is the size of the second axis, or 0 if that is not known.
+func channels(v graph.Info) int64 {
+	if d := v.Dim(1); d.Known() {
+		return max(d.N, 0)
+	}
+	return 0
+}
+
+func alignment(v graph.Info) float32 {
+	if channels(v) == 0 {
+		return 0
+	}
+	return float32(min(bits.TrailingZeros64(uint64(channels(v))), maxAlignment)) / maxAlignment
+}
 
 func (e *Encoding) addNode(typ int32, n node) int32 {
 	g, shape := e.Graph, n.out.Shape
@@ -153,16 +179,13 @@ func (e *Encoding) addNode(typ int32, n node) int32 {
 		}
 		return magnitude(volume(shape[from:to]))
 	}
-	var alignment float32
-	if channels := n.out.Dim(1); channels.Known() && channels.N > 0 {
-		alignment = float32(min(bits.TrailingZeros64(uint64(channels.N)), maxAlignment)) / maxAlignment
-	}
 	e.nodes, g.NodeTypes = append(e.nodes, n), append(g.NodeTypes, typ)
 	g.NodeFeatures = append(g.NodeFeatures,
-		0, // see shareTime
+		0, 0, 0, 0, 0, // see shareTime
 		magnitude(n.load.MultiplyAdds), magnitude(n.load.Bytes), magnitude(n.weights), flag(n.result),
-		flag(known), float32(len(shape)), dims(0, 1), dims(1, 2), dims(2, 3), dims(3, len(shape)), dims(len(shape)-1, len(shape)), alignment,
+		flag(known), float32(len(shape)), dims(0, 1), dims(1, 2), dims(2, 3), dims(3, len(shape)), dims(len(shape)-1, len(shape)), alignment(n.out),
 		flag(n.out.Type.IsFloat()), elementBytes(n.out), magnitude(n.kernel), magnitude(product(n.Ints("strides"))), magnitude(float64(n.Int("group", 1))),
+		magnitude(float64(channels(n.in))), alignment(n.in), magnitude(volume(n.in.Shape)),
 	)
 	return int32(len(g.NodeTypes) - 1)
 }

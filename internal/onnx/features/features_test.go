@@ -43,7 +43,7 @@ func TestAConvolutionsFeatures(t *testing.T) {
 	s.Output(y)
 	m := s.Model()
 	g := encode(t, m, Run{
-		Sizes: map[string][]int64{"x": {7, 6, 11, 9}}, Seconds: 999e-6, Kernels: make([]Kernel, 9),
+		Sizes: map[string][]int64{"x": {7, 6, 11, 9}}, Seconds: 999e-6, FirstSeconds: 1998e-6, Kernels: make([]Kernel, 9),
 	}).Graph
 	if got := edges(g); !slices.Equal(got, []string{"input data Conv"}) {
 		t.Fatalf("edges: %v", got)
@@ -62,10 +62,13 @@ func TestAConvolutionsFeatures(t *testing.T) {
 		"is-output": 1, "shape-known": 1, "rank": 4, "log-dim-0": log(7), "log-dim-1": log(24), "log-dim-2": log(5), "log-dims-rest": log(4),
 		"log-last-dim": log(4), "dim-1-alignment": 0.5, "is-float": 1, "element-bytes": 4,
 		"log-kernel-size": log(9), "log-stride": log(4), "log-groups": log(2),
+		"log-time-permille": log(1000), "log-multiply-adds-per-ns": log(out * 27 / 999e3), "log-bytes-per-ns": log(4 * (in + out + weights) / 999e3),
+		"blocked-layout": 0, "log-input-dim-1": log(6), "input-dim-1-alignment": 1.0 / 6, "log-input-volume": log(in),
 	})
 	compare(Space().EdgeFeatures, g.EdgeFeatures, map[string]float64{"log-position": 0, "log-bytes": log(4 * in)})
 	compare(Space().Globals, g.Globals, map[string]float64{
 		"log-microseconds": 3, "log-multiply-adds": log(out * 27), "log-memory-traffic": log(4 * (in + out + weights)), "log-kernels": 1, "log-nodes": log(2),
+		"layout-change-share": 0, "time-saved": 0.5,
 	})
 }
 
@@ -78,8 +81,13 @@ func TestAFusedKernelsTimeGoesToItsConvolution(t *testing.T) {
 	m.Graph.Nodes[4].Name = "last"
 	for unplaced, want := range map[float64][]float64{0: {0, 0.1, 0.6, 0, 0, 0.3}, 10: nil} {
 		g := encode(t, m, Run{Seconds: 10 + unplaced, Kernels: []Kernel{
-			{"renamed", "Conv", 1}, {m.Graph.Nodes[3].Outputs[0], "FusedConv", 6}, {"last", "Tanh", 3}, {"Reorder", "ReorderOutput", unplaced},
+			{"renamed", "Conv", 1, false}, {m.Graph.Nodes[3].Outputs[0], "FusedConv", 6, true},
+			{"last", "Tanh", 3, false}, {"Reorder", "ReorderOutput", unplaced, false},
 		}}).Graph
+		layout, blocked := slices.Index(Space().Globals, "layout-change-share"), slices.Index(Space().NodeFeatures, "blocked-layout")
+		if g.Globals[layout] != float32(unplaced/(10+unplaced)) || g.NodeFeatures[2*len(Space().NodeFeatures)+blocked] != 1 {
+			t.Errorf("globals %v, features %v", g.Globals, g.NodeFeatures)
+		}
 		total := 0.0
 		for i := range g.NodeTypes {
 			share := float64(g.NodeFeatures[i*len(Space().NodeFeatures)])

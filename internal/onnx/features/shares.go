@@ -13,12 +13,24 @@ type Kernel struct {
 	// Origin is the name of a node that the kernel computes, or of that node's output.
 	Origin, Op string
 	Seconds    float64
+	// Blocked is set for a kernel in the runtime's layout of channels in blocks.
+	Blocked bool
+}
+
+// layoutShare is the share of a run that goes into changing to and from the blocked layout.
+func (r Run) layoutShare() (share float32) {
+	for _, k := range r.Kernels {
+		if strings.HasPrefix(k.Op, "Reorder") && r.Seconds > 0 {
+			share += float32(k.Seconds / r.Seconds)
+		}
+	}
+	return share
 }
 
 // maxFused is the longest chain of nodes that the runtime fuses behind a Conv or MatMul.
 const maxFused = 4
 
-// shareTime writes each node's share of the run. A kernel's time goes to the node
+// shareTime writes each node's share of the run, and its rates. A kernel's time goes to the node
 // that does its work. If the runtime's name for it leads to none, the nodes of its
 // operator share it by their load. What is left, such as the runtime's changes of
 // layout, goes to all nodes by their memory traffic.
@@ -32,10 +44,12 @@ func (e *Encoding) shareTime() {
 	}
 	delete(named, "")
 	seconds, rest, nameless := make([]float64, len(e.nodes)), e.run.Seconds, map[string]float64{}
+	blocked := make([]bool, len(e.nodes))
 	for _, k := range e.run.Kernels {
 		op := strings.TrimPrefix(k.Op, "Fused")
 		if found := slices.Concat(named[k.Origin], e.makers[k.Origin]); len(found) > 0 {
-			seconds[e.worker(found[0], op, seconds)] += k.Seconds
+			i := e.worker(found[0], op, seconds)
+			seconds[i], blocked[i] = seconds[i]+k.Seconds, k.Blocked
 			rest -= k.Seconds
 		} else {
 			nameless[op] += k.Seconds
@@ -51,7 +65,11 @@ func (e *Encoding) shareTime() {
 	}
 	spread(seconds, max(rest, 0), func(i int) float64 { return e.nodes[i].load.Bytes })
 	for i, s := range seconds {
-		e.Graph.NodeFeatures[i*len(e.Graph.NodeFeatures)/len(seconds)] = float32(s / e.run.Seconds)
+		share, load := s/e.run.Seconds, e.nodes[i].load
+		rate := func(amount float64) float32 { return flag(s > 0) * magnitude(amount/(1e9*s)) }
+		copy(e.Graph.NodeFeatures[i*len(e.Graph.NodeFeatures)/len(seconds):], []float32{
+			float32(share), magnitude(1e3 * share), rate(load.MultiplyAdds), rate(load.Bytes), flag(blocked[i]),
+		})
 	}
 }
 

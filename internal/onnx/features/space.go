@@ -53,13 +53,17 @@ func Space() *env.GraphSpace {
 	return &env.GraphSpace{
 		NodeTypes: NodeTypes(),
 		NodeFeatures: []string{
-			"time-share", "log-multiply-adds", "log-memory-traffic", "log-weights", "is-output",
+			"time-share", "log-time-permille", "log-multiply-adds-per-ns", "log-bytes-per-ns", "blocked-layout",
+			"log-multiply-adds", "log-memory-traffic", "log-weights", "is-output",
 			"shape-known", "rank", "log-dim-0", "log-dim-1", "log-dim-2", "log-dims-rest", "log-last-dim", "dim-1-alignment",
 			"is-float", "element-bytes", "log-kernel-size", "log-stride", "log-groups",
+			"log-input-dim-1", "input-dim-1-alignment", "log-input-volume",
 		},
 		EdgeTypes:    []string{"data", "body"},
 		EdgeFeatures: []string{"log-position", "log-bytes"},
-		Globals:      []string{"log-microseconds", "log-multiply-adds", "log-memory-traffic", "log-kernels", "log-nodes"},
+		Globals: []string{
+			"log-microseconds", "log-multiply-adds", "log-memory-traffic", "log-kernels", "log-nodes", "layout-change-share", "time-saved",
+		},
 	}
 }
 

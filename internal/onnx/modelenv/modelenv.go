@@ -25,7 +25,7 @@ func Entry() env.Entry {
 		Name: Name,
 		Help: "rewrite an ONNX graph, one rule at one location in each step, so that it runs faster",
 		Options: []env.Option{
-			{Name: "task", Default: "zoo:squeezenet1.1", Help: "the model when a reset names none: an ONNX file, or zoo:NAME"},
+			{Name: "task", Default: "zoo:squeezenet1.1", Help: "the model when a reset names none: an ONNX file or zoo:NAME, and after it any --shape or --inputs"},
 			{Name: "shape", Help: "the sizes of that model's inputs, as NAME=1x3x224x224 with semicolons between"},
 			{Name: "inputs", Help: "an .npz file of inputs for that model"},
 			{Name: "observation", Default: onnx.GraphObservation, Help: "the observation of every step, or none"},
@@ -34,6 +34,7 @@ func Entry() env.Entry {
 			{Name: "beta", Default: "0.2", Help: "the weight of megabytes in time-and-memory"},
 			{Name: "illegal-reward", Default: "-100", Help: "the reward for a masked action"},
 			{Name: "locations", Default: "200", Help: "the most locations offered for one rule"},
+			{Name: "everywhere", Default: "true", Help: "where a rule has several sites, its first location stands for all of them"},
 			{Name: "max-steps", Default: "100", Help: "the number of actions after which an episode is truncated; 0 is no limit"},
 			{Name: "threads", Default: "1", Help: "ONNX Runtime's threads within an operator"},
 			{Name: "portable", Default: "false", Help: "leave out the rules whose benefit depends on the hardware"},
@@ -48,7 +49,7 @@ func Entry() env.Entry {
 type settings struct {
 	alpha, beta, illegalReward             float64
 	locations, maxSteps, threads, keepOpen int
-	portable                               bool
+	portable, everywhere                   bool
 }
 
 func parse(o env.Options) (s settings, first error) {
@@ -67,15 +68,19 @@ func parse(o env.Options) (s settings, first error) {
 		note(err)
 		return n
 	}
-	portable, err := o.Bool("portable")
-	note(err)
+	flag := func(name string) bool {
+		b, err := o.Bool(name)
+		note(err)
+		return b
+	}
 	if o["task"] == "" {
 		note(fault.Inputf(`option task="": give an ONNX file, or zoo:NAME`))
 	}
 	s = settings{
 		alpha: number("alpha"), beta: number("beta"), illegalReward: number("illegal-reward"),
 		locations: whole("locations", 1, 1<<16), maxSteps: whole("max-steps", 0, math.MaxInt32),
-		threads: whole("threads", 1, 1024), keepOpen: whole("keep-open", 0, 1024), portable: portable,
+		threads: whole("threads", 1, 1024), keepOpen: whole("keep-open", 0, 1024),
+		portable: flag("portable"), everywhere: flag("everywhere"),
 	}
 	return s, first
 }
@@ -86,7 +91,7 @@ func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
 		return nil, err
 	}
 	models := &shelf{task: o["task"], spare: s.keepOpen}
-	models.options = onnx.Options{Rules: table, Portable: s.portable, EverySite: true}
+	models.options = onnx.Options{Rules: table, Portable: s.portable, EverySite: true, SingleSites: !s.everywhere}
 	models.options.Runtime.Threads, models.options.Runtime.Binary = s.threads, o["worker"]
 	models.feed.Inputs = o["inputs"]
 	if o["shape"] != "" {

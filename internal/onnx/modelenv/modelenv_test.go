@@ -72,7 +72,7 @@ func turnedWaste(s *onnxbuild.Sketch, x onnxbuild.Value) onnxbuild.Value {
 func TestAnEpisodeAsTheThesisGivesIt(t *testing.T) {
 	t.Parallel()
 	path := toy.Save(t, toy.Model(1, toy.Idle, toy.Waste, turnedWaste, toy.Needed))
-	e := open(t, toyRules, env.Options{"task": path, "alpha": "0.5", "beta": "2"})
+	e := open(t, toyRules, env.Options{"task": path, "alpha": "0.5", "beta": "2", "everywhere": "false"})
 	if labels := e.Spec().Action.Labels; !slices.Equal(labels, []string{"drop-waste", "drop-needed", "no-op"}) {
 		t.Fatalf("actions: %v", labels)
 	}
@@ -121,7 +121,7 @@ func TestAnEpisodeAsTheThesisGivesIt(t *testing.T) {
 
 func TestLimitsAndAModelWithNoMove(t *testing.T) {
 	t.Parallel()
-	e := open(t, toyRules, env.Options{"task": toy.Save(t, toy.Model(1, toy.Waste, turnedWaste)), "locations": "1", "max-steps": "2"})
+	e := open(t, toyRules, env.Options{"task": toy.Save(t, toy.Model(1, toy.Waste, turnedWaste)), "locations": "1", "max-steps": "2", "everywhere": "false"})
 	if step := reset(t, e, ""); step.Mask.Locations[dropWaste] != 1 || len(step.Observation.Graph.Sites) != 1 {
 		t.Errorf("two sites under a limit of one: %v", step.Mask)
 	}
@@ -131,6 +131,47 @@ func TestLimitsAndAModelWithNoMove(t *testing.T) {
 	}
 	if step := reset(t, e, toy.Save(t, toy.Model(1))); !slices.Equal(step.Mask.Legal, []bool{false, false, true}) {
 		t.Errorf("with nothing to rewrite: %v", step.Mask)
+	}
+}
+
+func TestTheFirstOfSeveralLocationsIsEverywhere(t *testing.T) {
+	t.Parallel()
+	e := open(t, toyRules, env.Options{"task": toy.Save(t, toy.Model(1, toy.Waste, turnedWaste, toy.Needed))})
+	first := reset(t, e, "")
+	sites := first.Observation.Graph.Sites
+	if !slices.Equal(first.Mask.Locations, []int{3, 1, 200}) || sites[0].Move != "drop-waste" ||
+		!slices.Equal(sites[0].Nodes, slices.Concat(sites[1].Nodes, sites[2].Nodes)) {
+		t.Fatalf("mask %v, sites %v", first.Mask, sites)
+	}
+	if step := take(t, e, dropWaste, 0); step.Mask.Legal[dropWaste] || step.Reward <= 0 {
+		t.Errorf("after the move at both sites: mask %v, reward %v", step.Mask, step.Reward)
+	}
+}
+
+func TestATaskCarriesItsInputs(t *testing.T) {
+	t.Parallel()
+	for task, want := range map[string][]string{
+		"my model.onnx": {"my model.onnx", ""},
+		"a--b.onnx --shape x=1x2  --shape=mask 0=3":      {"a--b.onnx", "", "x=1x2", "mask 0=3"},
+		`"a b.onnx"	--inputs 'my in.npz' --shape x=1x2 `: {"a b.onnx", "my in.npz", "x=1x2"},
+	} {
+		name, inputs, err := parseTask(task)
+		if got := append([]string{name, inputs.Inputs}, inputs.Shapes...); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, %v", task, got, err)
+		}
+	}
+	path := toy.Save(t, toy.Model(1, toy.Waste))
+	e := open(t, toyRules, nil)
+	three, five := reset(t, e, path+" --shape x=3x64x128"), reset(t, e, path+" --shape x=5x64x128")
+	if a, b := three.Info.Metrics[onnx.MultiplyAdds], five.Info.Metrics[onnx.MultiplyAdds]; 5*a != 3*b {
+		t.Errorf("%v multiply-adds for a batch of 3, and %v for one of 5", a, b)
+	}
+	for flags, want := range map[string]string{
+		" --shape": "no value after --shape", " --shape --inputs a": "no value after --shape", " --threads 2": "only --shape and --inputs", " --shape y=1": `"y=1"`,
+	} {
+		if _, err := e.Reset(t.Context(), env.Start{Task: path + flags}); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", flags, err, want)
+		}
 	}
 }
 

@@ -61,16 +61,20 @@ func (s *shelf) load(ctx context.Context, start env.Start) (target.State, string
 
 func (s *shelf) open(ctx context.Context, task string) (*model, error) {
 	options := s.options
-	if task == s.task {
+	name, inputs, err := parseTask(task)
+	if err != nil {
+		return nil, err
+	}
+	if options.Feed = inputs; task == s.task && name == task {
 		options.Feed = s.feed
 	}
-	t, err := onnx.Open(ctx, task, options)
+	t, err := onnx.Open(ctx, name, options)
 	if err != nil {
 		return nil, err
 	}
 	first, err := t.Load(ctx)
 	if err == nil && t.Unrunnable() != nil {
-		err = fault.Inputf("%s cannot be run, so it has no reward: %w; if it needs certain inputs, give the option shape or inputs", task, t.Unrunnable())
+		err = fault.Inputf("%s cannot be run, so it has no reward: %w; if it needs certain inputs, put --shape or --inputs after its name", task, t.Unrunnable())
 	}
 	if err == nil {
 		// Every move implies the clean-up, whose gain would otherwise go to the first action.
