@@ -1,5 +1,6 @@
 """Tables for docs/benchmarks.md."""
 
+import statistics
 from collections.abc import Iterable, Sequence
 
 ABSENT = "–"
@@ -11,6 +12,16 @@ def number(value: float | None, form: str = ",") -> str:
 
 def ratio(value: float | None, baseline: float | None, form: str = ".3f") -> str:
     return number(value / baseline if value is not None and baseline else None, form)
+
+
+def each(values: Sequence[float], form: str) -> str:
+    return ", ".join(format(value, form).replace("-", "−") for value in values)
+
+
+def spread(values: Sequence[float], form: str = ".1f") -> str:
+    """The mean, and the deviation between seeds."""
+    deviation = statistics.stdev(values) if len(values) > 1 else 0
+    return f"{each([statistics.mean(values)], form)} ± {deviation:{form}}"
 
 
 def bold(cells: Iterable[str]) -> list[str]:

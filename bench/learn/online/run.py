@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from commands import Failed, run
-from markdown import print_table
+from markdown import each, print_table, spread
 
 # No training episode has a seed this low.
 EVALUATION_SEED = 1000
@@ -74,15 +74,6 @@ class Burnish:
     ) -> float:
         words = ["eval", policy, "--env", env, "--episodes", episodes, "--seed", EVALUATION_SEED]
         return float(self.call(*words, *flags)[0]["mean_return"])
-
-
-def each(values: Sequence[float], form: str) -> str:
-    return ", ".join(format(value, form).replace("-", "−") for value in values)
-
-
-def spread(values: Sequence[float], form: str) -> str:
-    deviation = statistics.stdev(values) if len(values) > 1 else 0
-    return f"{each([statistics.mean(values)], form)} ± {deviation:{form}}"
 
 
 def scores(burnish: Burnish, args: argparse.Namespace) -> bool:
