@@ -55,6 +55,9 @@ type TrainOptions struct {
 	Resume, Restart, KeepCheckpoint bool
 	// CheckpointEvery is the time between checkpoints. Zero means a second at first, and a minute later on.
 	CheckpointEvery time.Duration
+	// Snapshots is a folder that gets the policy after every SnapshotEvery steps, or 20 times a run.
+	Snapshots     string
+	SnapshotEvery int
 
 	// Progress, if set, is called now and then, and Warn with what the user should know at once.
 	// Neither is called by two goroutines at once.
@@ -88,10 +91,10 @@ func Train(ctx context.Context, o TrainOptions) (*TrainResult, error) {
 		Setup:     experiment.Setup{Entries: Envs(), Env: o.Env, Options: o.EnvOptions, Tasks: o.Tasks, Skip: o.SkipTasks, EpisodeSteps: o.EpisodeSteps},
 		Algorithm: o.Algorithm, Settings: o.Settings, Data: o.Data, From: o.From, Steps: o.Steps, Threads: o.Threads, Seed: o.Seed,
 		Files: experiment.Files{
-			Output: o.Output, Metrics: o.Metrics, Report: o.Report,
+			Output: o.Output, Metrics: o.Metrics, Report: o.Report, Snapshots: o.Snapshots,
 			Checkpoint: o.Checkpoint, Resume: o.Resume, Restart: o.Restart, KeepCheckpoint: o.KeepCheckpoint,
 		},
-		CheckpointEvery: o.CheckpointEvery, Note: o.Warn,
+		CheckpointEvery: o.CheckpointEvery, SnapshotEvery: o.SnapshotEvery, Note: o.Warn,
 	}
 	if o.Progress != nil {
 		t.Progress = func(p learn.Progress) {

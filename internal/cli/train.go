@@ -85,7 +85,9 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		f.Var((*budget)(&o.CheckpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 1s at first, rising to 60s)")
 		f.BoolVar(&o.KeepCheckpoint, "keep-checkpoint", false, "keep it after the last step, to resume with more --steps")
 		f.BoolVar(&o.Resume, "resume", false, "go on from the checkpoint")
-		f.BoolVar(&o.Restart, "restart", false, "discard the checkpoint")
+		f.BoolVar(&o.Restart, "restart", false, "discard the checkpoint, and earlier snapshots")
+		f.StringVar(&o.Snapshots, "snapshots", "", "keep the policy as it was along the way in `FOLDER`")
+		f.Var((*amount)(&o.SnapshotEvery), "snapshot-every", "`N` steps between snapshots (default a twentieth of the run)")
 	}}, flagGroup{"Hyperparameters", func(f *pflag.FlagSet) {
 		for _, s := range algorithm.Settings {
 			flag := f.VarPF(setting{s, o.Settings}, s.Name, "", fmt.Sprintf("%s (default %s)", s.Help, s.Defaults()))

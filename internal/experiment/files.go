@@ -19,6 +19,8 @@ import (
 // Files names what a training run writes. An empty name means no such file.
 type Files struct {
 	Output, Metrics, Report, Checkpoint string
+	// Snapshots is a folder for the policy as it was along the way.
+	Snapshots string
 	// A checkpoint that exists is an error unless the run is to Resume it, or to Restart in its place.
 	// It is removed when the run has finished, unless KeepCheckpoint.
 	Resume, Restart, KeepCheckpoint bool
@@ -65,10 +67,13 @@ func (f Files) claim(inputs []string) (*claim, error) {
 	case left && !f.Resume && !f.Restart:
 		err = fault.Inputf("%s: an earlier run left this checkpoint; add --resume to go on from it, or --restart to discard it", f.Checkpoint)
 	default:
-		return c, nil
+		err = f.checkSnapshots(inputs)
 	}
-	c.release()
-	return nil, err
+	if err != nil {
+		c.release()
+		return nil, err
+	}
+	return c, nil
 }
 
 func (f Files) checkPaths(inputs []string) error {

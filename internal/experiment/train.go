@@ -58,6 +58,7 @@ type Train struct {
 
 	Files
 	CheckpointEvery time.Duration
+	SnapshotEvery   int
 	Progress        func(learn.Progress)
 	// Note is told what the user should know before the run is over.
 	Note func(string)
@@ -88,6 +89,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 		return nil, nil, err
 	}
 
+	c.Snapshot, c.SnapshotEvery = t.snapshotWriter(), int64(t.SnapshotEvery)
 	log := metricsLog{path: t.Metrics, warn: c.Note}
 	c.Metrics = func(m learn.Metrics) { log.add(metrics(m)) }
 	res, err := learn.Run(ctx, c)
@@ -115,6 +117,8 @@ func (t Train) config() (c learn.Config, err error) {
 	switch {
 	case t.Steps < 1:
 		return c, fault.Inputf("the number of steps is %d; give at least 1", t.Steps)
+	case t.SnapshotEvery < 0 || t.SnapshotEvery > 0 && t.Snapshots == "":
+		return c, fault.Inputf("--snapshot-every needs a number of steps above 0, and a folder; give --snapshots FOLDER")
 	case t.Threads < 0:
 		return c, fault.Inputf("the number of threads is %d; give at least 1", t.Threads)
 	case t.Env == "" && len(t.Data) == 0:

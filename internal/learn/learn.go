@@ -84,6 +84,10 @@ type Config struct {
 	Note     func(string)
 	// Checkpointed gets the policy that the run would give if it ended at this checkpoint.
 	Checkpointed func(*policy.Policy)
+	// Snapshot gets the policy as it is after every SnapshotEvery steps, and after the last.
+	// Zero means 20 times a run. An error ends the run.
+	Snapshot      func(*policy.Policy) error
+	SnapshotEvery int64
 }
 
 // Data is a dataset, and the name that the user knows it by.

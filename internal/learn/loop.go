@@ -57,7 +57,9 @@ type run struct {
 	// started is earlier by the time that the run took before resuming.
 	started   time.Time
 	resumedAt int64
-	saver     saver
+	// snapped is the step of the latest snapshot.
+	snapped int64
+	saver   saver
 	// torn is set when an error has left the state half changed, and not fit to save.
 	torn bool
 }
@@ -107,6 +109,8 @@ func (r *run) loop(ctx context.Context) (err error) {
 	var shown time.Time
 	for err == nil {
 		switch learning := r.feed.due(); {
+		case r.snapshotDue(learning):
+			err = r.giveSnapshot()
 		case learning && (r.online() || !r.metricsDue()):
 			err = r.update()
 		case r.evaluationDue():
