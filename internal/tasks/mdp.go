@@ -105,6 +105,15 @@ func (m *MDP) solve(discount float64, valueOf func(state int, q []float64) float
 	return q
 }
 
+// Reachable marks the states that some episode can come to.
+func (m *MDP) Reachable() []bool {
+	var reachable []bool
+	for _, steps := range m.distances() {
+		reachable = append(reachable, steps >= 0)
+	}
+	return reachable
+}
+
 // distances returns the fewest steps to each state, and -1 for one that cannot be reached.
 func (m *MDP) distances() []int {
 	steps := make([]int, len(m.Outcomes))

@@ -18,7 +18,7 @@ import (
 
 // Entries lists every small task for a registry.
 func Entries() []env.Entry {
-	return slices.Concat(controlEntries(), tabularEntries(), []env.Entry{mazeEntry()}, gameEntries())
+	return slices.Concat(controlEntries(), tabularEntries(), latticeEntries(), []env.Entry{mazeEntry()}, gameEntries())
 }
 
 // A world is the rules of a task. The shell around it keeps env.Env's contract.
