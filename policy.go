@@ -40,7 +40,7 @@ func (p *Policy) ExportONNX(path string) error {
 	if p.source.Policy == nil {
 		return fault.Inputf("the actor is an ONNX model already")
 	}
-	return agent.Export(p.source.Policy, path)
+	return agent.Export(p.source.Policy, "", path)
 }
 
 // Close ends the worker process of an ONNX actor, and with it the Agents. It may be called again.
@@ -85,6 +85,11 @@ func (p *Policy) Agent(ctx context.Context, spec *env.Spec, options AgentOptions
 func (a *Agent) Act(ctx context.Context, o env.Observation, m env.Mask) (env.Action, error) {
 	return a.bound.Act(ctx, o, m, a.rng)
 }
+
+// SetTask chooses the head that acts, for a policy with one for each of several tasks:
+// give it each episode's Info.Task. The error for a task that such a policy lacks
+// matches ErrInput. Any other policy takes every name, and needs no call.
+func (a *Agent) SetTask(name string) error { return a.bound.SetTask(name) }
 
 // Unknown lists the environment's moves that the policy was not trained with. It
 // takes one only when nothing else is legal.

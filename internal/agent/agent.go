@@ -113,6 +113,14 @@ func (a *Agent) Act(ctx context.Context, o env.Observation, m env.Mask, rng *ran
 	return a.onnx.Act(ctx, o, m, rng)
 }
 
+// SetTask chooses the head of a policy that has one for each task.
+func (a *Agent) SetTask(name string) error {
+	if a.own == nil {
+		return nil
+	}
+	return a.own.SetTask(name)
+}
+
 // Samples reports whether Act does anything with an rng.
 func (a *Agent) Samples() bool {
 	if a.own != nil {

@@ -45,7 +45,7 @@ func export(t *testing.T, path, observation, action string, head model.Head) (*p
 	for i, w := 0, p.Actor.Params.Lookup("head.weight").Data; i < len(w); i++ {
 		w[i] /= 2
 	}
-	if err := agent.Export(p, path); err != nil {
+	if err := agent.Export(p, "", path); err != nil {
 		t.Fatal(err)
 	}
 	return p, spec
@@ -87,6 +87,42 @@ func TestAnExportedActorTakesTheSameActions(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnExportedResNetHasItsTasksHead(t *testing.T) {
+	for _, groupSize := range []int{0, 2} {
+		ctx, path, rng := t.Context(), filepath.Join(t.TempDir(), "actor"), rand.New(rand.NewPCG(103, 0))
+		spec := &env.Spec{Observation: modeltest.Observations()["image"], Action: modeltest.Actions()["continuous"]}
+		spaces := must(model.NewSpaces(spec.Observation, spec.Action))
+		arch := model.DefaultArchitecture(spaces, model.Squashed)
+		arch.UnitFeatures, arch.Tasks = true, []string{"catch", "snake"}
+		arch.ResNet = &model.ResNet{Stem: model.DefaultStem(spaces, 4), Widths: []int{4, 6}, Blocks: 2, GroupSize: groupSize, Pool: groupSize == 0}
+		p := &policy.Policy{Actor: must(model.NewNetwork(spaces, arch, rng)), Scalers: model.NewScalers(spaces, model.ScaleAuto)}
+		for _, param := range p.Actor.Params.All() {
+			for i := range param.Data {
+				param.Data[i] += 0.1 * float32(rng.NormFloat64())
+			}
+		}
+		wantInputError(t, agent.Export(p, "", path), "--task NAME")
+		wantInputError(t, agent.Export(p, "snak", path), `no head for the task "snak"`)
+		if err := agent.Export(p, "snake", path); err != nil {
+			t.Fatal(err)
+		}
+		source := must(agent.Open(path))
+		theirs := must(source.Bind(ctx, spec, agent.Options{Library: orttest.Library(t)}))
+		ours := must(agent.FromPolicy(p).Bind(ctx, spec, agent.Options{}))
+		for _, task := range arch.Tasks {
+			o, m := modeltest.Draw(spec.Observation, spec.Action, rng)
+			if err := ours.SetTask(task); err != nil {
+				t.Fatal(err)
+			}
+			want, got := must(ours.Act(ctx, o, m, nil)), must(theirs.Act(ctx, o, m, nil))
+			if near := slices.EqualFunc(want.Floats, got.Floats, func(x, y float32) bool { return math.Abs(float64(x-y)) < 1e-4 }); near != (task == "snake") {
+				t.Errorf("with groups of %d, the actor for snake takes %v, and the policy %v for %s", groupSize, got, want, task)
+			}
+		}
+		source.Close()
 	}
 }
 

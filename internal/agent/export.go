@@ -18,14 +18,20 @@ import (
 // The keys of an exported actor's metadata that hold its spaces, as JSON.
 const observationKey, actionKey = "burnish.observation_space", "burnish.action_space"
 
-// Export writes a policy's actor as an ONNX file, whole or not at all.
-func Export(p *policy.Policy, path string) error {
+// Export writes a policy's actor as an ONNX file, whole or not at all. Of several heads it takes the task's.
+func Export(p *policy.Policy, task, path string) error {
+	head, err := p.Actor.Arch.Task(task)
+	if err != nil && task == "" {
+		return fmt.Errorf("%w with `burnish policy export --task NAME`, since an ONNX actor has one", err)
+	} else if err != nil {
+		return err
+	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		if head, _ := readHead(path); policy.Is(head) {
 			return fault.Inputf("%s: is a safetensors file, such as a policy, and would be lost; name the actor NAME.onnx", path)
 		}
 	}
-	n := describe(p.Actor, p.Scalers)
+	n := describe(p.Actor, head, p.Scalers)
 	n.Metadata = map[string]string{"burnish.algorithm": p.Algorithm, "burnish.env": p.Env}
 	for key, space := range map[string]env.Space{observationKey: p.Observation(), actionKey: p.Action()} {
 		text, err := json.Marshal(policy.Finite(space))
@@ -83,17 +89,21 @@ func (w weights) dense(name, activation string) actor.Dense {
 	return actor.Dense{Weight: w.matrix(name + ".weight"), Bias: w.matrix(name + ".bias"), Activation: activation}
 }
 
-func describe(net *model.Network, scalers *model.Scalers) *actor.Network {
+func (w weights) norm(layer string) actor.Norm {
+	return actor.Norm{Gain: w.matrix(layer + ".norm.weight"), Bias: w.matrix(layer + ".norm.bias")}
+}
+
+func describe(net *model.Network, task int32, scalers *model.Scalers) *actor.Network {
 	w, arch := weights{net.Params}, &net.Arch
 	n := &actor.Network{
-		Head: w.dense("head", ""), Action: net.Spaces.Action, Support: net.Support(),
+		Head: w.dense(arch.HeadName("head", task), ""), UnitFeatures: arch.UnitFeatures, Action: net.Spaces.Action, Support: net.Support(),
 		QValues: arch.Head == model.QValues || arch.Head == model.Distributional, Squash: arch.Head == model.Squashed,
 		Low: scalers.Action.Low, High: scalers.Action.High,
 	}
 	for _, p := range net.Spaces.Parts {
 		switch field := (actor.Field{Path: p.Path, Space: p.Space}); p.Form {
 		case model.Image:
-			n.Image = &actor.Image{Field: field, Factor: scalers.Observation.Pixel, Layers: w.convolutions(arch)}
+			n.Image = &actor.Image{Field: field, Factor: scalers.Observation.Pixel, Layers: w.convolutions(arch), ResNet: w.resNet(arch.ResNet)}
 		case model.Graph:
 			n.Graph = w.graph(p.Space.Graph, arch)
 		default:
@@ -107,6 +117,7 @@ func describe(net *model.Network, scalers *model.Scalers) *actor.Network {
 	for i := range arch.Hidden {
 		n.Hidden = append(n.Hidden, w.dense(fmt.Sprintf("hidden.%d", i), map[string]string{"tanh": "Tanh", "relu": "Relu"}[arch.Activation]))
 	}
+	n.HiddenNorm = w.norm("hidden.0")
 	for i := range scalers.Action.Low {
 		center, radius := scalers.Action.Affine(i)
 		n.Center, n.Radius = append(n.Center, center), append(n.Radius, radius)
@@ -121,10 +132,33 @@ func describe(net *model.Network, scalers *model.Scalers) *actor.Network {
 }
 
 func (w weights) convolutions(arch *model.Architecture) (layers []actor.Convolution) {
+	if arch.ResNet != nil {
+		return nil
+	}
 	for i, c := range arch.Convolutions {
 		layers = append(layers, actor.Convolution{Dense: w.dense(fmt.Sprintf("conv.%d", i), "Relu"), Kernel: c.Kernel, Stride: c.Stride, Padding: c.Padding})
 	}
 	return layers
+}
+
+func (w weights) resNet(arch *model.ResNet) *actor.ResNet {
+	if arch == nil {
+		return nil
+	}
+	layer := func(name string, kernel, stride, padding int) actor.Normed {
+		name = "resnet." + name
+		return actor.Normed{Convolution: actor.Convolution{Dense: w.dense(name, ""), Kernel: kernel, Stride: stride, Padding: padding}, Norm: w.norm(name)}
+	}
+	r := &actor.ResNet{
+		Stem: layer("stem", arch.Stem.Kernel, arch.Stem.Stride, arch.Stem.Padding), GroupSize: arch.GroupSize, Spatial: w.matrix("resnet.spatial.weight"),
+	}
+	for i := range len(arch.Widths) * arch.Blocks {
+		name, stride := fmt.Sprintf("block.%d.", i), arch.Stride(i)
+		r.Blocks = append(r.Blocks, actor.Block{
+			First: layer(name+"first", 3, stride, 1), Second: layer(name+"second", 3, 1, 1), Shortcut: layer(name+"shortcut", 1, stride, 0),
+		})
+	}
+	return r
 }
 
 func (w weights) graph(space *env.GraphSpace, arch *model.Architecture) *actor.Graph {

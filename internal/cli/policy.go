@@ -47,7 +47,7 @@ func (a *app) policy() *cobra.Command {
 }
 
 func (a *app) exportPolicy() *cobra.Command {
-	var output string
+	var output, task string
 	cmd := &cobra.Command{
 		Use:     "export POLICY [-o ACTOR.onnx]",
 		Short:   "Write a policy's actor, with its scalers, as an ONNX model",
@@ -62,7 +62,7 @@ func (a *app) exportPolicy() *cobra.Command {
 			if err := atomicfile.Check(output, args[0]); err != nil {
 				return err
 			}
-			if err := agent.Export(p, output); err != nil {
+			if err := agent.Export(p, task, output); err != nil {
 				return err
 			}
 			if a.json {
@@ -74,6 +74,7 @@ func (a *app) exportPolicy() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default NAME.onnx)")
+	cmd.Flags().StringVar(&task, "task", "", "the `TASK` whose head to export, if the policy has several")
 	return cmd
 }
 
@@ -117,6 +118,7 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 	line("observation", describeSpace(p.Observation()))
 	line("action", describeSpace(p.Action()))
 	line("actor", fmt.Sprintf("%s head, %s parameters", p.Actor.Arch.Head, report.Number(float64(p.Actor.Params.Len()))))
+	line("heads for", report.FirstFew(p.Heads(), 12))
 	line("also holds", strings.Join(others, ", "))
 	printSection(a, slices.Sorted(maps.Keys(p.Settings)), []string{"SETTING", "VALUE"}, func(_ int, name string) []string {
 		return []string{name, p.Settings[name]}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -27,6 +28,8 @@ type actor struct {
 	spec    env.Spec
 	own     *policy.Agent
 	foreign *agent.Agent
+	// task is that of requests that name none.
+	task string
 }
 
 func (s *server) LoadPolicy(ctx context.Context, q *pb.LoadPolicyRequest) (reply *pb.LoadPolicyResponse, err error) {
@@ -35,7 +38,7 @@ func (s *server) LoadPolicy(ctx context.Context, q *pb.LoadPolicyRequest) (reply
 		if err != nil {
 			return nil, err
 		}
-		a := &actor{Source: source}
+		a := &actor{Source: source, task: q.Task}
 		if err := a.bind(ctx, q); err != nil {
 			_ = source.Close()
 			return nil, err
@@ -83,7 +86,9 @@ func (a *actor) bind(ctx context.Context, q *pb.LoadPolicyRequest) (err error) {
 	switch {
 	case err != nil:
 	case a.Policy != nil:
-		a.own, err = a.Policy.Bind(a.spec.Observation, a.spec.Action)
+		if a.own, err = a.Policy.Bind(a.spec.Observation, a.spec.Action); err == nil && a.task != "" {
+			err = a.own.SetTask(a.task)
+		}
 	default:
 		a.foreign, err = a.Bind(ctx, &a.spec, agent.Options{Actions: q.OnnxActions})
 	}
@@ -105,7 +110,7 @@ func (a *actor) scoreKind() string {
 func (a *actor) describe() *pb.LoadPolicyResponse {
 	reply := &pb.LoadPolicyResponse{Observation: encodeSpace(a.spec.Observation), Action: encodeSpace(a.spec.Action), Scores: a.scoreKind()}
 	if p := a.Policy; p != nil {
-		reply.Samples, reply.Unknown = a.own.Samples(), a.own.Unknown
+		reply.Samples, reply.Unknown, reply.Tasks = a.own.Samples(), a.own.Unknown, p.Heads()
 		reply.Algorithm, reply.Environment, reply.Options, reply.Settings, reply.Steps = p.Algorithm, p.Env, p.EnvOptions, p.Settings, p.Steps
 	} else {
 		reply.Samples = a.foreign.Samples()
@@ -149,6 +154,11 @@ func (a *actor) predict(ctx context.Context, q *pb.PredictRequest, rows int) (*p
 	}
 	if count := rows * a.spec.Action.N * max(a.spec.Action.Locations, 1); q.Scores && count > mostScores {
 		return nil, failf(pb.Error_KIND_LIMIT, "the reply would have %d scores, and may have at most %d; send fewer rows", count, mostScores)
+	}
+	if a.own != nil {
+		if err := a.own.SetTask(cmp.Or(q.Task, a.task)); err != nil {
+			return nil, err
+		}
 	}
 	var rng *rand.Rand
 	if q.Sample {

@@ -222,13 +222,13 @@ func (n *Network) throughHidden(x nn.Var) nn.Var {
 		}
 	}
 	if n.Arch.UnitFeatures {
-		x = x.Div(x.Square().RowSum().Shift(LengthEpsilon).Sqrt())
+		x = x.Div(x.Square().RowSum().Shift(lengthEpsilon).Sqrt())
 	}
 	return x
 }
 
-// LengthEpsilon is added to the squared length of UnitFeatures, since ReLU can leave all of them zero.
-const LengthEpsilon = 1e-8
+// lengthEpsilon is added to the squared length of UnitFeatures, since ReLU can leave all of them zero.
+const lengthEpsilon = 1e-8
 
 // join puts b's columns after those of a, which may be absent.
 func join(a, b nn.Var) nn.Var {

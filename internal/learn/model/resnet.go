@@ -37,6 +37,14 @@ func DefaultStem(spaces *Spaces, filters int) Convolution {
 	return Convolution{filters, 3, 1, 1}
 }
 
+// Stride is that of a block, counted through all the stages.
+func (r *ResNet) Stride(block int) int {
+	if block > 0 && block%r.Blocks == 0 {
+		return 2
+	}
+	return 1
+}
+
 func (r *ResNet) check() error {
 	if len(r.Widths) == 0 || len(r.Widths) > maxLayers || r.Blocks < 1 || r.Blocks > maxLayers || r.GroupSize < 0 || !r.Stem.valid() {
 		return fmt.Errorf("a ResNet needs a stem, and from 1 to %d stages and blocks", maxLayers)
@@ -87,10 +95,7 @@ func newResNet(b *builder, spaces *Spaces, arch *ResNet) (r *resNet, outputs int
 	shape := spaces.imageShape()
 	r.stem, shape = layer("stem", shape, arch.Stem)
 	for i := range len(arch.Widths) * arch.Blocks {
-		name, width, stride := fmt.Sprintf("block.%d.", i), arch.Widths[i/arch.Blocks], 1
-		if i > 0 && i%arch.Blocks == 0 {
-			stride = 2
-		}
+		name, width, stride := fmt.Sprintf("block.%d.", i), arch.Widths[i/arch.Blocks], arch.Stride(i)
 		var next block
 		if stride > 1 || width != shape.channels {
 			next.shortcut, _ = layer(name+"shortcut", shape, Convolution{width, 1, stride, 0})

@@ -22,10 +22,15 @@ type Agent struct {
 	// known says of each row whether any move that the policy knows is legal.
 	known []bool
 	mask  env.Mask
+
+	// task is the head that acts, unless noTask says why there is none.
+	task   int32
+	noTask error
 }
 
 func newAgent(b *binding) *Agent {
 	a := &Agent{binding: b, tape: nn.NewTape(), states: model.NewStates(b.spaces)}
+	a.task, a.noTask = b.policy.Actor.Arch.Task("")
 	if n := b.spaces.Action.N; !b.spaces.Continuous() {
 		a.mask = env.Mask{Legal: make([]bool, n), Locations: make([]int, n)}
 	}
@@ -33,7 +38,11 @@ func newAgent(b *binding) *Agent {
 }
 
 // Fork returns an Agent for another goroutine. They share the weights.
-func (a *Agent) Fork() *Agent { return newAgent(a.binding) }
+func (a *Agent) Fork() *Agent {
+	fork := newAgent(a.binding)
+	fork.task, fork.noTask = a.task, a.noTask
+	return fork
+}
 
 // Probabilities reports whether Scores gives log-probabilities. Otherwise it gives Q-values.
 func (a *Agent) Probabilities() bool { return a.policy.Actor.Arch.Head == model.Categorical }
@@ -167,6 +176,9 @@ func (a *Agent) Scores(o env.Observation, m env.Mask) ([][]float32, error) {
 }
 
 func (a *Agent) encode(observations []env.Observation, masks []env.Mask) (f model.Features, err error) {
+	if a.noTask != nil {
+		return f, a.noTask
+	}
 	a.slots, a.known = a.slots[:0], a.known[:0]
 	for i, o := range observations {
 		if err := a.set(i, o, maskAt(masks, i)); err != nil {
@@ -175,6 +187,7 @@ func (a *Agent) encode(observations []env.Observation, masks []env.Mask) (f mode
 			}
 			return f, err
 		}
+		a.states.SetTask(i, a.task)
 		a.slots, a.known = append(a.slots, int32(i)), append(a.known, slices.Contains(a.mask.Legal, true))
 	}
 	a.batch.Gather(a.states, a.slots, a.policy.Scalers)

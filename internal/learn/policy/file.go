@@ -22,7 +22,10 @@ import (
 // Version is that of the file format. It rises when an older reader would act
 // wrongly on a file. A reader passes over metadata and tensors that it does not
 // know, so adding those needs no new version.
-const Version = 1
+//
+// Version 2 adds ResNets, unit features and a head for each task. A policy with
+// none of them is written as version 1.
+const Version = 2
 
 const (
 	format    = "burnish-policy"
@@ -50,13 +53,16 @@ func (p *Policy) Encode() ([]byte, error) {
 		return nil, fmt.Errorf("the policy cannot be saved: %w", err)
 	}
 	f := safetensors.File{Metadata: map[string]string{
-		"format": format, "version": strconv.Itoa(Version), "algorithm": p.Algorithm, "env": p.Env,
+		"format": format, "version": "1", "algorithm": p.Algorithm, "env": p.Env,
 	}}
 	c := contents{Finite(p.Observation()), Finite(p.Action()), map[string]model.Architecture{}}
 	networks := map[string]*model.Network{actorName: p.Actor}
 	maps.Copy(networks, p.Networks)
 	for name, n := range networks {
 		c.architectures[name] = n.Arch
+		if n.Arch.ResNet != nil || n.Arch.UnitFeatures || len(n.Arch.Tasks) > 0 {
+			f.Metadata["version"] = "2"
+		}
 		for _, param := range n.Params.All() {
 			t := safetensors.Floats(name+"/"+param.Name, param.Data, param.Rows, param.Cols)
 			if err := model.CheckFinite(param.Data); err != nil {

@@ -85,5 +85,10 @@ func (p *Policy) check() error {
 			return fmt.Errorf("network %q has the actor's name, or other spaces", name)
 		}
 	}
+	for name, n := range p.Networks {
+		if len(n.Arch.Tasks) > 0 && !slices.Equal(n.Arch.Tasks, p.Heads()) {
+			return fmt.Errorf("network %q has heads for other tasks than the actor", name)
+		}
+	}
 	return p.Scalers.Check(p.Actor.Spaces)
 }

@@ -6,6 +6,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ type Agent interface {
 	Act(context.Context, env.Observation, env.Mask, *rand.Rand) (env.Action, error)
 }
 
+// headed is an Agent that may have a head for each task.
+type headed interface{ SetTask(name string) error }
+
 // Player is what one thread plays with. A nil Agent takes legal actions at random.
 type Player struct {
 	Env   env.Env
@@ -36,6 +40,8 @@ type Config struct {
 	More  func(context.Context) (Player, error)
 	// Tasks are taken in turn. With none, the environment chooses.
 	Tasks []string
+	// Env is the environment's name, which chooses an agent's head in an episode that names no task.
+	Env string
 
 	// Sample makes the agent draw its actions.
 	Sample bool
@@ -90,6 +96,11 @@ func (c *Config) play(ctx context.Context, player Player, i int) (p Played, err 
 	p = Played{Task: step.Info.Task, Seed: start.Seed}
 	if p.Task == "" {
 		p.Task = start.Task
+	}
+	if agent, ok := player.Agent.(headed); ok {
+		if err := agent.SetTask(cmp.Or(p.Task, c.Env)); err != nil {
+			return p, err
+		}
 	}
 	if c.Log != nil {
 		if p.Log, err = c.Log.Begin(start, step); err != nil {

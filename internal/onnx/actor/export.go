@@ -47,9 +47,7 @@ func Export(n *Network) ([]byte, error) {
 		parts = append(parts, e.graph())
 	}
 	state := e.join(parts...)
-	for _, layer := range n.Hidden {
-		state = e.dense(layer, state)
-	}
+	state = e.hidden(state)
 	switch out := e.dense(n.Head, state); {
 	case n.Action.Kind == env.KindFloats:
 		e.continuous(out)
@@ -190,11 +188,32 @@ func (e *exporter) image() value {
 	}
 	x = e.Transpose(x, 0, 3, 1, 2)
 	for _, c := range image.Layers {
-		k, s, p := int64(c.Kernel), int64(c.Stride), int64(c.Padding)
-		weight := floatTensor(c.Weight.Data, k, k, int64(c.Weight.Rows)/(k*k), int64(c.Weight.Columns)).Transpose(3, 2, 0, 1)
-		x = e.activate(c.Dense, e.Conv(x, e.Const(weight), e.floats(c.Bias.Data), graph.Ints("strides", s, s), graph.Ints("pads", p, p, p, p)))
+		x = e.convolution(c, x)
+	}
+	if image.ResNet != nil {
+		return e.resNet(image.ResNet, x)
 	}
 	return e.flatten(e.Transpose(x, 0, 2, 3, 1))
+}
+
+func (e *exporter) convolution(c Convolution, x value) value {
+	k, s, p := int64(c.Kernel), int64(c.Stride), int64(c.Padding)
+	weight := floatTensor(c.Weight.Data, k, k, int64(c.Weight.Rows)/(k*k), int64(c.Weight.Columns)).Transpose(3, 2, 0, 1)
+	return e.activate(c.Dense, e.Conv(x, e.Const(weight), e.floats(c.Bias.Data), graph.Ints("strides", s, s), graph.Ints("pads", p, p, p, p)))
+}
+
+func (e *exporter) hidden(x value) value {
+	for i, layer := range e.n.Hidden {
+		x = e.dense(Dense{Weight: layer.Weight, Bias: layer.Bias}, x)
+		if norm := e.n.HiddenNorm; i == 0 && norm.Gain.Rows > 0 {
+			x = e.Op("LayerNormalization", x, e.floats(norm.Gain.Data), e.floats(norm.Bias.Data))
+		}
+		x = e.activate(layer, x)
+	}
+	if e.n.UnitFeatures {
+		x = e.Op("Div", x, e.Op("Sqrt", e.Op("Add", e.Reduce("ReduceSum", e.Op("Mul", x, x), true, 1), e.number(1e-8))))
+	}
+	return x
 }
 
 func (e *exporter) continuous(out value) {

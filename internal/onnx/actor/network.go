@@ -16,7 +16,11 @@ type Network struct {
 	Graph   *Graph
 
 	Hidden []Dense
-	Head   Dense
+	// HiddenNorm, if it has a gain, is a layer norm before the first hidden layer's activation.
+	HiddenNorm Norm
+	// UnitFeatures divides the last hidden layer by its length.
+	UnitFeatures bool
+	Head         Dense
 
 	Action env.Space
 	// QValues is set when a discrete head gives values and not logits.
@@ -61,6 +65,7 @@ type Image struct {
 	Field
 	Factor float32
 	Layers []Convolution
+	ResNet *ResNet
 }
 
 // Convolution has a row of weights for each row, column and channel of its kernel.

@@ -1940,8 +1940,10 @@ type LoadPolicyRequest struct {
 	Observation *Space `protobuf:"bytes,3,opt,name=observation,proto3" json:"observation,omitempty"`
 	Action      *Space `protobuf:"bytes,4,opt,name=action,proto3" json:"action,omitempty"`
 	// How to read an ONNX actor's continuous output: auto (the default), clip or scale.
-	OnnxActions   string `protobuf:"bytes,5,opt,name=onnx_actions,json=onnxActions,proto3" json:"onnx_actions,omitempty"`
-	Bound         bool   `protobuf:"varint,6,opt,name=bound,proto3" json:"bound,omitempty"` // as in OpenRequest
+	OnnxActions string `protobuf:"bytes,5,opt,name=onnx_actions,json=onnxActions,proto3" json:"onnx_actions,omitempty"`
+	Bound       bool   `protobuf:"varint,6,opt,name=bound,proto3" json:"bound,omitempty"` // as in OpenRequest
+	// The task whose head acts, in a policy with several, unless Predict names another.
+	Task          string `protobuf:"bytes,7,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2029,6 +2031,13 @@ func (x *LoadPolicyRequest) GetBound() bool {
 	return false
 }
 
+func (x *LoadPolicyRequest) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
+}
+
 type isLoadPolicyRequest_Source interface {
 	isLoadPolicyRequest_Source()
 }
@@ -2060,11 +2069,13 @@ type LoadPolicyResponse struct {
 	// Actions that the policy was not trained with.
 	Unknown []string `protobuf:"bytes,6,rep,name=unknown,proto3" json:"unknown,omitempty"`
 	// An account of its training, which is empty for an ONNX actor.
-	Algorithm     string            `protobuf:"bytes,7,opt,name=algorithm,proto3" json:"algorithm,omitempty"`
-	Environment   string            `protobuf:"bytes,8,opt,name=environment,proto3" json:"environment,omitempty"`
-	Options       map[string]string `protobuf:"bytes,9,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Settings      map[string]string `protobuf:"bytes,10,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Steps         int64             `protobuf:"varint,11,opt,name=steps,proto3" json:"steps,omitempty"`
+	Algorithm   string            `protobuf:"bytes,7,opt,name=algorithm,proto3" json:"algorithm,omitempty"`
+	Environment string            `protobuf:"bytes,8,opt,name=environment,proto3" json:"environment,omitempty"`
+	Options     map[string]string `protobuf:"bytes,9,rep,name=options,proto3" json:"options,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Settings    map[string]string `protobuf:"bytes,10,rep,name=settings,proto3" json:"settings,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Steps       int64             `protobuf:"varint,11,opt,name=steps,proto3" json:"steps,omitempty"`
+	// The tasks that each have a head. It is empty if one head serves all.
+	Tasks         []string `protobuf:"bytes,12,rep,name=tasks,proto3" json:"tasks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2176,6 +2187,13 @@ func (x *LoadPolicyResponse) GetSteps() int64 {
 	return 0
 }
 
+func (x *LoadPolicyResponse) GetTasks() []string {
+	if x != nil {
+		return x.Tasks
+	}
+	return nil
+}
+
 type PredictRequest struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Policy string                 `protobuf:"bytes,1,opt,name=policy,proto3" json:"policy,omitempty"`
@@ -2192,7 +2210,9 @@ type PredictRequest struct {
 	Scores bool `protobuf:"varint,7,opt,name=scores,proto3" json:"scores,omitempty"`
 	// With continuous actions, scores are the critics' least Q-value of these (float32, a row
 	// each), or of the chosen actions if this is empty.
-	Actions       []byte `protobuf:"bytes,8,opt,name=actions,proto3" json:"actions,omitempty"`
+	Actions []byte `protobuf:"bytes,8,opt,name=actions,proto3" json:"actions,omitempty"`
+	// The task of all rows, as in LoadPolicyRequest.
+	Task          string `protobuf:"bytes,9,opt,name=task,proto3" json:"task,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2281,6 +2301,13 @@ func (x *PredictRequest) GetActions() []byte {
 		return x.Actions
 	}
 	return nil
+}
+
+func (x *PredictRequest) GetTask() string {
+	if x != nil {
+		return x.Task
+	}
+	return ""
 }
 
 type PredictResponse struct {
@@ -3697,15 +3724,16 @@ const file_burnish_v1_burnish_proto_rawDesc = "" +
 	"\areturns\x18\x02 \x03(\x01R\areturns\"*\n" +
 	"\fCloseRequest\x12\x1a\n" +
 	"\bsessions\x18\x01 \x03(\tR\bsessions\"\x0f\n" +
-	"\rCloseResponse\"\xe2\x01\n" +
+	"\rCloseResponse\"\xf6\x01\n" +
 	"\x11LoadPolicyRequest\x12\x14\n" +
 	"\x04path\x18\x01 \x01(\tH\x00R\x04path\x12\x14\n" +
 	"\x04data\x18\x02 \x01(\fH\x00R\x04data\x123\n" +
 	"\vobservation\x18\x03 \x01(\v2\x11.burnish.v1.SpaceR\vobservation\x12)\n" +
 	"\x06action\x18\x04 \x01(\v2\x11.burnish.v1.SpaceR\x06action\x12!\n" +
 	"\fonnx_actions\x18\x05 \x01(\tR\vonnxActions\x12\x14\n" +
-	"\x05bound\x18\x06 \x01(\bR\x05boundB\b\n" +
-	"\x06source\"\xb8\x04\n" +
+	"\x05bound\x18\x06 \x01(\bR\x05bound\x12\x12\n" +
+	"\x04task\x18\a \x01(\tR\x04taskB\b\n" +
+	"\x06source\"\xce\x04\n" +
 	"\x12LoadPolicyResponse\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x123\n" +
 	"\vobservation\x18\x02 \x01(\v2\x11.burnish.v1.SpaceR\vobservation\x12)\n" +
@@ -3718,13 +3746,14 @@ const file_burnish_v1_burnish_proto_rawDesc = "" +
 	"\aoptions\x18\t \x03(\v2+.burnish.v1.LoadPolicyResponse.OptionsEntryR\aoptions\x12H\n" +
 	"\bsettings\x18\n" +
 	" \x03(\v2,.burnish.v1.LoadPolicyResponse.SettingsEntryR\bsettings\x12\x14\n" +
-	"\x05steps\x18\v \x01(\x03R\x05steps\x1a:\n" +
+	"\x05steps\x18\v \x01(\x03R\x05steps\x12\x14\n" +
+	"\x05tasks\x18\f \x03(\tR\x05tasks\x1a:\n" +
 	"\fOptionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
 	"\rSettingsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xff\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x93\x02\n" +
 	"\x0ePredictRequest\x12\x16\n" +
 	"\x06policy\x18\x01 \x01(\tR\x06policy\x12;\n" +
 	"\fobservations\x18\x02 \x03(\v2\x17.burnish.v1.ObservationR\fobservations\x12\x12\n" +
@@ -3733,7 +3762,8 @@ const file_burnish_v1_burnish_proto_rawDesc = "" +
 	"\x06sample\x18\x05 \x01(\bR\x06sample\x12\x12\n" +
 	"\x04seed\x18\x06 \x01(\x04R\x04seed\x12\x16\n" +
 	"\x06scores\x18\a \x01(\bR\x06scores\x12\x18\n" +
-	"\aactions\x18\b \x01(\fR\aactions\"y\n" +
+	"\aactions\x18\b \x01(\fR\aactions\x12\x12\n" +
+	"\x04task\x18\t \x01(\tR\x04task\"y\n" +
 	"\x0fPredictResponse\x12\x18\n" +
 	"\aindices\x18\x01 \x01(\fR\aindices\x12\x1c\n" +
 	"\tlocations\x18\x02 \x01(\fR\tlocations\x12\x16\n" +

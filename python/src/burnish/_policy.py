@@ -30,14 +30,19 @@ def load_policy(
     env: str | gymnasium.Env[Any, Any] | gymnasium.vector.VectorEnv[Any, Any, Any] | None = None,
     *,
     onnx_actions: Literal["clip", "scale"] | None = None,
+    task: str | None = None,
 ) -> Policy:
     """Reads a policy or a checkpoint that burnish trained, or an ONNX actor.
 
     `env`, one of burnish's or its name, is what the policy is to act in. Moves and features are
     then matched by label, as `burnish eval` matches them, and `flat_actions` is followed. Without
     it the spaces are those of training. An ONNX actor needs it, and its file must stay in place.
+
+    A policy with a head for each of several `tasks` acts with that of `task`, or else of `env` if
+    its episodes are all of one. Otherwise give `predict` each episode's `info["task"]`.
     """
-    request, file, flat = pb.LoadPolicyRequest(onnx_actions=onnx_actions), Path(path), False
+    request = pb.LoadPolicyRequest(onnx_actions=onnx_actions, task=task)
+    file, flat = Path(path), False
     try:
         with file.open("rb") as opened:
             # A safetensors file has a header's length, and then that JSON object.
@@ -60,11 +65,28 @@ def load_policy(
         request.observation.CopyFrom(session.spec.message.observation)
         request.action.CopyFrom(session.spec.action)
     try:
-        return Policy(request, flat)
+        policy = Policy(request, flat)
+        if env is not None and not task and len(policy.tasks) > 1:
+            request.task = _only_task(session)
+            policy = Policy(request, flat)
+        return policy
     except InputError as error:
         if request.path:
             raise
         raise type(error)(f"{file}: {error}") from None
+
+
+def _only_task(like: Session) -> str:
+    """Returns the task of an environment's episodes, or "" if its seeds go round several."""
+    session = Session(like.name, like.options, like.client)
+    try:
+        tasks = set()
+        for seed in (0, 1):
+            session.reset(seed)
+            tasks.add(session.running().task or like.name)
+    finally:
+        session.close()
+    return tasks.pop() if len(tasks) == 1 else ""
 
 
 class Policy:
@@ -80,6 +102,8 @@ class Policy:
         self.env: str = about.environment
         """The environment of its training, if there was one."""
         self.settings: dict[str, str] = dict(sorted(about.settings.items()))
+        self.tasks: tuple[str, ...] = tuple(about.tasks)
+        """Those that each have a head. It is empty if one head serves every task."""
         self.action_names: tuple[str, ...] = tuple(about.action.labels)
         self.unknown_actions: tuple[str, ...] = tuple(about.unknown)
         """Those that it was not trained with, and takes only when nothing else is legal."""
@@ -96,16 +120,18 @@ class Policy:
         locations: ArrayLike | None = None,
         deterministic: bool = True,
         seed: int | np.random.Generator | None = None,
+        task: str | None = None,
     ) -> Any:
         """Returns an action for one observation, or an array of them for a batch.
 
         Observations are raw, as an environment gives them. `masks` are its `action_masks()` or
         `info["action_mask"]`. Where an action has a location, give `info["locations"]` instead.
         Unless `deterministic`, actions are drawn, though a policy of Q-values takes the best.
+        `task` chooses among `tasks` for all rows, in place of `load_policy`'s choice.
         """
         batch, space = _batch.Batch(self._about.observation, observations), self._about.action
         random = None if deterministic else np.random.default_rng(seed)
-        replies = list(self._ask(batch, masks, locations, random=random))
+        replies = list(self._ask(batch, masks, locations, task, random=random))
         if space.kind == "floats":
             actions = _join([r.floats for r in replies], "<f4").reshape(batch.count, *space.shape)
         else:
@@ -123,6 +149,7 @@ class Policy:
         *,
         locations: ArrayLike | None = None,
         actions: ArrayLike | None = None,
+        task: str | None = None,
     ) -> NDArray[np.float32]:
         """Returns the value of each action, in the units of the scaled reward; -inf if illegal.
 
@@ -132,7 +159,7 @@ class Policy:
         if self._about.scores != "q_values":
             other = "; it has log_probs" if self._about.scores else ""
             raise UnsupportedError(f"{self!r} gives no Q-values{other}")
-        return self._scores(observations, masks, locations, actions)
+        return self._scores(observations, masks, locations, actions, task)
 
     def log_probs(
         self,
@@ -140,12 +167,13 @@ class Policy:
         masks: ArrayLike | None = None,
         *,
         locations: ArrayLike | None = None,
+        task: str | None = None,
     ) -> NDArray[np.float32]:
         """Returns the logarithm of each discrete action's probability, laid out as `q_values`."""
         if self._about.scores != "log_probabilities":
             other = "; it has q_values" if self._about.scores else ""
             raise UnsupportedError(f"{self!r} gives no probabilities of actions{other}")
-        return self._scores(observations, masks, locations, None)
+        return self._scores(observations, masks, locations, None, task)
 
     def save(self, path: StrPath) -> None:
         """Writes the policy's file, whole or not at all."""
@@ -162,7 +190,8 @@ class Policy:
         """Writes the actor as an ONNX model, as `burnish policy export` does."""
         with tempfile.TemporaryDirectory(prefix="burnish-python-") as folder:
             file = self._file(Path(folder, "policy.safetensors"))
-            _command.run(["policy", "export", *_command.flags(output=path)], [str(file)])
+            flags = _command.flags(output=path, task=self._request.task or None)
+            _command.run(["policy", "export", *flags], [str(file)])
 
     def __repr__(self) -> str:
         where = f" of {self.env}" if self.env else ""
@@ -182,7 +211,12 @@ class Policy:
         return spare
 
     def _scores(
-        self, observations: Any, masks: Any, locations: Any, actions: ArrayLike | None
+        self,
+        observations: Any,
+        masks: Any,
+        locations: Any,
+        actions: ArrayLike | None,
+        task: str | None,
     ) -> NDArray[np.float32]:
         batch, space = _batch.Batch(self._about.observation, observations), self._about.action
         shape = [n for n in (space.n, space.locations) if n]
@@ -194,7 +228,7 @@ class Policy:
                 wanted = batch.count, *space.shape
                 raise InputError(f"actions has the shape {given.shape}, and needs {wanted}")
             actions = given.reshape(batch.count, *space.shape)
-        replies = self._ask(batch, masks, locations, scores=True, actions=actions)
+        replies = self._ask(batch, masks, locations, task, scores=True, actions=actions)
         scores = _join([reply.scores for reply in replies], "<f4")
         scores = scores.reshape(batch.count, *[space.n * space.locations] if self._flat else shape)
         return scores.reshape(scores.shape[1:]) if batch.single else scores
@@ -204,13 +238,14 @@ class Policy:
         batch: _batch.Batch,
         masks: ArrayLike | None,
         locations: ArrayLike | None,
+        task: str | None,
         random: np.random.Generator | None = None,
         scores: bool = False,
         actions: Any = None,
     ) -> Iterator[pb.PredictResponse]:
         places = _batch.places(self._about.action, batch.count, masks, locations)
         for first in range(0, batch.count, _ROWS):
-            request, part = pb.PredictRequest(scores=scores), slice(first, first + _ROWS)
+            request, part = pb.PredictRequest(scores=scores, task=task), slice(first, first + _ROWS)
             batch.put(request, part)
             if places is not None:
                 request.masks.legal = (places[part] > 0).tobytes()

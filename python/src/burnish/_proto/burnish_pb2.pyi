@@ -395,23 +395,25 @@ class CloseResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class LoadPolicyRequest(_message.Message):
-    __slots__ = ("path", "data", "observation", "action", "onnx_actions", "bound")
+    __slots__ = ("path", "data", "observation", "action", "onnx_actions", "bound", "task")
     PATH_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
     OBSERVATION_FIELD_NUMBER: _ClassVar[int]
     ACTION_FIELD_NUMBER: _ClassVar[int]
     ONNX_ACTIONS_FIELD_NUMBER: _ClassVar[int]
     BOUND_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
     path: str
     data: bytes
     observation: Space
     action: Space
     onnx_actions: str
     bound: bool
-    def __init__(self, path: _Optional[str] = ..., data: _Optional[bytes] = ..., observation: _Optional[_Union[Space, _Mapping]] = ..., action: _Optional[_Union[Space, _Mapping]] = ..., onnx_actions: _Optional[str] = ..., bound: bool = ...) -> None: ...
+    task: str
+    def __init__(self, path: _Optional[str] = ..., data: _Optional[bytes] = ..., observation: _Optional[_Union[Space, _Mapping]] = ..., action: _Optional[_Union[Space, _Mapping]] = ..., onnx_actions: _Optional[str] = ..., bound: bool = ..., task: _Optional[str] = ...) -> None: ...
 
 class LoadPolicyResponse(_message.Message):
-    __slots__ = ("policy", "observation", "action", "scores", "samples", "unknown", "algorithm", "environment", "options", "settings", "steps")
+    __slots__ = ("policy", "observation", "action", "scores", "samples", "unknown", "algorithm", "environment", "options", "settings", "steps", "tasks")
     class OptionsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -437,6 +439,7 @@ class LoadPolicyResponse(_message.Message):
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     SETTINGS_FIELD_NUMBER: _ClassVar[int]
     STEPS_FIELD_NUMBER: _ClassVar[int]
+    TASKS_FIELD_NUMBER: _ClassVar[int]
     policy: str
     observation: Space
     action: Space
@@ -448,10 +451,11 @@ class LoadPolicyResponse(_message.Message):
     options: _containers.ScalarMap[str, str]
     settings: _containers.ScalarMap[str, str]
     steps: int
-    def __init__(self, policy: _Optional[str] = ..., observation: _Optional[_Union[Space, _Mapping]] = ..., action: _Optional[_Union[Space, _Mapping]] = ..., scores: _Optional[str] = ..., samples: bool = ..., unknown: _Optional[_Iterable[str]] = ..., algorithm: _Optional[str] = ..., environment: _Optional[str] = ..., options: _Optional[_Mapping[str, str]] = ..., settings: _Optional[_Mapping[str, str]] = ..., steps: _Optional[int] = ...) -> None: ...
+    tasks: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, policy: _Optional[str] = ..., observation: _Optional[_Union[Space, _Mapping]] = ..., action: _Optional[_Union[Space, _Mapping]] = ..., scores: _Optional[str] = ..., samples: bool = ..., unknown: _Optional[_Iterable[str]] = ..., algorithm: _Optional[str] = ..., environment: _Optional[str] = ..., options: _Optional[_Mapping[str, str]] = ..., settings: _Optional[_Mapping[str, str]] = ..., steps: _Optional[int] = ..., tasks: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class PredictRequest(_message.Message):
-    __slots__ = ("policy", "observations", "rows", "masks", "sample", "seed", "scores", "actions")
+    __slots__ = ("policy", "observations", "rows", "masks", "sample", "seed", "scores", "actions", "task")
     POLICY_FIELD_NUMBER: _ClassVar[int]
     OBSERVATIONS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
@@ -460,6 +464,7 @@ class PredictRequest(_message.Message):
     SEED_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
     ACTIONS_FIELD_NUMBER: _ClassVar[int]
+    TASK_FIELD_NUMBER: _ClassVar[int]
     policy: str
     observations: _containers.RepeatedCompositeFieldContainer[Observation]
     rows: int
@@ -468,7 +473,8 @@ class PredictRequest(_message.Message):
     seed: int
     scores: bool
     actions: bytes
-    def __init__(self, policy: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., rows: _Optional[int] = ..., masks: _Optional[_Union[Mask, _Mapping]] = ..., sample: bool = ..., seed: _Optional[int] = ..., scores: bool = ..., actions: _Optional[bytes] = ...) -> None: ...
+    task: str
+    def __init__(self, policy: _Optional[str] = ..., observations: _Optional[_Iterable[_Union[Observation, _Mapping]]] = ..., rows: _Optional[int] = ..., masks: _Optional[_Union[Mask, _Mapping]] = ..., sample: bool = ..., seed: _Optional[int] = ..., scores: bool = ..., actions: _Optional[bytes] = ..., task: _Optional[str] = ...) -> None: ...
 
 class PredictResponse(_message.Message):
     __slots__ = ("indices", "locations", "floats", "scores")
