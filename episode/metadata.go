@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -35,19 +36,31 @@ const (
 
 // datasetFile is data/metadata.json.
 type datasetFile struct {
-	ID               string          `json:"dataset_id"`
-	MinariVersion    string          `json:"minari_version"`
-	Format           string          `json:"data_format"`
-	JPEG             bool            `json:"jpeg_encoding"`
-	Episodes         int             `json:"total_episodes"`
-	Steps            int             `json:"total_steps"`
-	Megabytes        float64         `json:"dataset_size"`
-	ObservationSpace string          `json:"observation_space"`
-	ActionSpace      string          `json:"action_space"`
-	EnvSpec          string          `json:"env_spec,omitempty"`
-	Algorithm        string          `json:"algorithm_name,omitempty"`
-	Description      string          `json:"description,omitempty"`
-	Burnish          json.RawMessage `json:"burnish,omitempty"`
+	ID               string  `json:"dataset_id"`
+	MinariVersion    string  `json:"minari_version"`
+	Format           string  `json:"data_format"`
+	JPEG             bool    `json:"jpeg_encoding"`
+	Episodes         int     `json:"total_episodes"`
+	Steps            int     `json:"total_steps"`
+	Megabytes        float64 `json:"dataset_size"`
+	ObservationSpace string  `json:"observation_space"`
+	ActionSpace      string  `json:"action_space"`
+	EnvSpec          string  `json:"env_spec,omitempty"`
+	Algorithm        string  `json:"algorithm_name,omitempty"`
+	Description      string  `json:"description,omitempty"`
+	// Minari's get_normalized_score reads these two.
+	RandomReturn *float64        `json:"ref_min_score,omitempty"`
+	ExpertReturn *float64        `json:"ref_max_score,omitempty"`
+	Burnish      json.RawMessage `json:"burnish,omitempty"`
+}
+
+// finiteNumber returns nil for any other text.
+func finiteNumber(text string) *float64 {
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(x) || math.IsInf(x, 0) {
+		return nil
+	}
+	return &x
 }
 
 // additions is what Minari has no place for.

@@ -209,6 +209,7 @@ func (w *Writer) complete() error {
 		Episodes: len(w.sizes), Steps: w.steps, Megabytes: math.Round(float64(total)/1e5) / 10,
 		ObservationSpace: gymJSON(&h.Observation, &w.alphabet), ActionSpace: gymActionJSON(&h.Action),
 		EnvSpec: h.Metadata["env_spec"], Algorithm: h.Metadata["algorithm_name"], Description: h.Metadata["description"],
+		RandomReturn: finiteNumber(h.Metadata["ref_min_score"]), ExpertReturn: finiteNumber(h.Metadata["ref_max_score"]),
 		Burnish: []byte(jsonText(additions{formatVersion, *h})),
 	})
 }

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -35,19 +37,32 @@ func (a *app) collect() *cobra.Command {
 	var p playFlags
 	var overwrite bool
 	cmd := &cobra.Command{
-		Use:   "collect ENV [--policy random|FILE] --episodes N -o DATASET_DIR",
+		Use:   "collect ENV [--policy random|FILE | --quality GRADE] --episodes N -o DATASET_DIR",
 		Short: "Log episodes as a dataset",
 		Long: `Play a policy, an ONNX actor or random legal actions, and write the episodes as a
 dataset in Minari's layout, with their masks, tasks and last observations.
 
+With --quality, a teacher is trained first, and plays as it was along the way:
+  medium   halfway from random actions to its best
+  replay   from its first step to medium
+  expert   at its best
+  mixed    a third each of random, medium and expert episodes
+
 Ctrl-C keeps the episodes that are finished.`,
 		Example: `  burnish collect CartPole-v1 --episodes 200 -o cartpole-random
-  burnish collect CartPole-v1 --policy cartpole.safetensors --epsilon 0.1 --episodes 50 -o cartpole-expert`,
+  burnish collect CartPole-v1 --policy cartpole.safetensors --epsilon 0.1 --episodes 50 -o cartpole-expert
+  burnish collect Pendulum-v1 --quality medium --teacher pendulum-teacher --episodes 100 -o pendulum-medium`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p.where.Env = args[0]
 			if p.Policy == "" {
 				return fault.Inputf("--policy is empty; give a policy's file, or random")
+			}
+			if cmd.Flags().Changed("quality") && cmd.Flags().Changed("policy") {
+				return fault.Inputf("--policy and --quality each say who plays; give one of them")
+			}
+			if p.Quality == "" && (p.Teacher != "" || p.TeacherSteps != 0 || cmd.Flags().Changed("quality")) {
+				return fault.Inputf("the quality is missing; give --quality and one of %s", strings.Join(experiment.Qualities, ", "))
 			}
 			if record.IsCSV(p.Dataset) {
 				return fault.Inputf("%s: collect writes a folder; name one, and make CSV of it with `burnish dataset export FOLDER -o FILE.csv`", p.Dataset)
@@ -65,13 +80,17 @@ Ctrl-C keeps the episodes that are finished.`,
 	}}, p.where.group(false), flagGroup{"Flags for the policy", func(f *pflag.FlagSet) {
 		f.StringVar(&p.Policy, "policy", experiment.Random, "the `FILE` of a policy or an ONNX actor")
 		p.policyFlags(f)
+	}}, flagGroup{"Flags for a teacher", func(f *pflag.FlagSet) {
+		f.StringVar(&p.Quality, "quality", "", "the `GRADE` of the episodes: "+strings.Join(experiment.Qualities, ", "))
+		f.StringVar(&p.Teacher, "teacher", "", "a `FOLDER` that train --snapshots wrote, or a new one to keep the teacher in")
+		f.Var((*amount)(&p.TeacherSteps), "teacher-steps", "train the teacher for `N` steps (default 100000; 400000 for images; 20000 for continuous actions; 4000 for graphs)")
 	}})
 	return cmd
 }
 
 // playFlags are those that eval and collect share.
 type playFlags struct {
-	experiment.Play
+	experiment.Graded
 	where          envFlags
 	greedy, sample bool
 }
@@ -114,8 +133,11 @@ func (a *app) play(cmd *cobra.Command, p *playFlags, needed ...string) error {
 		return err
 	}
 	a.console.sayOnInterrupt("stopping with the episodes that are finished; interrupt again to stop at once")
-	follow := a.console.followReturn("playing", p.Episodes, "episodes")
-	p.Progress = func(episodes int, mean float64) { follow(episodes, mean, true) }
+	p.Stage = func(label string, total int, unit string) func(int, float64) {
+		a.console.endBar()
+		follow := a.console.followReturn(label, total, unit)
+		return func(done int, mean float64) { follow(done, mean, !math.IsNaN(mean)) }
+	}
 	result, err := p.Run(cmd.Context())
 	a.console.endBar()
 	if result == nil {

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
@@ -47,6 +50,14 @@ type Play struct {
 	Progress func(episodes int, meanReturn float64)
 }
 
+// part is a stretch of episodes that one policy plays.
+type part struct {
+	policy   string
+	episodes int
+	// about becomes the metadata of each logged episode.
+	about map[string]string
+}
+
 // Run plays the episodes. If ctx ends after the first, the result and the dataset hold those that were finished.
 // So they do when the environment breaks down, and then there is an error too.
 func (p Play) Run(ctx context.Context) (*report.Evaluation, error) {
@@ -56,41 +67,41 @@ func (p Play) Run(ctx context.Context) (*report.Evaluation, error) {
 		return nil, err
 	}
 	defer st.first.Close()
+	r, err := p.playParts(ctx, st, []part{{policy: p.Policy, episodes: p.Episodes}}, nil)
+	if r != nil {
+		r.Seconds = time.Since(began).Seconds()
+	}
+	return r, err
+}
+
+// playParts plays one part after another, as one run. The quality may be nil.
+func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *report.Quality) (_ *report.Evaluation, err error) {
 	r := &report.Evaluation{
 		Command: "eval", Version: report.Version(), Policy: p.Policy, Environment: st.Environment,
-		Actions: Random, Epsilon: p.Epsilon, Seed: p.Seed, Dataset: p.Dataset,
-	}
-	c := rollout.Config{
-		First: rollout.Player{Env: st.first}, Tasks: st.tasks,
-		Epsilon: p.Epsilon, Episodes: p.Episodes, Seed: p.Seed, Threads: p.Threads,
+		Actions: Random, Epsilon: p.Epsilon, Seed: p.Seed, Dataset: p.Dataset, Quality: quality,
 	}
 	if err := st.needReward(); err != nil && p.Dataset == "" {
 		return nil, err
 	} else if err != nil {
 		r.Notes = append(r.Notes, st.Env+" has no reward, so each is marked as unknown")
 	}
-
-	var source *agent.Source
-	if p.Policy != Random {
-		if source, err = agent.Open(p.Policy); err != nil {
+	sources := make([]*agent.Source, len(parts))
+	firsts := make([]rollout.Agent, len(parts))
+	for i, part := range parts {
+		if part.policy == Random {
+			continue
+		}
+		if sources[i], err = agent.Open(part.policy); err != nil {
 			return nil, err
 		}
-		defer source.Close()
-		if c.First.Agent, err = p.bindFirst(ctx, st, source, r); err != nil {
+		defer sources[i].Close()
+		if firsts[i], err = p.bindFirst(ctx, st, sources[i], r); err != nil {
 			return nil, err
 		}
-		c.Sample = r.Actions == Sampled
 	}
-	c.More = func(ctx context.Context) (player rollout.Player, err error) {
-		if source != nil {
-			if player.Agent, err = source.Bind(ctx, st.first.Spec(), p.Agent); err != nil {
-				return player, err
-			}
-		}
-		player.Env, err = st.make(ctx)
-		return player, err
-	}
+	r.Notes = distinct(r.Notes)
 
+	c := rollout.Config{Tasks: st.tasks, Env: st.Env, Sample: r.Actions == Sampled, Epsilon: p.Epsilon, Seed: p.Seed, Threads: p.Threads}
 	var w *episode.Writer
 	if p.Dataset != "" {
 		r.Command, c.Log = "collect", header(st.first.Spec(), r)
@@ -99,7 +110,11 @@ func (p Play) Run(ctx context.Context) (*report.Evaluation, error) {
 		}
 		defer w.Abort()
 	}
-	err = p.play(ctx, c, w, r)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		c.First, c.More = rollout.Player{Env: st.first, Agent: firsts[i]}, p.morePlayers(st, sources[i])
+		c.Before, c.Episodes = len(r.Returns), parts[i].episodes
+		err = p.play(ctx, c, w, parts[i].about, r)
+	}
 	if r.Interrupted = ctx.Err() != nil && len(r.Returns) < p.Episodes; len(r.Returns) == 0 || errors.Is(err, fault.ErrInput) && !r.Interrupted {
 		return nil, err
 	}
@@ -109,17 +124,40 @@ func (p Play) Run(ctx context.Context) (*report.Evaluation, error) {
 		}
 	}
 	r.SumUp()
-	r.Seconds, r.Notes = time.Since(began).Seconds(), append(r.Notes, p.caveats(st, r)...)
+	r.Notes = append(r.Notes, p.caveats(st, r)...)
 	if r.Interrupted {
 		err = nil
 	}
 	return r, err
 }
 
-func (p Play) play(ctx context.Context, c rollout.Config, w *episode.Writer, r *report.Evaluation) error {
-	sum := 0.0
+func distinct(notes []string) (kept []string) {
+	for _, note := range notes {
+		if !slices.Contains(kept, note) {
+			kept = append(kept, note)
+		}
+	}
+	return kept
+}
+
+// morePlayers makes those of the further threads. Without a source they act at random.
+func (p Play) morePlayers(st *stage, source *agent.Source) func(context.Context) (rollout.Player, error) {
+	return func(ctx context.Context) (player rollout.Player, err error) {
+		if source != nil {
+			if player.Agent, err = source.Bind(ctx, st.first.Spec(), p.Agent); err != nil {
+				return player, err
+			}
+		}
+		player.Env, err = st.make(ctx)
+		return player, err
+	}
+}
+
+func (p Play) play(ctx context.Context, c rollout.Config, w *episode.Writer, about map[string]string, r *report.Evaluation) error {
+	sum := floats.Sum(r.Returns)
 	return rollout.Run(ctx, c, func(e rollout.Played) error {
 		if w != nil {
+			e.Log.Metadata = about
 			if err := w.Write(e.Log); err != nil {
 				return err
 			}
@@ -196,6 +234,9 @@ func header(spec *env.Spec, r *report.Evaluation) *episode.Header {
 	about := map[string]string{"policy": r.Policy, "actions": r.Actions, "epsilon": fmt.Sprint(r.Epsilon), "seed": strconv.FormatUint(r.Seed, 10)}
 	if r.EpisodeSteps > 0 {
 		about["episode_steps"] = strconv.Itoa(r.EpisodeSteps)
+	}
+	if q := r.Quality; q != nil { // Minari's names for the two ends of a normalized score
+		about["quality"], about["ref_min_score"], about["ref_max_score"] = q.Name, fmt.Sprint(q.Random), fmt.Sprint(q.Expert.Return)
 	}
 	return &episode.Header{Env: r.Env, Options: maps.Clone(r.Options), Observation: spec.Observation, Action: spec.Action, Reward: spec.Reward, Metadata: about}
 }

@@ -90,3 +90,9 @@ func (f Files) discardSnapshots(next string) error {
 	}
 	return err
 }
+
+// snapshotStep reads the step from a snapshot's name, and gives 0 for any other.
+func snapshotStep(path string) (step int64) {
+	_, _ = fmt.Sscanf(filepath.Base(path), snapshotFormat, &step)
+	return step
+}

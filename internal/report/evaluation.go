@@ -40,6 +40,8 @@ type Evaluation struct {
 	Seed    uint64  `json:"seed"`
 	// Dataset is the folder that collect wrote.
 	Dataset string `json:"dataset,omitempty"`
+	// Quality is set if a teacher played.
+	Quality *Quality `json:"quality,omitempty"`
 
 	Spread
 	Steps      int     `json:"steps"`
@@ -60,6 +62,25 @@ type Evaluation struct {
 	Lengths []int     `json:"lengths"`
 	Tasks   []string  `json:"tasks"`
 	Seeds   []uint64  `json:"seeds"`
+}
+
+// Quality places a dataset between random actions and a teacher at its best.
+type Quality struct {
+	Name   string  `json:"name"`
+	Random float64 `json:"random_return"`
+	Medium Rung    `json:"medium"`
+	Expert Rung    `json:"expert"`
+}
+
+// Rung is a teacher at one step of its training.
+type Rung struct {
+	Step   int64   `json:"step"`
+	Return float64 `json:"return"`
+}
+
+// Score normalizes a return: that of random actions is 0, and the expert's 100.
+func (q *Quality) Score(mean float64) float64 {
+	return 100 * (mean - q.Random) / (q.Expert.Return - q.Random)
 }
 
 // Spread describes the returns of some episodes. With one episode, Deviation and Error are 0.
@@ -120,6 +141,10 @@ func (r *Evaluation) WriteSummary(w io.Writer) error {
 	headline, lines := played+"   "+mean+" over "+episodes, []string{}
 	if r.Dataset != "" {
 		headline, lines = played+" → "+r.Dataset+"   "+episodes+", "+counted(r.Steps, "step"), []string{mean}
+	}
+	if q := r.Quality; q != nil {
+		lines = append(lines, fmt.Sprintf("normalized score %s, from 0 for random actions (%s) to 100 for the teacher's best (%s, at step %s)",
+			Number(math.Round(q.Score(r.Mean))), Number(q.Random), Number(q.Expert.Return), grouped(int(q.Expert.Step))))
 	}
 	if r.Episodes > 1 {
 		lines = append(lines, fmt.Sprintf("returns from %s to %s, standard deviation %s", Number(r.Least), Number(r.Most), Number(r.Deviation)))

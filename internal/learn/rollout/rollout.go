@@ -48,8 +48,9 @@ type Config struct {
 	// Epsilon is the share of an agent's actions that random ones replace.
 	Epsilon float64
 
-	Episodes int
-	Seed     uint64
+	// Episodes are numbered from Before, so that one run can go on from another.
+	Episodes, Before int
+	Seed             uint64
 	// Threads is the most episodes to play at once. Zero means one for each core.
 	Threads int
 	// Log, if set, is the header with which each episode is logged in full.
@@ -88,6 +89,7 @@ func (c *Config) start(i int) env.Start {
 
 // play plays episode i to its end.
 func (c *Config) play(ctx context.Context, player Player, i int) (p Played, err error) {
+	i += c.Before
 	start := c.start(i)
 	step, err := player.Env.Reset(ctx, start)
 	if err != nil {
