@@ -91,6 +91,11 @@ func (a *Agent) Act(ctx context.Context, o env.Observation, m env.Mask) (env.Act
 // matches ErrInput. Any other policy takes every name, and needs no call.
 func (a *Agent) SetTask(name string) error { return a.bound.SetTask(name) }
 
+// Reset begins an episode. A policy that was trained in a world model remembers the
+// actions that Act has chosen since; without Reset it takes each state for an
+// episode's first. Other policies have no memory.
+func (a *Agent) Reset() { a.bound.Reset() }
+
 // Unknown lists the environment's moves that the policy was not trained with. It
 // takes one only when nothing else is legal.
 func (a *Agent) Unknown() []string { return slices.Clone(a.bound.Unknown()) }

@@ -121,6 +121,13 @@ func (a *Agent) SetTask(name string) error {
 	return a.own.SetTask(name)
 }
 
+// Reset begins an episode, whose steps a policy with a world model then remembers.
+func (a *Agent) Reset() {
+	if a.own != nil {
+		a.own.Reset()
+	}
+}
+
 // Samples reports whether Act does anything with an rng.
 func (a *Agent) Samples() bool {
 	if a.own != nil {

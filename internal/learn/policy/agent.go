@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -26,6 +27,8 @@ type Agent struct {
 	// task is the head that acts, unless noTask says why there is none.
 	task   int32
 	noTask error
+
+	imagination
 }
 
 func newAgent(b *binding) *Agent {
@@ -41,11 +44,16 @@ func newAgent(b *binding) *Agent {
 func (a *Agent) Fork() *Agent {
 	fork := newAgent(a.binding)
 	fork.task, fork.noTask = a.task, a.noTask
+	if a.controller != nil {
+		fork.controller = a.controller.Fork()
+	}
 	return fork
 }
 
 // Probabilities reports whether Scores gives log-probabilities. Otherwise it gives Q-values.
-func (a *Agent) Probabilities() bool { return a.policy.Actor.Arch.Head == model.Categorical }
+func (a *Agent) Probabilities() bool {
+	return cmp.Or(a.controller, a).policy.Actor.Arch.Head == model.Categorical
+}
 
 // Samples reports whether the policy has a distribution for Act to draw from.
 func (a *Agent) Samples() bool { return a.Probabilities() || a.spaces.Continuous() }
@@ -65,6 +73,9 @@ func (a *Agent) ActBatch(dst []env.Action, observations []env.Observation, masks
 	}
 	if len(dst) == 0 {
 		return nil
+	}
+	if a.policy.World != nil {
+		return a.actThrough(dst, observations, masks, rng)
 	}
 	f, err := a.encode(observations, masks)
 	if err != nil {
@@ -121,15 +132,20 @@ func (a *Agent) steer(dst []env.Action, g model.Normal, rng *rand.Rand) error {
 }
 
 // theirAction gives the choice for one row in the environment's numbering.
-func (a *Agent) theirAction(row int, m env.Mask, rng *rand.Rand) (action env.Action, err error) {
+func (a *Agent) theirAction(row int, m env.Mask, rng *rand.Rand) (env.Action, error) {
+	var action env.Action
 	if a.known[row] {
 		action = a.batch.Action(row, a.columns[row])
 		action.Index = a.theirIndex(action.Index)
-	} else {
-		for model.LegalSites(&a.action, m, action.Index) == 0 {
-			if action.Index++; action.Index == a.action.N {
-				return env.Action{}, errNoAction
-			}
+	}
+	return a.locate(action, a.known[row], m, rng)
+}
+
+// locate completes a chosen action. With none chosen, it takes the first that is legal.
+func (a *Agent) locate(action env.Action, chosen bool, m env.Mask, rng *rand.Rand) (env.Action, error) {
+	for !chosen && model.LegalSites(&a.action, m, action.Index) == 0 {
+		if action.Index++; action.Index == a.action.N {
+			return env.Action{}, errNoAction
 		}
 	}
 	if rng != nil && a.ignoresSites {
@@ -151,6 +167,9 @@ func (a *Agent) theirIndex(ours int) int {
 func (a *Agent) Scores(o env.Observation, m env.Mask) ([][]float32, error) {
 	if a.spaces.Continuous() {
 		return nil, fault.Inputf("the policy's actions are continuous, so it has no moves to rate")
+	}
+	if a.policy.World != nil {
+		return a.scoresThrough(o, m)
 	}
 	f, err := a.encode([]env.Observation{o}, []env.Mask{m})
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/world"
 )
 
 // binding is how a policy's spaces correspond to an environment's. Nothing in it changes.
@@ -35,6 +36,13 @@ type binding struct {
 // reordered. It is an input error if the environment lacks half of the policy's
 // labels, unless it merely restricts the moves, or if the spaces differ in any other way.
 func (p *Policy) Bind(observation, action env.Space) (*Agent, error) {
+	if p.Dreamt != nil || world.IsDream(observation) {
+		return p.bindDreamt(observation, action)
+	}
+	return p.bind(observation, action)
+}
+
+func (p *Policy) bind(observation, action env.Space) (*Agent, error) {
 	b := &binding{policy: p, action: action}
 	if err := b.matchActions(); err != nil {
 		return nil, fault.Inputf("the policy%s is for other actions: %w", p.origin(), err)

@@ -17,14 +17,15 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy/safetensors"
+	"github.com/burnish-rl/burnish/internal/nn"
 )
 
 // Version is that of the file format. It rises when an older reader would act
 // wrongly on a file. A reader passes over metadata and tensors that it does not
 // know, so adding those needs no new version.
 //
-// Version 2 adds ResNets, unit features and a head for each task. A policy with
-// none of them is written as version 1.
+// Version 2 adds ResNets, unit features, a head for each task and world models. A
+// policy with none of them is written as version 1.
 const Version = 2
 
 const (
@@ -55,7 +56,7 @@ func (p *Policy) Encode() ([]byte, error) {
 	f := safetensors.File{Metadata: map[string]string{
 		"format": format, "version": "1", "algorithm": p.Algorithm, "env": p.Env,
 	}}
-	c := contents{Finite(p.Observation()), Finite(p.Action()), map[string]model.Architecture{}}
+	c := contents{Finite(p.Actor.Spaces.Observation), Finite(p.Actor.Spaces.Action), map[string]model.Architecture{}}
 	networks := map[string]*model.Network{actorName: p.Actor}
 	maps.Copy(networks, p.Networks)
 	for name, n := range networks {
@@ -63,13 +64,12 @@ func (p *Policy) Encode() ([]byte, error) {
 		if n.Arch.ResNet != nil || n.Arch.UnitFeatures || len(n.Arch.Tasks) > 0 {
 			f.Metadata["version"] = "2"
 		}
-		for _, param := range n.Params.All() {
-			t := safetensors.Floats(name+"/"+param.Name, param.Data, param.Rows, param.Cols)
-			if err := model.CheckFinite(param.Data); err != nil {
-				return nil, fmt.Errorf("the policy cannot be saved: in tensor %q, %w", t.Name, err)
-			}
-			f.Tensors = append(f.Tensors, t)
+		if err := addParams(&f, name, n.Params); err != nil {
+			return nil, err
 		}
+	}
+	if err := p.encodeWorld(&f); err != nil {
+		return nil, err
 	}
 	for key, value := range p.fields(&c) {
 		text, err := json.Marshal(value)
@@ -83,6 +83,17 @@ func (p *Policy) Encode() ([]byte, error) {
 	var b bytes.Buffer
 	_, err := f.WriteTo(&b)
 	return b.Bytes(), err
+}
+
+func addParams(f *safetensors.File, name string, params *nn.Params) error {
+	for _, param := range params.All() {
+		t := safetensors.Floats(name+"/"+param.Name, param.Data, param.Rows, param.Cols)
+		if err := model.CheckFinite(param.Data); err != nil {
+			return fmt.Errorf("the policy cannot be saved: in tensor %q, %w", t.Name, err)
+		}
+		f.Tensors = append(f.Tensors, t)
+	}
+	return nil
 }
 
 // Finite spells a bound of infinity as env.Unbounded, which JSON can hold.
@@ -209,6 +220,9 @@ func fromFile(f *safetensors.File) (*Policy, error) {
 	}
 	p.Actor = p.Networks[actorName]
 	delete(p.Networks, actorName)
+	if err := p.decodeWorld(f); err != nil {
+		return nil, err
+	}
 	return p, p.check()
 }
 
@@ -217,18 +231,22 @@ func loadNetwork(f *safetensors.File, name string, spaces *model.Spaces, arch mo
 	if err != nil {
 		return nil, fmt.Errorf("in %q, %w", name, err)
 	}
-	for _, param := range n.Params.All() {
+	return n, loadParams(f, name, n.Params)
+}
+
+func loadParams(f *safetensors.File, name string, params *nn.Params) error {
+	for _, param := range params.All() {
 		t, ok := f.Lookup(name + "/" + param.Name)
 		if !ok {
-			return nil, fmt.Errorf("tensor %q is missing", name+"/"+param.Name)
+			return fmt.Errorf("tensor %q is missing", name+"/"+param.Name)
 		}
 		if shape := []int{param.Rows, param.Cols}; t.DType != "F32" || !slices.Equal(t.Shape, shape) {
-			return nil, fmt.Errorf("tensor %q is %s %v, and the architecture needs F32 %v", t.Name, t.DType, t.Shape, shape)
+			return fmt.Errorf("tensor %q is %s %v, and the architecture needs F32 %v", t.Name, t.DType, t.Shape, shape)
 		}
 		copy(param.Data, t.Floats())
 		if err := model.CheckFinite(param.Data); err != nil {
-			return nil, fmt.Errorf("in tensor %q, %w", t.Name, err)
+			return fmt.Errorf("in tensor %q, %w", t.Name, err)
 		}
 	}
-	return n, nil
+	return nil
 }

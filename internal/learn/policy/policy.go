@@ -11,6 +11,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/world"
 )
 
 // Policy is a trained actor, and an account of its training.
@@ -31,17 +32,26 @@ type Policy struct {
 	Scalers *model.Scalers
 	// Networks holds any others for the same spaces, such as critics, by name.
 	Networks map[string]*model.Network
+
+	// World is set in a world model, whose Actor is its encoder.
+	World *world.Model
+	// Dreamt is the world model in which the Actor was trained, and through which it sees the real environment.
+	Dreamt *Policy
 }
 
 // Observation is the space that the policy reads. Its Name is what to request of a target.
-func (p *Policy) Observation() env.Space { return p.Actor.Spaces.Observation }
+func (p *Policy) Observation() env.Space { return p.outer().Actor.Spaces.Observation }
 
 // Action is the space that the policy acts in.
-func (p *Policy) Action() env.Space { return p.Actor.Spaces.Action }
+func (p *Policy) Action() env.Space { return p.outer().Actor.Spaces.Action }
 
 // Fits returns an input error unless the spaces are the policy's own, element for
 // element, as further training needs. Bind is more lenient.
 func (p *Policy) Fits(observation, action env.Space) error {
+	if p.Dreamt != nil && !world.IsDream(observation) {
+		return fault.Inputf("the policy was trained in a world model, and can go on only there: give --env world:FILE")
+	}
+	p = p.controller()
 	a, err := p.Bind(observation, action)
 	switch {
 	case err != nil:
@@ -77,7 +87,10 @@ func some(names []string) string {
 }
 
 func (p *Policy) check() error {
-	if !p.Actor.Arch.Head.Acts() {
+	if err := p.checkWorld(); err != nil {
+		return err
+	}
+	if !p.Actor.Arch.Head.Acts() && p.World == nil {
 		return fmt.Errorf("a %s head chooses no action", p.Actor.Arch.Head)
 	}
 	for name, n := range p.Networks {
