@@ -15,14 +15,14 @@ import (
 // ErrDiverged is matched by the error of Train when a loss stops being a number.
 var ErrDiverged = learn.ErrDiverged
 
-// TrainOptions says what to learn and how. Algorithm, Steps, and Env or Data are required.
+// TrainOptions says what to learn and how. Algorithm, and Env or Data, are required.
 type TrainOptions struct {
-	// Algorithm is "ppo", "dqn", "c51" or "sac".
+	// Algorithm is one that `burnish train --help` lists, such as "ppo" or "cql".
 	Algorithm string
 	// Settings holds hyperparameters under the names of their flags, which
 	// `burnish train ALGORITHM --help` lists: {"learning-rate": "1e-3"}.
 	Settings map[string]string
-	// Steps counts those of the environment, or without one the updates.
+	// Steps counts those of the environment, or on data alone the updates, where zero means 30,000.
 	Steps int
 	// Seed fixes the result on one machine, with any number of Threads.
 	Seed uint64

@@ -55,7 +55,11 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
   burnish train %[1]s --env llvm-autophase-ic-v0 --task builtin-v0 --skip-task crc --steps 1e5 -o passes.safetensors`, name),
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := required(cmd, "steps", "output"); err != nil {
+			o.Steps = experiment.Train{Setup: where.Setup, Algorithm: name, Settings: o.Settings, Data: o.Data, Steps: o.Steps}.PlannedSteps()
+			if o.Steps == 0 {
+				return required(cmd, "steps")
+			}
+			if err := required(cmd, "output"); err != nil {
 				return err
 			}
 			setup, err := where.setup()
@@ -73,7 +77,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors")
-		f.Var((*amount)(&o.Steps), "steps", "train for `N` steps of the environment, or N updates on data alone")
+		f.Var((*amount)(&o.Steps), "steps", "train for `N` steps of the environment, or on data alone N updates (default there 30000)")
 		f.StringArrayVar(&o.Data, "data", nil, "learn from a `DATASET`: its folder, or a CSV log; repeatable")
 		f.StringVar(&o.From, "from", "", "start from the weights of a `POLICY`")
 		f.Var((*seed)(&o.Seed), "seed", "seed `N` of all random choices")

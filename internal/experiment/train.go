@@ -16,8 +16,11 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/bc"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
+	"github.com/burnish-rl/burnish/internal/learn/cql"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
+	"github.com/burnish-rl/burnish/internal/learn/iql"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/ppo"
 	"github.com/burnish-rl/burnish/internal/learn/sac"
@@ -26,7 +29,10 @@ import (
 
 // Algorithms lists the learners, in the order of `burnish train --help`.
 func Algorithms() []*learn.Algorithm {
-	return []*learn.Algorithm{ppo.Algorithm(), dqn.Algorithm(), c51.Algorithm(), sac.Algorithm()}
+	return []*learn.Algorithm{
+		ppo.Algorithm(), dqn.Algorithm(), c51.Algorithm(), sac.Algorithm(),
+		bc.Algorithm(), iql.Algorithm(), cql.Algorithm(),
+	}
 }
 
 // Algorithm finds a learner by its name, in any case.
@@ -67,6 +73,7 @@ type Train struct {
 // Run trains, and writes the files. After ctx has ended it does so with the policy
 // so far. A run that diverged has evidence and an error, and no policy.
 func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error) {
+	t.Steps = t.PlannedSteps()
 	c, err := t.config()
 	if err != nil {
 		return nil, nil, err
@@ -104,6 +111,14 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 		return r, nil, errors.Join(err, claim.write(r, nil))
 	}
 	return r, res.Policy, claim.write(r, res.Policy)
+}
+
+// PlannedSteps is Steps, for which a run on data alone has a default.
+func (t Train) PlannedSteps() int {
+	if a, err := Algorithm(t.Algorithm); t.Steps == 0 && err == nil && len(t.Data) > 0 && (t.Env == "" || a.Offline(t.Settings)) {
+		return learn.OfflineSteps
+	}
+	return t.Steps
 }
 
 func (t Train) config() (c learn.Config, err error) {
@@ -171,7 +186,8 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		for _, note := range notes {
 			c.Note(note)
 		}
-		c.Data = append(c.Data, learn.Data{Name: path, Dataset: d, Elsewhere: st.otherOrigin(d.Header)})
+		d.Elsewhere = st.otherOrigin(d.Dataset.Header)
+		c.Data = append(c.Data, d)
 	}
 	return nil
 }
@@ -191,15 +207,15 @@ func (st *stage) otherOrigin(h episode.Header) string {
 }
 
 // loadData reads a dataset's folder, or a file as a CSV log.
-func loadData(ctx context.Context, path string, known episode.Header) (*episode.Dataset, []string, error) {
+func loadData(ctx context.Context, path string, known episode.Header) (learn.Data, []string, error) {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		d, notes, err := episode.ImportCSV(ctx, path, episode.CSVOptions{Header: known})
 		if err != nil && strings.Contains(err.Error(), " --") {
 			err = fmt.Errorf("%w (with `burnish dataset import`, whose output --data takes)", err)
 		}
-		return d, notes, err
+		return learn.Data{Name: path, Dataset: d}, notes, err
 	}
-	d, err := episode.Load(ctx, path)
+	d, err := learn.OpenData(path)
 	return d, nil, err
 }
 

@@ -12,9 +12,14 @@ type Batch struct {
 	Tape *nn.Tape
 	// Rand is the run's only source of chance.
 	Rand *rand.Rand
+	// Update counts the gradient steps before this one.
+	Update int64
 
 	// States are those in which the actions were taken.
 	States model.Batch
+	// Slots and NextSlots are the places of States and NextStates in the buffer. The datasets'
+	// rows come first there, in order, and an episode of T steps has T+1.
+	Slots, NextSlots []int32
 	// Columns are discrete actions, and Actions continuous ones, whose bounds are -1 and 1.
 	Columns []int32
 	Actions []float32
@@ -25,8 +30,17 @@ type Batch struct {
 	NextStates         model.Batch
 	Rewards, Discounts []float32
 
+	// NextColumns and NextActions are what was done in NextStates, in the rows where HasNext.
+	// The other rows hold no NaN, and nothing else can be said of them.
+	NextColumns []int32
+	NextActions []float32
+	HasNext     []bool
+
 	// In a batch from a rollout, LogProbs are those of the policy that acted.
-	LogProbs, Advantages, Returns []float32
+	LogProbs, Advantages []float32
+	// Returns are the targets of the value there. In a batch from the replay buffer they are the discounted
+	// sums of a dataset's rewards from each step to where the log ends, and NaN for a step of the environment.
+	Returns []float32
 
 	outputs []*Output
 	used    int
@@ -39,6 +53,8 @@ type Output struct {
 	model.Features
 	key         outputKey
 	q, logProbs nn.Var
+	// taken is the value of the batch's actions, and takenFeatures the layer that gave it.
+	taken, takenFeatures nn.Var
 }
 
 type outputKey struct {
@@ -128,7 +144,7 @@ func (b *Batch) look(net *model.Network, m *buffer, slots []int32) *Output {
 // gather fills in the states and actions of some of the buffer's steps.
 func (b *Batch) gather(m *buffer, slots []int32) {
 	b.States.Gather(m.states, slots, m.scalers)
-	b.Columns, b.Actions = b.Columns[:0], b.Actions[:0]
+	b.Slots, b.Columns, b.Actions = slots, b.Columns[:0], b.Actions[:0]
 	for _, slot := range slots {
 		b.Columns = append(b.Columns, m.steps[slot].Column)
 		b.Actions = append(b.Actions, m.action(slot)...)

@@ -37,6 +37,8 @@ type buffer struct {
 	// logged counts the slots of datasets, and usable lists those that can be learned from.
 	logged int
 	usable []int32
+	// returns has the scaled, discounted return from each slot of the datasets.
+	returns []float32
 	// capacity is the size of the ring, and written the number of states ever put in it.
 	capacity int
 	written  int64
@@ -69,6 +71,15 @@ func (m *buffer) set(slot int, o env.Observation, mask env.Mask) error {
 	}
 	m.steps[slot] = step{Next: none}
 	return m.states.Set(slot, o, mask)
+}
+
+// pick numbers the usable steps of the datasets and then the slots of the ring, not all of which are steps.
+func (m *buffer) pick(i int) (slot int32, ok bool) {
+	if i < len(m.usable) {
+		return m.usable[i], true
+	}
+	slot = int32(m.logged + i - len(m.usable))
+	return slot, m.steps[slot].Next != none
 }
 
 // action is the continuous action of a slot, in the network's units.

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -75,6 +77,9 @@ func (r *run) save() error {
 		return fmt.Errorf("the checkpoint was not written: %w", err)
 	}
 	r.saver.written, r.saver.step = true, r.Step
+	if r.memory.logged >= manySlots {
+		runtime.GC() // or the garbage of checkpoints would grow to the size of the data
+	}
 	if r.config.Checkpointed != nil {
 		r.config.Checkpointed(r.chosen())
 	}
@@ -117,8 +122,8 @@ func (r *run) encode() (*safetensors.File, error) {
 			floats(fmt.Sprintf("extra.%d/%s", i, p.Name), p.Data)
 		}
 	}
-	for i, o := range r.learner.Objectives {
-		state := o.adam.State()
+	for i, adam := range r.learner.optimizers {
+		state := adam.State()
 		floats(fmt.Sprintf("adam.%d/m", i), state.M)
 		floats(fmt.Sprintf("adam.%d/v", i), state.V)
 	}
@@ -149,10 +154,19 @@ func (m *buffer) ring() *model.States {
 func (r *run) dataDigest() string {
 	if m := r.memory; r.saver.digest == "" && m.logged > 0 {
 		hash := xxh3.New()
-		m.states.WriteTo(hash)                             //nolint:errcheck // a hash takes any bytes
-		binary.Write(hash, binary.LittleEndian, m.steps)   //nolint:errcheck
-		binary.Write(hash, binary.LittleEndian, m.actions) //nolint:errcheck
+		m.states.WriteTo(hash) //nolint:errcheck // a hash takes any bytes
+		digest(hash, m.steps)
+		digest(hash, m.actions)
 		r.saver.digest = strconv.FormatUint(hash.Sum64(), 16)
 	}
 	return r.saver.digest
+}
+
+// digest writes a piece at a time, so that it needs no second copy of the values.
+func digest[T step | float32](hash io.Writer, values []T) {
+	var piece []byte
+	for part := range slices.Chunk(values, 1<<12) {
+		piece, _ = binary.Append(piece[:0], binary.LittleEndian, part)
+		hash.Write(piece) //nolint:errcheck // a hash takes any bytes
+	}
 }

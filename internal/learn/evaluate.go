@@ -31,7 +31,7 @@ func (r *run) evaluationDue() bool {
 }
 
 // evaluate plays the policy, always on the same seeds, which no training
-// episode has. It keeps the best policy, and of equals the latest.
+// episode has. If asked, it keeps the best policy, and of equals the latest.
 func (r *run) evaluate(ctx context.Context) error {
 	if err := r.learner.checkWeights(); err != nil {
 		return err
@@ -54,7 +54,7 @@ func (r *run) evaluate(ctx context.Context) error {
 	}
 	mean := total / float64(episodes)
 	r.Meter.add("eval_return", mean)
-	if r.Evaluation.Last = r.Step; r.best == nil || mean >= r.Evaluation.BestReturn {
+	if r.Evaluation.Last = r.Step; r.values.Bool("keep-best") && (r.best == nil || mean >= r.Evaluation.BestReturn) {
 		r.best, r.Evaluation.BestStep, r.Evaluation.BestReturn = p, r.Step, mean
 	}
 	return nil

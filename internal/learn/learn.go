@@ -7,10 +7,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 )
 
@@ -24,6 +25,8 @@ type Algorithm struct {
 	Settings []Setting `json:"settings"`
 	// OnPolicy is set when batches come from the latest rollout, not from a replay buffer.
 	OnPolicy bool `json:"on_policy"`
+	// Imitates is set when only logged actions are learned: rewards need not be known, and an environment only evaluates.
+	Imitates bool `json:"-"`
 	// Build fills in a Learner, or returns an input error if the spaces do not fit.
 	Build func(*Learner) error `json:"-"`
 }
@@ -39,6 +42,20 @@ func (a *Algorithm) Extend(build func(*Learner) error, settings ...Setting) *Alg
 		return build(l)
 	}
 	return &extended
+}
+
+// declares reports whether the algorithm has a setting.
+func (a *Algorithm) declares(name string) bool {
+	return slices.ContainsFunc(a.Settings, func(s Setting) bool { return s.Name == name })
+}
+
+// OfflineSteps is the length of a run on data alone whose user gave none.
+const OfflineSteps = 30_000
+
+// Offline reports whether a run with these settings learns from its data alone, even if it has an environment.
+func (a *Algorithm) Offline(settings map[string]string) bool {
+	offline, _ := strconv.ParseBool(strings.TrimSpace(settings["offline"]))
+	return offline || a.Imitates
 }
 
 // Config describes a run.
@@ -88,14 +105,6 @@ type Config struct {
 	// Zero means 20 times a run. An error ends the run.
 	Snapshot      func(*policy.Policy) error
 	SnapshotEvery int64
-}
-
-// Data is a dataset, and the name that the user knows it by.
-type Data struct {
-	Name    string
-	Dataset *episode.Dataset
-	// Elsewhere says how its origin is not the run's environment, such as "in Acrobot-v1", for a warning.
-	Elsewhere string
 }
 
 // Progress says how far a run is.

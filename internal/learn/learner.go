@@ -25,7 +25,36 @@ type Objective struct {
 	terms  []Term
 	labels []string
 	params []*nn.Params
-	adam   *nn.Adam
+	// Each optimizer has some of the params.
+	optimizers []*optimizer
+	learner    *Learner
+}
+
+type optimizer struct {
+	*nn.Adam
+	// rate is the first learning rate.
+	rate float32
+}
+
+// At gives the objective's latest optimizer a learning rate of its own, which decays as the run's does. Zero keeps the run's.
+func (o *Objective) At(rate float32) *Objective {
+	if rate > 0 {
+		o.optimizers[len(o.optimizers)-1].rate = rate
+	}
+	return o
+}
+
+// Also adds parameters with an optimizer of their own, so that the losses of several networks share their forward passes.
+func (o *Objective) Also(params ...*nn.Params) *Objective {
+	l := o.learner
+	own := &optimizer{rate: l.Float("learning-rate")}
+	own.Adam = nn.NewAdam(nn.AdamConfig{
+		Rate:    func(int64) float32 { return own.rate * l.decay },
+		Epsilon: l.Float("adam-epsilon"),
+		MaxNorm: l.Float("max-grad-norm"),
+	}, params...)
+	o.params, o.optimizers, l.optimizers = append(o.params, params...), append(o.optimizers, own), append(l.optimizers, own)
+	return o
 }
 
 // Add appends terms.
@@ -45,6 +74,8 @@ type Learner struct {
 	Critics []*model.Network
 	// Objectives are minimized in turn on each batch.
 	Objectives []*Objective
+	// Logged describes the run's datasets.
+	Logged Logged
 
 	rng      *rand.Rand
 	from     *policy.Policy
@@ -53,7 +84,11 @@ type Learner struct {
 	// params has all parameters in the order of their making, and extra those that a policy lacks.
 	params, extra []*nn.Params
 	targets       []targetPair
-	rate          float32
+	followers     map[*model.Network]*model.Network
+	optimizers    []*optimizer
+	afterStep     []func()
+	// decay is the share of the learning rates that is left.
+	decay float32
 }
 
 type targetPair struct{ target, source *nn.Params }
@@ -100,37 +135,48 @@ func (l *Learner) Network(name string, arch model.Architecture) (net *model.Netw
 	return net, nil
 }
 
-// Target makes a copy of a network that follows it, as the settings target-every and tau say.
+// Target gives the copy of a network that follows it, as the settings target-every and tau say.
 func (l *Learner) Target(net *model.Network) *model.Network {
-	target := net.Clone()
-	l.targets = append(l.targets, targetPair{target.Params, net.Params})
-	l.params, l.extra = append(l.params, target.Params), append(l.extra, target.Params)
-	return target
+	if l.followers[net] == nil {
+		l.followers[net] = net.Clone()
+		l.Follow(l.followers[net].Params, net.Params)
+		l.params, l.extra = append(l.params, l.followers[net].Params), append(l.extra, l.followers[net].Params)
+	}
+	return l.followers[net]
 }
 
-// Scalar makes one learned number, such as a temperature or a Lagrange multiplier.
-func (l *Learner) Scalar(name string, value float32) (*nn.Param, *nn.Params) {
-	params := nn.NewParams(l.rng)
-	scalar := params.New(name, 1, 1, nn.Constant(value))
-	l.params, l.extra = append(l.params, params), append(l.extra, params)
-	return scalar, params
+// Follow moves some Parameters towards others, as a Target is moved.
+func (l *Learner) Follow(target, source *nn.Params) {
+	l.targets = append(l.targets, targetPair{target, source})
 }
+
+// Parameters makes an empty set that checkpoints keep, and the policy does not.
+func (l *Learner) Parameters() *nn.Params {
+	params := nn.NewParams(l.rng)
+	l.params, l.extra = append(l.params, params), append(l.extra, params)
+	return params
+}
+
+// Scalar makes one learned number, such as a temperature.
+func (l *Learner) Scalar(name string, value float32) (*nn.Param, *nn.Params) {
+	params := l.Parameters()
+	return params.New(name, 1, 1, nn.Constant(value)), params
+}
+
+// AfterStep calls a function after each gradient step, before the targets move.
+func (l *Learner) AfterStep(f func()) { l.afterStep = append(l.afterStep, f) }
 
 // Minimize adds an objective with an optimizer of its own.
-func (l *Learner) Minimize(terms []Term, params ...*nn.Params) {
-	adam := nn.NewAdam(nn.AdamConfig{
-		Rate:    func(int64) float32 { return l.rate },
-		Epsilon: l.Float("adam-epsilon"),
-		MaxNorm: l.Float("max-grad-norm"),
-	}, params...)
-	o := &Objective{params: params, adam: adam}
+func (l *Learner) Minimize(terms []Term, params ...*nn.Params) *Objective {
+	o := &Objective{learner: l}
 	o.Add(terms...)
 	l.Objectives = append(l.Objectives, o)
+	return o.Also(params...)
 }
 
 // descend takes one gradient step on each objective.
 func (l *Learner) descend(b *Batch) error {
-	for i, o := range l.Objectives {
+	for _, o := range l.Objectives {
 		b.reset()
 		for _, params := range l.params {
 			if !slices.Contains(o.params, params) {
@@ -142,15 +188,20 @@ func (l *Learner) descend(b *Batch) error {
 			return err
 		}
 		loss.Backward()
-		norm, err := o.adam.Step()
-		if errors.Is(err, nn.ErrNotFinite) {
-			return diverged("%v", err)
-		} else if err != nil {
-			return err
+		for _, adam := range o.optimizers {
+			norm, err := adam.Step()
+			if errors.Is(err, nn.ErrNotFinite) {
+				return diverged("%v", err)
+			} else if err != nil {
+				return err
+			}
+			if adam == l.optimizers[0] {
+				b.Report("gradient_norm", norm)
+			}
 		}
-		if i == 0 {
-			b.Report("gradient_norm", norm)
-		}
+	}
+	for _, f := range l.afterStep {
+		f()
 	}
 	return nil
 }

@@ -52,7 +52,7 @@ type run struct {
 	// These are settings that a step reads.
 	gamma, rate, rateDecay, tau    float32
 	warmUp, targetEvery, evalEvery int64
-	normalizeRewards               bool
+	normalizeRewards, offline      bool
 
 	// started is earlier by the time that the run took before resuming.
 	started   time.Time
@@ -111,7 +111,7 @@ func (r *run) loop(ctx context.Context) (err error) {
 		switch learning := r.feed.due(); {
 		case r.snapshotDue(learning):
 			err = r.giveSnapshot()
-		case learning && (r.online() || !r.metricsDue()):
+		case learning && (r.online() || !r.metricsDue() && !r.evaluationDue()):
 			err = r.update()
 		case r.evaluationDue():
 			err = r.evaluate(ctx)
@@ -139,11 +139,11 @@ func (r *run) loop(ctx context.Context) (err error) {
 func (r *run) update() error {
 	l := r.learner
 	step := r.feed.fill(r.batch)
-	l.rate = r.rate * (1 - r.rateDecay*float32(float64(step)/float64(r.config.Steps)))
+	l.decay, r.batch.Update = 1-r.rateDecay*float32(float64(step)/float64(r.config.Steps)), r.Updates
 	if err := l.descend(r.batch); err != nil {
 		return err
 	}
-	r.batch.Report("learning_rate", l.rate)
+	r.batch.Report("learning_rate", r.rate*l.decay)
 	if r.Updates++; !r.online() {
 		r.Step++
 	} else if r.explorer.greedy {
@@ -164,7 +164,8 @@ func (r *run) observe(slots []int32) {
 	}
 }
 
-func (r *run) online() bool { return r.config.MakeEnv != nil }
+// online reports whether an environment's steps are learned from.
+func (r *run) online() bool { return r.config.MakeEnv != nil && !r.offline }
 
 func (r *run) note(format string, args ...any) {
 	if r.config.Note != nil {

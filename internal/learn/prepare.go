@@ -15,6 +15,9 @@ import (
 // reservedSlots bounds the room that is made in advance, so that a large buffer costs memory only as it fills.
 const reservedSlots = 4096
 
+// offlineEvaluations is the number of points on the curve of an offline run that has an environment.
+const offlineEvaluations = 10
+
 // prepare builds the run, and restores it or writes its first checkpoint.
 func (r *run) prepare(ctx context.Context) (err error) {
 	c := &r.config
@@ -42,14 +45,12 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	r.offline = c.Algorithm.Offline(r.values)
 	if err := r.findSpaces(ctx, from, fromName); err != nil {
 		return err
 	}
 	c.Algorithm.complete(r.values, traits(r.spaces, r.online(), r.Pretrained))
-	if err := r.build(from, fromName); err != nil {
-		return err
-	}
-	if err := r.load(ctx); err != nil {
+	if err := r.build(ctx, from, fromName); err != nil {
 		return err
 	}
 	if err := r.assemble(ctx); err != nil {
@@ -69,9 +70,11 @@ func (c *Config) check() error {
 	case c.Steps <= 0:
 		return fault.Inputf("--steps %d: give a number above 0", c.Steps)
 	case c.Algorithm.OnPolicy && len(c.Data) > 0:
-		return fault.Inputf("%s learns only from steps that its current policy takes, so it cannot use --data; use dqn, c51 or sac", name)
+		return fault.Inputf("%s learns only from steps that its current policy takes, so it cannot use --data; use cql, iql, dqn or sac", name)
 	case c.Algorithm.OnPolicy && c.MakeEnv == nil:
 		return fault.Inputf("%s needs an environment: give --env", name)
+	case c.Algorithm.Offline(c.Settings) && len(c.Data) == 0:
+		return fault.Inputf("this run of %s learns from datasets alone, and an environment only evaluates it: give --data", name)
 	case c.MakeEnv == nil && len(c.Data) == 0:
 		return fault.Inputf("%s has nothing to learn from: give --env, --data or both", name)
 	case c.Resume && c.Checkpoint == "":
@@ -83,15 +86,13 @@ func (c *Config) check() error {
 // findSpaces takes those of the environment, or else of the first policy, or else of the data.
 func (r *run) findSpaces(ctx context.Context, from *policy.Policy, fromName string) (err error) {
 	c := &r.config
-	if !r.online() {
+	if c.MakeEnv == nil {
 		if from != nil {
 			r.spaces = from.Actor.Spaces
 			return checkData(c.Data, r.spaces, fromName)
 		}
-		if r.spaces, err = r.spacesOfData(); err != nil {
-			return err
-		}
-		return checkData(c.Data, r.spaces, widest(c.Data).Name)
+		r.spaces, err = r.spacesOfData(ctx)
+		return err
 	}
 	if err := r.pool.grow(ctx, 1, c.MakeEnv); err != nil {
 		return err
@@ -108,22 +109,38 @@ func (r *run) findSpaces(ctx context.Context, from *policy.Policy, fromName stri
 	return checkData(c.Data, r.spaces, name)
 }
 
-// build makes the learner and an empty buffer.
-func (r *run) build(from *policy.Policy, fromName string) error {
-	r.source.Seed(r.config.Seed, 0)
-	r.rng = rand.New(&r.source)
-	r.learner = &Learner{Spaces: r.spaces, Values: r.values, rng: r.rng, from: from, fromName: fromName, networks: map[string]*model.Network{}}
-	if err := r.config.Algorithm.Build(r.learner); err != nil {
-		return err
-	}
-	scalers := model.NewScalers(r.spaces, model.Scaling(r.values.Word("scaling")))
+// build fills the buffer with the datasets, and then makes the learner, which may depend on them.
+func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) error {
+	a, scalers := r.config.Algorithm, model.NewScalers(r.spaces, model.Scaling(r.values.Word("scaling")))
 	if from != nil {
 		scalers = from.Scalers.Clone()
 	}
-	if from == nil || from.Algorithm != r.config.Algorithm.Name {
-		scalers.Reward = model.RewardScaler{Scale: r.values.float64("reward-scale"), Clip: r.values.float64("reward-clip")}
+	// Critics that are taken over need the rewards that they learned. PPO's are scaled in a way of its own.
+	fresh := from == nil || from.Algorithm != a.Name && (a.OnPolicy || from.Settings["unit-rewards"] != "true")
+	if !a.Imitates {
+		r.gamma = r.values.Float("gamma")
+		if fresh {
+			scalers.Reward = model.RewardScaler{Scale: r.values.float64("reward-scale"), Clip: r.values.float64("reward-clip")}
+		}
 	}
 	r.memory = newBuffer(r.spaces, scalers)
+	if err := r.load(ctx); err != nil {
+		return err
+	}
+	r.scaleRewards(fresh)
+
+	r.source.Seed(r.config.Seed, 0)
+	r.rng = rand.New(&r.source)
+	r.learner = &Learner{
+		Spaces: r.spaces, Values: r.values, Logged: r.sumReturns(), rng: r.rng, from: from, fromName: fromName,
+		networks: map[string]*model.Network{}, followers: map[*model.Network]*model.Network{},
+	}
+	if err := a.Build(r.learner); err != nil {
+		return err
+	}
+	if a.declares("dr3") && r.values.Float("dr3") > 0 {
+		r.learner.addDR3(r.values.Float("dr3"))
+	}
 	return nil
 }
 
@@ -137,16 +154,19 @@ func (r *run) assemble(ctx context.Context) error {
 	}
 	nn.SetThreads(r.pool.threads)
 	r.batch = &Batch{Tape: nn.NewTape(), Rand: r.rng, meter: &r.Meter}
-	r.gamma, r.rate, r.rateDecay = v.Float("gamma"), v.Float("learning-rate"), v.Float("rate-decay")
+	r.rate, r.rateDecay = v.Float("learning-rate"), v.Float("rate-decay")
 	r.NextSeed, r.Evaluation.Last = firstSeed(c.Seed), -1
 	if r.online() {
 		r.Lanes, r.evalEvery = make([]lane, v.Int("envs")), int64(v.Int("eval-every"))
 		r.explorer = newExplorer(r.learner, len(r.Lanes), c.Steps)
+	} else if c.MakeEnv != nil {
+		r.evalEvery = cmp.Or(int64(v.Int("eval-every")), max(c.Steps/offlineEvaluations, 1))
+		r.judge.envs, r.pool.envs = r.pool.envs, nil
 	}
 	if c.Algorithm.OnPolicy {
 		r.feed, r.normalizeRewards = newRollouts(r), v.Bool("normalize-rewards")
 	} else {
-		r.feed, r.tau, r.targetEvery = newReplay(r), v.Float("tau"), int64(v.Int("target-every"))
+		r.feed = newReplay(r)
 	}
 	if r.online() {
 		r.memory.reserve(r.memory.logged + min(r.memory.capacity, reservedSlots))

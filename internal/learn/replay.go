@@ -1,5 +1,7 @@
 package learn
 
+import "math"
+
 // feed decides when a gradient step is due, and on which of the buffer's steps.
 type feed interface {
 	// took is told of the steps that the environments have just taken.
@@ -14,13 +16,19 @@ type replay struct {
 	*run
 	batchSize, nStep int
 	perStep          float64
-	slots, later     []int32
+	slots            []int32
 }
 
 func newReplay(r *run) *replay {
+	p := &replay{run: r, batchSize: r.values.Int("batch-size")}
+	if r.config.Algorithm.Imitates {
+		return p
+	}
 	r.memory.capacity = max(r.values.Int("buffer-size"), 4*len(r.Lanes))
 	r.warmUp = max(int64(r.values.Int("warm-up")-len(r.memory.usable)), 0)
-	return &replay{run: r, batchSize: r.values.Int("batch-size"), nStep: r.values.Int("n-step"), perStep: r.values.float64("updates-per-step")}
+	r.tau, r.targetEvery = r.values.Float("tau"), int64(r.values.Int("target-every"))
+	p.nStep, p.perStep = r.values.Int("n-step"), r.values.float64("updates-per-step")
+	return p
 }
 
 func (p *replay) took(slots []int32) { p.observe(slots) }
@@ -33,29 +41,42 @@ func (p *replay) due() bool {
 }
 
 func (p *replay) fill(b *Batch) int64 {
-	m := p.memory
-	p.slots, p.later, b.Rewards, b.Discounts = p.slots[:0], p.later[:0], b.Rewards[:0], b.Discounts[:0]
+	p.slots = p.slots[:0]
 	for range p.batchSize {
-		slot := p.draw()
-		later, reward, discount := m.ahead(slot, p.nStep, p.gamma)
-		p.slots, p.later = append(p.slots, slot), append(p.later, later)
-		b.Rewards, b.Discounts = append(b.Rewards, reward), append(b.Discounts, discount)
+		p.slots = append(p.slots, p.draw())
 	}
-	b.gather(m, p.slots)
-	b.NextStates.Gather(m.states, p.later, m.scalers)
+	p.gather(b, p.slots)
 	return max(p.Step-1, 0)
+}
+
+// gather makes a batch of the steps that leave some slots.
+func (p *replay) gather(b *Batch, slots []int32) {
+	m := p.memory
+	b.gather(m, slots)
+	if p.config.Algorithm.Imitates {
+		return
+	}
+	b.NextSlots, b.Rewards, b.Discounts, b.Returns = b.NextSlots[:0], b.Rewards[:0], b.Discounts[:0], b.Returns[:0]
+	b.NextColumns, b.NextActions, b.HasNext = b.NextColumns[:0], b.NextActions[:0], b.HasNext[:0]
+	for _, slot := range slots {
+		later, reward, discount := m.ahead(slot, p.nStep, p.gamma)
+		sum := float32(math.NaN())
+		if int(slot) < len(m.returns) {
+			sum = m.returns[slot]
+		}
+		b.NextSlots, b.Rewards, b.Discounts, b.Returns = append(b.NextSlots, later), append(b.Rewards, reward), append(b.Discounts, discount), append(b.Returns, sum)
+		b.NextColumns, b.NextActions = append(b.NextColumns, m.steps[later].Column), append(b.NextActions, m.action(later)...)
+		b.HasNext = append(b.HasNext, m.steps[later].Next != none)
+	}
+	b.NextStates.Gather(m.states, b.NextSlots, m.scalers)
 }
 
 // draw tries twice on average at worst: an episode has a step for each state but its last.
 func (p *replay) draw() int32 {
 	m := p.memory
 	for {
-		i := p.rng.IntN(len(m.usable) + len(m.steps) - m.logged)
-		if i < len(m.usable) {
-			return m.usable[i]
-		}
-		if slot := m.logged + i - len(m.usable); m.steps[slot].Next != none {
-			return int32(slot)
+		if slot, ok := m.pick(p.rng.IntN(len(m.usable) + len(m.steps) - m.logged)); ok {
+			return slot
 		}
 	}
 }

@@ -102,7 +102,7 @@ func (c *checkpoint) matches(config *Config) error {
 	if c.Online {
 		wasEnv = strconv.Quote(p.Env)
 	}
-	if config.MakeEnv != nil {
+	if config.MakeEnv != nil && !config.Algorithm.Offline(config.Settings) && !config.Algorithm.Offline(p.Settings) {
 		isEnv = strconv.Quote(config.Env)
 	}
 	switch {
@@ -163,9 +163,9 @@ func (l *Learner) restore(c *checkpoint) (err error) {
 			return values, values != nil
 		}))
 	}
-	for i, o := range l.Objectives {
+	for i, adam := range l.optimizers {
 		m, v := c.floats(fmt.Sprintf("adam.%d/m", i)), c.floats(fmt.Sprintf("adam.%d/v", i))
-		err = cmp.Or(err, o.adam.Restore(nn.AdamState{Steps: c.Updates, M: m, V: v}))
+		err = cmp.Or(err, adam.Restore(nn.AdamState{Steps: c.Updates, M: m, V: v}))
 	}
 	return err
 }

@@ -22,7 +22,8 @@ func sharedSettings() []Setting {
 		Word("scaling", []string{"auto", "log", "none"}, "how observations are scaled: log takes the logarithm of counts, auto also standardizes, none does neither").Inherited(),
 		Float("reward-scale", 1, 1/huge, huge, "multiplies rewards").Inherited(),
 		Float("reward-clip", 0, 0, huge, "bounds rewards after scaling; 0 for no bound").Inherited(),
-		Int("eval-every", 0, 0, 1<<30, "steps between evaluations, whose best policy is the result; 0 keeps the last policy"),
+		Int("eval-every", 0, 0, 1<<30, "steps between evaluations in the environment; 0 for none, or ten in an offline run"),
+		Bool("keep-best", true, "the result is the best policy of those evaluations, not the last", For(DataAlone, false)),
 		Int("eval-episodes", 20, 1, 1<<16, "episodes in each periodic evaluation", For(Graphs, 10), For(Counts, 10)),
 	}
 }
@@ -46,7 +47,23 @@ func ReplaySettings(own ...Setting) []Setting {
 		Int("n-step", 5, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1), For(Images, 3), For(Graphs, 3), For(Counts, 3)),
 		Int("target-every", 250, 1, 1<<30, "gradient steps between updates of the target networks"),
 		Float("tau", 1, 1e-9, 1, "how far an update moves the target networks; 1 copies"),
+		Bool("offline", false, "learn from --data alone, and play in --env only to draw the curve"),
+		Bool("unit-rewards", false, "divide rewards by their root mean square in the datasets").Inherited(),
+		Int("time-limit", 0, 0, 1<<30, "length at which a logged episode that is marked terminal was only cut short; 0 for none"),
+		Bool("drop-last", false, "leave out the last step of a logged episode that was cut short, as when its last observation is missing"),
 	}, sharedSettings())
+}
+
+// ImitationSettings is the table of an algorithm that Imitates, and adds these settings.
+func ImitationSettings(own ...Setting) []Setting {
+	return slices.Concat(own, slices.DeleteFunc(sharedSettings(), func(s Setting) bool {
+		return slices.Contains([]string{"gamma", "envs", "reward-scale", "reward-clip"}, s.Name)
+	}))
+}
+
+// ActorRateSetting is the learning rate of an actor beside its critics.
+func ActorRateSetting() Setting {
+	return Float("actor-rate", 0, 0, huge, "the actor's learning rate at the start; 0 for --learning-rate")
 }
 
 // EpsilonSettings are those of an algorithm whose actor gives Q-values, and so explores ε-greedily.
@@ -56,4 +73,14 @@ func EpsilonSettings() []Setting {
 		Float("epsilon-end", 0.05, 0, 1, "chance of a random action once it has fallen"),
 		Float("epsilon-decay", 0.2, 0, 1, "share of the run over which the chance of a random action falls"),
 	}
+}
+
+// OfflineDefaults gives an algorithm with ReplaySettings the defaults that suit fixed data.
+func (a *Algorithm) OfflineDefaults() {
+	a.Default("batch-size", 128, For(Graphs, 16), For(Images, 64))
+	a.Default("updates-per-step", 0.25, For(Continuous, 1))
+	a.Default("n-step", 1)
+	a.Default("target-every", 1)
+	a.Default("tau", 0.005)
+	a.Default("unit-rewards", true)
 }

@@ -13,7 +13,7 @@ import (
 func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
 		Name: "c51", Help: "categorical distributional Q-learning: off-policy, discrete actions", Build: build,
-		Settings: learn.ReplaySettings(append(learn.EpsilonSettings(),
+		Settings: learn.ReplaySettings(append(learn.EpsilonSettings(), learn.DR3Setting(),
 			learn.Int("atoms", 51, 2, 1024, "returns that are each given a probability").Inherited(),
 			learn.Float("v-min", -100, -1e30, 1e30, "lowest discounted return that can be represented, after scaling",
 				learn.For(learn.Images, -10), learn.For(learn.Graphs, -2), learn.For(learn.Counts, -2)).Inherited(),

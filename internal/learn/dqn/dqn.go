@@ -12,16 +12,20 @@ import (
 // Algorithm returns double DQN and its settings.
 func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
-		Name: "dqn", Help: "double deep Q-learning: off-policy, discrete actions", Build: build,
-		Settings: learn.ReplaySettings(append(learn.EpsilonSettings(),
-			learn.Float("huber", 0, 0, 1e30, "error beyond which the loss is linear; 0 keeps it squared"),
-		)...),
+		Name: "dqn", Help: "double deep Q-learning: off-policy, discrete actions", Build: Build,
+		Settings: learn.ReplaySettings(append(Settings(), learn.DR3Setting())...),
 	}
 	a.Default("eval-every", 5000)
 	return a
 }
 
-func build(l *learn.Learner) error {
+// Settings are those that Build reads, besides learn.ReplaySettings.
+func Settings() []learn.Setting {
+	return append(learn.EpsilonSettings(), learn.Float("huber", 0, 0, 1e30, "error beyond which the loss is linear; 0 keeps it squared"))
+}
+
+// Build makes one network, which is the actor and the critic, and its objective.
+func Build(l *learn.Learner) error {
 	if l.Spaces.Continuous() {
 		return fault.Inputf("dqn needs discrete actions, and these are %v; use sac or ppo", &l.Spaces.Action)
 	}
@@ -40,12 +44,16 @@ func temporalDifference(q, target *model.Network, huber float32) learn.Term {
 		return b.Next(target).Q().Pick(b.Next(q).Q().ArgMax(b.NextStates.Mask))
 	}
 	return learn.Term{Name: "td", Loss: func(b *learn.Batch) nn.Var {
-		taken := b.Now(q).Q().Pick(b.Columns)
+		taken := b.Taken(q)
 		b.Report("q", taken.Detach().Mean().Item())
-		miss := taken.Sub(b.Backup(nextValue))
-		if huber > 0 {
-			return miss.Huber(huber).Mean()
-		}
-		return miss.Square().Mean().Scale(0.5)
+		return Loss(taken.Sub(b.Backup(nextValue)), huber)
 	}}
+}
+
+// Loss is the mean of half the squared errors, which beyond a positive huber grow linearly.
+func Loss(errors nn.Var, huber float32) nn.Var {
+	if huber > 0 {
+		return errors.Huber(huber).Mean()
+	}
+	return errors.Square().Mean().Scale(0.5)
 }

@@ -6,7 +6,6 @@ package sac
 import (
 	"math"
 
-	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/nn"
@@ -15,14 +14,11 @@ import (
 // Algorithm returns SAC and its settings.
 func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
-		Name: "sac", Help: "soft actor-critic: off-policy, bounded continuous or discrete actions", Build: build,
-		Settings: learn.ReplaySettings(
-			learn.Float("temperature", 0.2, 1e-9, 1e9, "weight of the entropy at the start"),
-			learn.Bool("learn-temperature", true, "move the temperature so that the entropy meets its target"),
-			learn.Float("target-entropy", -1, -100, 100, "entropy to aim at, for each element of a continuous action"),
-			learn.Float("entropy-share", 0.5, 0, 1, "entropy to aim at with discrete actions, as a share of a uniform choice's"),
-		),
+		Name: "sac", Help: "soft actor-critic: off-policy, bounded continuous or discrete actions",
+		Settings: learn.ReplaySettings(append(Settings(), learn.DR3Setting(),
+			learn.Float("entropy-share", 0.5, 0, 1, "entropy to aim at with discrete actions, as a share of a uniform choice's"))...),
 	}
+	a.Build = func(l *learn.Learner) error { return Build(l, a.Name) }
 	a.Default("batch-size", 64, learn.For(learn.Graphs, 16), learn.For(learn.Continuous, 128))
 	a.Default("updates-per-step", 0.25, learn.For(learn.Continuous, 1))
 	a.Default("warm-up", 200)
@@ -33,90 +29,101 @@ func Algorithm() *learn.Algorithm {
 	return a
 }
 
+// Settings are those that Build reads for continuous actions, besides learn.ReplaySettings.
+func Settings() []learn.Setting {
+	return []learn.Setting{
+		learn.CriticsSetting(), learn.ActorRateSetting(),
+		learn.Float("temperature", 0.2, 1e-9, 1e9, "weight of the entropy at the start"),
+		learn.Bool("learn-temperature", true, "move the temperature so that the entropy meets its target"),
+		learn.Float("temperature-rate", 0, 0, 1e30, "the temperature's learning rate at the start; 0 for --learning-rate"),
+		learn.Float("target-entropy", -1, -100, 100, "entropy to aim at, for each element of a continuous action"),
+		learn.Word("backup", []string{"soft", "mode", "max"},
+			"a continuous action's target: soft samples one and adds the entropy, mode takes the likeliest, max the best of --backup-samples"),
+		BackupSamplesSetting(),
+	}
+}
+
+// BackupSamplesSetting is the number of actions that a backup takes the best of.
+func BackupSamplesSetting() learn.Setting {
+	return learn.Int("backup-samples", 10, 1, 1024, "continuous actions that a backup takes the best of")
+}
+
 // agent holds what the three losses share.
 type agent struct {
 	actor            *model.Network
-	critics, targets [2]*model.Network
+	critics, targets []*model.Network
 	logAlpha         *nn.Param
 	continuous       bool
 	// entropy is the policy's mean in the latest batch.
 	entropy float32
 }
 
-func build(l *learn.Learner) (err error) {
+// Build makes the networks, and the objectives of the critics, the actor and the temperature, in that order.
+// The algorithm's name is for messages.
+func Build(l *learn.Learner, algorithm string) (err error) {
 	s := &agent{continuous: l.Spaces.Continuous()}
-	actorHead, criticHead := model.Categorical, model.QValues
-	if s.continuous {
-		if !l.Spaces.Bounded() {
-			return fault.Inputf("sac needs both bounds of every element of a continuous action; give the space bounds, or use ppo")
-		}
-		actorHead, criticHead = model.Squashed, model.ActionValue
-	}
-	if s.actor, err = l.Network("actor", l.Architecture(actorHead)); err != nil {
+	if s.actor, err = l.StochasticActor(algorithm, model.Squashed); err != nil {
 		return err
 	}
-	for i, name := range []string{"q1", "q2"} {
-		if s.critics[i], err = l.Network(name, l.Architecture(criticHead)); err != nil {
-			return err
-		}
-		s.targets[i] = l.Target(s.critics[i])
+	if s.targets, err = l.Ensemble(); err != nil {
+		return err
 	}
 	var temperature *nn.Params
 	s.logAlpha, temperature = l.Scalar("log_alpha", float32(math.Log(float64(l.Float("temperature")))))
+	s.critics = l.Critics
 
-	l.Critics = s.critics[:]
-	l.Minimize([]learn.Term{s.criticLoss()}, s.critics[0].Params, s.critics[1].Params)
-	l.Minimize([]learn.Term{s.actorLoss()}, s.actor.Params)
+	l.Minimize([]learn.Term{learn.TD(s.critics, s.nextValue(l.Word("backup"), l.Int("backup-samples")))}, learn.ParamsOf(s.critics...)...)
+	l.Minimize([]learn.Term{s.actorLoss()}, s.actor.Params).At(l.Float("actor-rate"))
 	if l.Bool("learn-temperature") {
-		l.Minimize([]learn.Term{s.temperatureLoss(l.Float("target-entropy"), l.Float("entropy-share"))}, temperature)
+		var share float32
+		if !s.continuous {
+			share = l.Float("entropy-share")
+		}
+		l.Minimize([]learn.Term{s.temperatureLoss(l.Float("target-entropy"), share)}, temperature).At(l.Float("temperature-rate"))
 	}
 	return nil
 }
 
 func (s *agent) alpha() float32 { return float32(math.Exp(float64(s.logAlpha.Data[0]))) }
 
-// softValue is equation 3, V = E[min(Q₁, Q₂) − α·log π], and the entropy E[−log π].
-func (s *agent) softValue(b *learn.Batch, policy, q1, q2 *learn.Output) (value, entropy nn.Var) {
-	var q nn.Var
+// softValue is equation 3, V = E[min Qᵢ − α·log π], and the entropy E[−log π], in the states that run reads.
+func (s *agent) softValue(b *learn.Batch, run func(*model.Network) *learn.Output, critics []*model.Network) (value, entropy nn.Var) {
+	var action nn.Var
+	policy := run(s.actor)
 	if s.continuous {
-		action, logProb := policy.Gaussian().Sample(b.Rand)
-		first, _ := q1.ActionValue(action)
-		second, _ := q2.ActionValue(action)
-		q, entropy = first.Min(second), logProb.Neg()
-	} else {
+		action, entropy = policy.Draw(1, b.Rand)
+	}
+	q := learn.Least(critics, func(critic *model.Network) nn.Var { return run(critic).Values(action) })
+	if !s.continuous {
 		// An illegal action has a probability of exactly zero.
 		probabilities := policy.LogProbs().Exp()
-		q, entropy = probabilities.Mul(q1.Q().Min(q2.Q())).RowSum(), probabilities.Mul(policy.LogProbs()).RowSum().Neg()
+		q, entropy = probabilities.Mul(q).RowSum(), probabilities.Mul(policy.LogProbs()).RowSum()
 	}
+	entropy = entropy.Neg()
 	return q.Add(entropy.Scale(s.alpha())), entropy
 }
 
-// taken is a critic's value of the batch's actions.
-func (s *agent) taken(b *learn.Batch, critic *model.Network) nn.Var {
-	if s.continuous {
-		q, _ := b.Now(critic).ActionValue(b.Const(b.Actions))
-		return q
+// nextValue is V(s′) in equation 5. The backups without entropy are those of CQL (Kumar 2023, appendix C.6).
+func (s *agent) nextValue(backup string, samples int) func(*learn.Batch) nn.Var {
+	return func(b *learn.Batch) nn.Var {
+		var actions nn.Var
+		switch {
+		case backup == "soft" || !s.continuous:
+			value, _ := s.softValue(b, b.Next, s.targets)
+			return value
+		case backup == "mode":
+			actions = b.Next(s.actor).Gaussian().Mode()
+		default:
+			actions, _ = b.Next(s.actor).Draw(samples, b.Rand)
+		}
+		return learn.Least(s.targets, func(target *model.Network) nn.Var { return b.Next(target).Values(actions) }).RowMax(nil)
 	}
-	return b.Now(critic).Q().Pick(b.Columns)
-}
-
-// criticLoss is equation 5, for both critics.
-func (s *agent) criticLoss() learn.Term {
-	nextValue := func(b *learn.Batch) nn.Var {
-		value, _ := s.softValue(b, b.Next(s.actor), b.Next(s.targets[0]), b.Next(s.targets[1]))
-		return value
-	}
-	return learn.Term{Name: "td", Loss: func(b *learn.Batch) nn.Var {
-		target, q1, q2 := b.Backup(nextValue), s.taken(b, s.critics[0]), s.taken(b, s.critics[1])
-		b.Report("q", q1.Detach().Mean().Item())
-		return q1.Sub(target).Square().Add(q2.Sub(target).Square()).Mean().Scale(0.5)
-	}}
 }
 
 // actorLoss is equation 7: the policy raises the soft value.
 func (s *agent) actorLoss() learn.Term {
 	return learn.Term{Name: "policy", Loss: func(b *learn.Batch) nn.Var {
-		value, entropy := s.softValue(b, b.Now(s.actor), b.Now(s.critics[0]), b.Now(s.critics[1]))
+		value, entropy := s.softValue(b, b.Now, s.critics)
 		s.entropy = entropy.Detach().Mean().Item()
 		b.Report("entropy", s.entropy)
 		b.Report("temperature", s.alpha())

@@ -1,0 +1,130 @@
+package learn
+
+import (
+	"context"
+	"slices"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+)
+
+// Faults gives the warnings that a run of Q-learning on a dataset would begin with, or its error.
+func Faults(ctx context.Context, d Data) (warnings []string, err error) {
+	probe := &Algorithm{Name: "Q-learning", Settings: ReplaySettings(), Build: func(*Learner) error { return nil }}
+	r := &run{values: Values{}, config: Config{Algorithm: probe, Data: []Data{d}, Note: func(note string) { warnings = append(warnings, note) }}}
+	if r.spaces, err = r.spacesOfData(ctx); err != nil {
+		return nil, err
+	}
+	probe.complete(r.values, traits(r.spaces, false, false))
+	err = r.build(ctx, nil, "")
+	return warnings, err
+}
+
+// survey counts what may be wrong with one dataset.
+type survey struct {
+	episodes, steps                   int
+	usable, unknown, illegal, clipped int
+	terminated                        int
+	// longest is the greatest length. Of the episodes that have it, some are terminated.
+	longest, atLongest, terminatedAtLongest int
+	// padded counts the episodes that were cut short and whose last observation is
+	// the one before it or all zeros, and paddedBefore those in which that holds a step earlier.
+	padded, paddedBefore int
+}
+
+func (s *survey) count(e *episode.Episode, terminated bool) {
+	n := e.Len()
+	s.episodes, s.steps = s.episodes+1, s.steps+n
+	if n > s.longest {
+		s.longest, s.atLongest, s.terminatedAtLongest = n, 0, 0
+	}
+	s.atLongest += one(n == s.longest)
+	if terminated {
+		s.terminated, s.terminatedAtLongest = s.terminated+1, s.terminatedAtLongest+one(n == s.longest)
+	} else if n > 1 {
+		s.padded, s.paddedBefore = s.padded+one(filler(e, n)), s.paddedBefore+one(filler(e, n-1))
+	}
+}
+
+func one(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// filler reports whether the numbers of row t are all zero, or those of the row before.
+func filler(e *episode.Episode, t int) bool {
+	o, before := e.Observation(t), e.Observation(t-1)
+	return repeats(o.Floats, before.Floats) || repeats(o.Bytes, before.Bytes)
+}
+
+func repeats[T float32 | byte](now, before []T) bool {
+	return len(now) > 0 && (slices.Equal(now, before) || slices.Min(now) == 0 && slices.Max(now) == 0)
+}
+
+// clip brings an action within the run's bounds, which may be narrower than the dataset's.
+func (s *survey) clip(unit, logged []float32, bounds *model.ActionScaler) {
+	outside := false
+	for i, x := range logged {
+		if low, high := bounds.Low[i], bounds.High[i]; x < low || x > high {
+			center, radius := bounds.Affine(i)
+			if outside = true; radius > 0 && radius < env.Unbounded {
+				unit[i] = (min(max(x, low), high) - center) / radius
+			}
+		}
+	}
+	s.clipped += one(outside)
+}
+
+// timedOut reports whether the longest episodes are all terminated, and too many for chance.
+func (s *survey) timedOut() bool {
+	n := s.atLongest
+	return s.longest >= 10 && s.terminatedAtLongest == n && (n >= 2 && s.longest%50 == 0 || n >= 5 && 10*n >= s.episodes)
+}
+
+// review refuses a dataset that cannot be learned from, and warns of what is doubtful.
+func (l *loader) review(d Data, s *survey) error {
+	algorithm, bounds := l.config.Algorithm, &l.memory.scalers.Action
+	switch {
+	case s.usable == 0 && algorithm.Imitates:
+		return fault.Inputf("%s has no step with a legal action, so %s cannot learn from it", d.Name, algorithm.Name)
+	case s.usable == 0:
+		return fault.Inputf("%s has no step with a known reward and a legal action, so %s cannot learn from it; bc needs no rewards", d.Name, algorithm.Name)
+	case 2*s.clipped > s.usable:
+		return fault.Inputf("%s: %d of %d actions lie outside the bounds of this run, %.4g to %.4g; give data in those units",
+			d.Name, s.clipped, s.usable, bounds.Low, bounds.High)
+	case s.clipped > 0:
+		l.note("%s: %d of %d actions lie outside the bounds of this run, %.4g to %.4g, and are clipped", d.Name, s.clipped, s.usable, bounds.Low, bounds.High)
+	}
+	if d.Elsewhere != "" {
+		l.note("%s was logged %s, so its rewards and transitions may not be this environment's", d.Name, d.Elsewhere)
+	}
+	if s.unknown > 0 && !algorithm.Imitates {
+		l.note("%s: %d of %d steps have no known reward, and are left out", d.Name, s.unknown, s.steps)
+	}
+	if s.illegal > 0 {
+		l.note("%s: %d of %d steps take a masked action, and are left out", d.Name, s.illegal, s.steps)
+	}
+	if !algorithm.Imitates {
+		l.reviewEnds(d, s)
+	}
+	return nil
+}
+
+// reviewEnds warns of ends of episodes that would mislead a backup.
+func (l *loader) reviewEnds(d Data, s *survey) {
+	if s.timedOut() {
+		l.note("%s: %d of %d episodes are marked terminal after exactly %d steps, and none is longer; if those are time-outs, give --time-limit %[4]d",
+			d.Name, s.atLongest, s.episodes, s.longest)
+	}
+	if s.longest == 1 && s.terminated == 0 && l.gamma > 0 {
+		l.note("%s: each episode is one step that was cut short, so values rest on the states that follow; if nothing follows, give --gamma 0", d.Name)
+	}
+	if cut := s.episodes - s.terminated; cut >= 2 && !l.dropLast && s.padded == cut && 4*s.paddedBefore < cut {
+		l.note("%s: the last observation of all %d episodes that were cut short is zero or a repeat, as if it had not been logged; if so, give --drop-last",
+			d.Name, cut)
+	}
+}
