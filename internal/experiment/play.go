@@ -202,7 +202,7 @@ func (p Play) bindFirst(ctx context.Context, st *stage, source *agent.Source, r 
 // differences says how the environment is not the one that a policy was trained in. Its options
 // are never taken from the policy, since some name a program to run.
 func differences(p *policy.Policy, st *stage) (notes []string) {
-	if p.Env != "" && p.Env != st.Env && p.Env != gym.ID(st.Env) {
+	if p.Env != "" && p.Env != st.Env && p.Env != gym.ID(st.Env) && len(p.Heads()) < 2 {
 		return []string{"the policy was trained on " + p.Env}
 	}
 	var others []string
