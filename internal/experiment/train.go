@@ -18,12 +18,14 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/bc"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
+	"github.com/burnish-rl/burnish/internal/learn/combo"
 	"github.com/burnish-rl/burnish/internal/learn/cql"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
 	"github.com/burnish-rl/burnish/internal/learn/iql"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/ppo"
 	"github.com/burnish-rl/burnish/internal/learn/sac"
+	"github.com/burnish-rl/burnish/internal/learn/scaledql"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -31,7 +33,7 @@ import (
 func Algorithms() []*learn.Algorithm {
 	return []*learn.Algorithm{
 		ppo.Algorithm(), dqn.Algorithm(), c51.Algorithm(), sac.Algorithm(),
-		bc.Algorithm(), iql.Algorithm(), cql.Algorithm(),
+		bc.Algorithm(), iql.Algorithm(), cql.Algorithm(), combo.Algorithm(), scaledql.Algorithm(),
 	}
 }
 

@@ -96,6 +96,7 @@ func (r *run) startEpisodes(ctx context.Context) error {
 			err := model.CheckMask(&r.spaces.Action, c.step.Mask)
 			if l.Running = err == nil && !c.step.Done() && !model.Stuck(&r.spaces.Action, c.step.Mask); l.Running {
 				l.Slot, err = r.memory.add(c.step.Observation, c.step.Mask)
+				err = cmp.Or(err, r.beginTask(l.Slot, &c.step))
 			}
 			if err != nil {
 				r.torn = true
@@ -117,6 +118,7 @@ func (r *run) record(l *lane, c *call) error {
 	if err != nil {
 		return err
 	}
+	m.states.SetTask(int(next), m.states.Task(int(l.Slot)))
 	taken := &m.steps[l.Slot]
 	taken.Next, taken.Reward, taken.Terminal = next, float32(s.Reward), s.Terminated || model.Stuck(&r.spaces.Action, s.Mask)
 

@@ -3,6 +3,7 @@ package learn
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -67,6 +68,9 @@ func (r *run) play(ctx context.Context, agent *policy.Agent, l *lane) error {
 		rng = rand.New(rand.NewPCG(l.Seed, 0))
 	}
 	s, err := e.Reset(ctx, env.Start{Seed: l.Seed})
+	if err == nil {
+		err = agent.SetTask(r.taskOf(&s))
+	}
 	for l.Task = s.Info.Task; err == nil && !s.Done() && l.Length < longestEvaluation; l.Length++ {
 		if err = model.CheckMask(&r.spaces.Action, s.Mask); err != nil || model.Stuck(&r.spaces.Action, s.Mask) {
 			break
@@ -102,7 +106,7 @@ func (r *run) snapshot() *policy.Policy {
 		Tasks: r.config.Tasks, StepLimit: r.config.StepLimit, Settings: r.values, Steps: r.Step, Seed: r.config.Seed,
 		Actor: r.learner.Actor.Clone(), Scalers: r.memory.scalers.Clone(), Networks: map[string]*model.Network{},
 	}
-	if data := r.config.Data; !r.online() && p.Env == "" {
+	if data := r.config.Data; !r.online() && p.Env == "" && !slices.ContainsFunc(data, func(d Data) bool { return d.Dataset.Env != data[0].Dataset.Env }) {
 		p.Env, p.EnvOptions = data[0].Dataset.Env, data[0].Dataset.Options
 	}
 	for name, net := range r.learner.networks {

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -80,6 +81,10 @@ type Learner struct {
 	rng      *rand.Rand
 	from     *policy.Policy
 	fromName string
+	// resumed is set if from is a checkpoint's policy.
+	resumed bool
+	// tasks each get a head.
+	tasks    []string
 	networks map[string]*model.Network
 	// params has all parameters in the order of their making, and extra those that a policy lacks.
 	params, extra []*nn.Params
@@ -87,6 +92,8 @@ type Learner struct {
 	followers     map[*model.Network]*model.Network
 	optimizers    []*optimizer
 	afterStep     []func()
+	before        []func(context.Context, *Transitions) error
+	revisions     []func(*Batch)
 	// decay is the share of the learning rates that is left.
 	decay float32
 }
@@ -103,6 +110,7 @@ func (l *Learner) Architecture(head model.Head) model.Architecture {
 	if l.Spaces.HasGraph() || l.Spaces.Sited() {
 		arch.GraphWidth = l.Int("graph-width")
 	}
+	l.shape(&arch)
 	return arch
 }
 
@@ -117,7 +125,9 @@ func (l *Learner) Network(name string, arch model.Architecture) (net *model.Netw
 	}
 	switch {
 	case earlier != nil && earlier.Arch.Head == arch.Head:
-		net = earlier.Clone()
+		if net, err = l.takeOver(earlier); err != nil {
+			return nil, err
+		}
 	case earlier != nil && name == "actor":
 		return nil, fault.Inputf("%s was trained by %s, whose %s head cannot become a %s one; go on with %[2]s, or leave out --from",
 			l.fromName, l.from.Algorithm, earlier.Arch.Head, arch.Head)
@@ -176,6 +186,7 @@ func (l *Learner) Minimize(terms []Term, params ...*nn.Params) *Objective {
 
 // descend takes one gradient step on each objective.
 func (l *Learner) descend(b *Batch) error {
+	l.revise(b)
 	for _, o := range l.Objectives {
 		b.reset()
 		for _, params := range l.params {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path/filepath"
 	"runtime"
 	"slices"
 
@@ -72,6 +73,13 @@ func (l *loader) loadOne(ctx context.Context, d Data) error {
 		unknown := found.unknown
 		if err := l.log(e, &found); err != nil {
 			return fault.Inputf("%s: episode %d, %w", d.Name, found.episodes, err)
+		}
+		task, err := l.heads.index(cmp.Or(s.task, filepath.Base(d.Name)))
+		if err != nil {
+			return fmt.Errorf("%s: %w", d.Name, err)
+		}
+		for t := range e.Len() + 1 {
+			l.memory.states.SetTask(len(l.memory.steps)-1-t, task)
 		}
 		if s.to = int32(len(l.memory.usable)); found.unknown-unknown < e.Len() {
 			s.total = e.Return()

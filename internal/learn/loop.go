@@ -41,6 +41,7 @@ type run struct {
 	rng     *rand.Rand
 	learner *Learner
 	memory  *buffer
+	heads   heads
 	best    *policy.Policy
 
 	feed        feed

@@ -62,6 +62,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if len(r.memory.usable) > 0 {
 		r.observe(r.memory.usable)
 	}
+	if err := r.pretrain(ctx); err != nil {
+		return err
+	}
 	return r.save()
 }
 
@@ -124,7 +127,11 @@ func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) e
 		}
 	}
 	r.memory = newBuffer(r.spaces, scalers)
+	r.heads.on = a.declares("task-heads") && r.values.Bool("task-heads")
 	if err := r.load(ctx); err != nil {
+		return err
+	}
+	if err := cmp.Or(r.findHeads(ctx), r.compareHeads(from, fromName)); err != nil {
 		return err
 	}
 	r.scaleRewards(fresh)
@@ -133,6 +140,7 @@ func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) e
 	r.rng = rand.New(&r.source)
 	r.learner = &Learner{
 		Spaces: r.spaces, Values: r.values, Logged: r.sumReturns(), rng: r.rng, from: from, fromName: fromName,
+		resumed: r.config.Resume, tasks: r.heads.names,
 		networks: map[string]*model.Network{}, followers: map[*model.Network]*model.Network{},
 	}
 	if err := a.Build(r.learner); err != nil {

@@ -76,7 +76,7 @@ func (p *replay) draw() int32 {
 	m := p.memory
 	for {
 		if slot, ok := m.pick(p.rng.IntN(len(m.usable) + len(m.steps) - m.logged)); ok {
-			return slot
+			return p.balance(slot)
 		}
 	}
 }

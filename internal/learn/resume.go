@@ -229,6 +229,7 @@ func (r *run) repeat(ctx context.Context, e env.Env, l *lane) bool {
 		return false
 	}
 	stored.Copy(0, r.memory.states, int(l.Slot))
+	stored.SetTask(0, 0)
 	var a, b bytes.Buffer
 	_, errA := reached.WriteTo(&a)
 	_, errB := stored.WriteTo(&b)

@@ -7,7 +7,7 @@ const huge = 1e30
 
 // sharedSettings are read by the loop for every algorithm.
 func sharedSettings() []Setting {
-	return []Setting{
+	return append([]Setting{
 		Float("gamma", 0.99, 0, 1, "discount of later rewards"),
 		Float("learning-rate", 0.001, 0, huge, "Adam's step size at the start"),
 		Float("rate-decay", 1, 0, 1, "share of the learning rate that is gone, linearly, by the last step"),
@@ -25,7 +25,7 @@ func sharedSettings() []Setting {
 		Int("eval-every", 0, 0, 1<<30, "steps between evaluations in the environment; 0 for none, or ten in an offline run"),
 		Bool("keep-best", true, "the result is the best policy of those evaluations, not the last", For(DataAlone, false)),
 		Int("eval-episodes", 20, 1, 1<<16, "episodes in each periodic evaluation", For(Graphs, 10), For(Counts, 10)),
-	}
+	}, networkSettings()...)
 }
 
 // RolloutSettings is the table of an on-policy algorithm that adds these settings.

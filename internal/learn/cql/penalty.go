@@ -8,18 +8,24 @@ import (
 	"github.com/burnish-rl/burnish/internal/nn"
 )
 
-// Settings are those that Add reads.
-func Settings() []learn.Setting {
+// DiscreteSettings are those that Add reads for discrete actions.
+func DiscreteSettings() []learn.Setting {
 	return []learn.Setting{
 		learn.Float("alpha", 1, 0, 1e4, "weight of the conservative penalty, or with --lagrange its first value"),
 		learn.Word("penalty", []string{"h", "rho"}, "what is pushed down: h is the soft maximum over all actions, rho a mean over the policy's, weighted by exp Q"),
 		learn.Bool("lagrange", false, "learn --alpha, so that the gap between those values and the logged action's meets --budget"),
 		learn.Float("budget", 1, -1e30, 1e30, "the gap that --lagrange allows"),
 		learn.Float("alpha-rate", 0.001, 1e-12, 1, "the Lagrange multiplier's learning rate at the start"),
+	}
+}
+
+// Settings are those that Add reads for any actions.
+func Settings() []learn.Setting {
+	return append(DiscreteSettings(),
 		learn.Int("action-samples", 10, 1, 1024, "continuous actions that are drawn uniformly, and as many from the policy, for each state"),
 		learn.Bool("next-samples", false, "also draw that many from the policy in the next state"),
 		learn.Int("gradient-samples", 4, 0, 1024, "drawn actions that are picked by their weights to estimate the gradient; 0 takes it through all"),
-	}
+	)
 }
 
 // Penalty is the first term of equation 5.1.3: it lowers the values of the
@@ -42,7 +48,10 @@ func Add(l *learn.Learner) *Penalty {
 	p := &Penalty{
 		Gap:   func(_ *learn.Batch, pushed, taken nn.Var) nn.Var { return pushed.Sub(taken).Mean() },
 		actor: l.Actor, critics: l.Critics, alpha: l.Float("alpha"), budget: l.Float("budget"),
-		rho: l.Word("penalty") == "rho", next: l.Bool("next-samples"), samples: l.Int("action-samples"), picks: l.Int("gradient-samples"),
+		rho: l.Word("penalty") == "rho",
+	}
+	if l.Spaces.Continuous() {
+		p.next, p.samples, p.picks = l.Bool("next-samples"), l.Int("action-samples"), l.Int("gradient-samples")
 	}
 	for _, critic := range l.Critics {
 		p.targets = append(p.targets, l.Target(critic))

@@ -21,7 +21,12 @@ func Algorithm() *learn.Algorithm {
 
 // Settings are those that Build reads, besides learn.ReplaySettings.
 func Settings() []learn.Setting {
-	return append(learn.EpsilonSettings(), learn.Float("huber", 0, 0, 1e30, "error beyond which the loss is linear; 0 keeps it squared"))
+	return append(learn.EpsilonSettings(), HuberSetting())
+}
+
+// HuberSetting is the one that Loss takes.
+func HuberSetting() learn.Setting {
+	return learn.Float("huber", 0, 0, 1e30, "error beyond which the loss is linear; 0 keeps it squared")
 }
 
 // Build makes one network, which is the actor and the critic, and its objective.

@@ -1,0 +1,37 @@
+package learn
+
+import "github.com/burnish-rl/burnish/internal/learn/model"
+
+// networkSettings are the choices of Scaled Q-learning's network (Kumar 2023, appendix D.8.1), which every algorithm has.
+func networkSettings() []Setting {
+	return []Setting{
+		Word("encoder", []string{"plain", "resnet"}, "what reads an image: plain convolutions, or a resnet").Inherited(),
+		Sizes("resnet-widths", "16", "channels of each stage of the ResNet; all but the first halve the image").Inherited(),
+		Int("resnet-blocks", 1, 1, 64, "residual blocks in each stage").Inherited(),
+		Int("group-size", 4, 0, 8192, "channels of the ResNet that are normalized together; 0 for no norms").Inherited(),
+		Bool("spatial-embedding", true, "the ResNet ends in a learned weight for each pixel and channel, not in a mean").Inherited(),
+		Bool("unit-features", false, "divide the last hidden layer by its length").Inherited(),
+		Bool("task-heads", false, "each task has a last layer of its own, and an equal share of the datasets' steps").Inherited(),
+		Word("transfer", []string{"all", "encoder"}, "what --from takes: all weights, or only the encoder of images or graphs"),
+	}
+}
+
+// shape applies the networkSettings.
+func (l *Learner) shape(arch *model.Architecture) {
+	arch.UnitFeatures, arch.Tasks = l.Bool("unit-features"), l.tasks
+	if l.Spaces.HasImage() && l.Word("encoder") == "resnet" {
+		widths := l.Sizes("resnet-widths")
+		arch.Convolutions, arch.ResNet = nil, &model.ResNet{
+			Stem: model.DefaultStem(l.Spaces, widths[0]), Widths: widths, Blocks: l.Int("resnet-blocks"),
+			GroupSize: l.Int("group-size"), Pool: !l.Bool("spatial-embedding"),
+		}
+	}
+}
+
+// takeOver copies a network of the policy that the run starts from, or of the checkpoint that it resumes.
+func (l *Learner) takeOver(earlier *model.Network) (*model.Network, error) {
+	if l.resumed {
+		return earlier.Clone(), nil
+	}
+	return earlier.Transfer(l.tasks, l.Word("transfer") == "encoder", l.rng)
+}
