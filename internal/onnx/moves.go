@@ -145,13 +145,6 @@ func shareOf(shares map[string]float64, offers ...rewrite.Offer) (total float64)
 	return total
 }
 
-// Rough rates of one core, for nodes whose kernel is not known. Only their ratios matter.
-const (
-	multiplyAddsPerSecond = 40e9
-	bytesPerSecond        = 20e9
-	secondsPerNode        = 1e-6
-)
-
 // origin is the name of a kernel's node, or of its output when it is in the blocked
 // layout. ONNX Runtime adds to that name when it fuses.
 func origin(k measure.Kernel) string {
@@ -168,17 +161,14 @@ func timeShares(m *graph.Model, sizes map[string][]int64, measured measure.Cost)
 	delete(byKernel, "")
 
 	loads := infer.Work(m, infer.Model(m, sizes)).Nodes
-	guess := func(l infer.Load) float64 {
-		return l.MultiplyAdds/multiplyAddsPerSecond + l.Bytes/bytesPerSecond + secondsPerNode
-	}
 	var total float64
 	for _, l := range loads {
-		total += guess(l)
+		total += l.Guess()
 	}
 	shares := map[string]float64{}
 	for i, owner := range m.Graph.Nodes {
 		within := &graph.Graph{Nodes: []*graph.Node{owner}}
-		each := guess(loads[i]) / total / float64(within.NodeCount())
+		each := loads[i].Guess() / total / float64(within.NodeCount())
 		for g := range within.Graphs() {
 			for _, n := range g.Nodes {
 				if len(n.Outputs) > 0 {

@@ -12,6 +12,18 @@ type Load struct {
 	Bytes        float64 // read and written, as if no two operators were fused
 }
 
+// Rough rates of one core. Only their ratios matter.
+const (
+	multiplyAddsPerSecond = 40e9
+	bytesPerSecond        = 20e9
+	secondsPerNode        = 1e-6
+)
+
+// Guess is the time in seconds of one node with this load, for when no kernel was measured.
+func (l Load) Guess() float64 {
+	return l.MultiplyAdds/multiplyAddsPerSecond + l.Bytes/bytesPerSecond + secondsPerNode
+}
+
 // Workload is the Load of a model.
 type Workload struct {
 	Total Load
