@@ -72,6 +72,9 @@ var tenth = Int(10).reciprocal()
 // Float is the number, nearly. It is NaN for an undefined one.
 func (a Number) Float() float64 { return a.near }
 
+// Rounding32 bounds the error of working the number out in float32.
+func (a Number) Rounding32() float64 { return a.slack / ulp * 0x1p-22 }
+
 // Defined reports false for the result of x/0, Sqrt(-1) and the like.
 func (a Number) Defined() bool { return !math.IsNaN(a.near) }
 

@@ -23,6 +23,7 @@ type editor struct {
 	covered   []string
 	twins     map[string]*slot
 	constants map[[16]byte]string
+	normals   map[*graph.Node]reading
 }
 
 type claim struct {

@@ -37,6 +37,16 @@ func (m Match) Result() Value { return m.Output(m.Root(), 0) }
 // Node returns the node with a label.
 func (m Match) Node(label string) *graph.Node { return m.u.find(label, true).slot.node }
 
+// Nodes lists the matched nodes, the root first.
+func (m Match) Nodes() (nodes []*graph.Node) {
+	for _, b := range m.u.bound {
+		if b.slot != nil {
+			nodes = append(nodes, b.slot.node)
+		}
+	}
+	return nodes
+}
+
 // Value returns what a variable matched: the zero Value for an omitted input.
 func (m Match) Value(variable string) Value { return m.Named(m.u.find(variable, false).value) }
 

@@ -108,6 +108,9 @@ func (e *editor) visitNode(s *slot, depth int) {
 		e.infer(s)
 	}
 	for _, rule := range e.rulesFor(s.node.Op) {
+		if !e.near(rule.Pattern.root, s.node) {
+			continue
+		}
 		args := rule.Args
 		if e.arg != nil {
 			args = []string{*e.arg}

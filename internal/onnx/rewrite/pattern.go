@@ -3,6 +3,7 @@ package rewrite
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"regexp"
 	"slices"
@@ -18,54 +19,91 @@ import (
 //	?x              any value; the same one wherever ?x appears
 //	?x:const        a constant
 //	?x:scalar       a constant of one element that adds no axes by broadcasting
+//	?x:positive     a constant whose elements are all above zero
 //	?x?  ?x:const?  the input may be omitted
 //	0.5             such a scalar with this value, to the precision of its type
 //	_               anything
 //
 // The two inputs of a commutative operator match in either order. The label
 // "swap" on Transpose also asks that it exchanges just the last two axes.
+// A Law adds attributes and conditions to this language.
 type Pattern struct {
 	text string
-	root *term
+	root *Term
 }
 
-type termKind int
+// TermKind says what a Term stands for.
+type TermKind int
 
+// A node, a variable, a number, and _.
 const (
-	opTerm termKind = iota
-	varTerm
-	numberTerm
-	anyTerm
+	OpTerm TermKind = iota
+	VarTerm
+	NumberTerm
+	AnyTerm
 )
 
-type term struct {
-	kind     termKind
-	name     string // of a variable, or a node's label
-	ops      []string
-	args     []*term
-	rest     bool
-	must     string // "", "const" or "scalar"
-	optional bool
-	number   float64
+// Term is a part of a pattern or a replacement. It is read-only.
+type Term struct {
+	Kind     TermKind
+	Name     string // of a variable, or a node's label
+	Ops      []string
+	Args     []*Term
+	Stated   []Stated
+	Must     string // "", "const", "scalar" or "positive"
+	Optional bool
+	Number   float64
+
+	rest bool
+	// formal marks the nodes of a Law, which are read and written in normal form.
+	formal bool
+}
+
+// Stated is an attribute in a node's braces.
+type Stated struct {
+	Name  string
+	Value *Expr
+}
+
+// All yields the term and then those within it.
+func (t *Term) All() iter.Seq[*Term] { return func(yield func(*Term) bool) { t.walk(yield) } }
+
+func (t *Term) walk(yield func(*Term) bool) bool {
+	return yield(t) && !slices.ContainsFunc(t.Args, func(arg *Term) bool { return !arg.walk(yield) })
+}
+
+func (t *Term) hasBraces() bool {
+	return t.Stated != nil || slices.ContainsFunc(t.Args, (*Term).hasBraces)
 }
 
 // maxTerms bounds the depth of recursion and the cost of trying both orders of commutative nodes.
 const maxTerms = 64
 
 var (
-	tokenSyntax = regexp.MustCompile(`[()]|[^\s()]+`)
+	tokenSyntax = regexp.MustCompile(`\{[^{}]*\}?|[()]|[^\s(){]+`)
 	headSyntax  = regexp.MustCompile(`^(\*|[A-Z]\w*(?:\|[A-Z]\w*)*)(?::(\w+))?$`)
-	varSyntax   = regexp.MustCompile(`^\?(\w+)(?::(const|scalar))?(\?)?$`)
+	varSyntax   = regexp.MustCompile(`^\?(\w+)(?::(const|scalar|positive))?(\?)?$`)
 )
 
 // Parse reads a pattern.
 func Parse(text string) (*Pattern, error) {
-	root, err := parseTerm(text)
-	if err == nil && root.kind != opTerm {
-		err = errors.New("it must start with an operator, as in (Relu ?x)")
+	p, err := parsePattern(text)
+	if err == nil && p.root.hasBraces() {
+		err = errors.New("only a whole rule can state attributes")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("pattern %q: %w", text, err)
+	}
+	return p, nil
+}
+
+func parsePattern(text string) (*Pattern, error) {
+	root, err := parseTerm(text)
+	if err != nil {
+		return nil, err
+	}
+	if root.Kind != OpTerm {
+		return nil, errors.New("it must start with an operator, as in (Relu ?x)")
 	}
 	return &Pattern{text: strings.TrimSpace(text), root: root}, nil
 }
@@ -86,7 +124,7 @@ type parser struct {
 	terms  int
 }
 
-func parseTerm(text string) (*term, error) {
+func parseTerm(text string) (*Term, error) {
 	p := parser{tokens: tokenSyntax.FindAllString(text, -1)}
 	t, err := p.term()
 	if err == nil && len(p.tokens) > 0 {
@@ -108,35 +146,41 @@ func (p *parser) accept(token string) bool {
 	return len(p.tokens) > 0 && p.tokens[0] == token && p.next() == token
 }
 
-func (p *parser) term() (*term, error) {
+func (p *parser) term() (*Term, error) {
 	if p.terms++; p.terms > maxTerms {
 		return nil, fmt.Errorf("it has more than %d terms", maxTerms)
 	}
 	token := p.next()
 	switch token {
 	case "":
-		return nil, errors.New("it ends too early")
+		return nil, errors.New("it ends too early; is a ) missing?")
 	case "(":
 		return p.node()
 	case "_":
-		return &term{kind: anyTerm, optional: true}, nil
+		return &Term{Kind: AnyTerm, Optional: true}, nil
 	}
 	if parts := varSyntax.FindStringSubmatch(token); parts != nil {
-		return &term{kind: varTerm, name: parts[1], must: parts[2], optional: parts[3] != ""}, nil
+		return &Term{Kind: VarTerm, Name: parts[1], Must: parts[2], Optional: parts[3] != ""}, nil
 	}
 	if v, err := strconv.ParseFloat(token, 64); err == nil && !math.IsNaN(v) {
-		return &term{kind: numberTerm, must: "scalar", number: v}, nil
+		return &Term{Kind: NumberTerm, Must: "scalar", Number: v}, nil
 	}
-	return nil, fmt.Errorf("%q is no variable, number or node", token)
+	return nil, fmt.Errorf("%q is no variable, number or node, such as ?x, 0.5 or (Relu ?x)", token)
 }
 
-func (p *parser) node() (*term, error) {
+func (p *parser) node() (*Term, error) {
 	head := p.next()
 	parts := headSyntax.FindStringSubmatch(head)
 	if parts == nil {
-		return nil, fmt.Errorf("%q is no operator", head)
+		return nil, fmt.Errorf("%q is no operator; spell it as ONNX does, such as MatMul", head)
 	}
-	t := &term{kind: opTerm, ops: strings.Split(parts[1], "|"), name: parts[2]}
+	t := &Term{Kind: OpTerm, Ops: strings.Split(parts[1], "|"), Name: parts[2]}
+	if len(p.tokens) > 0 && p.tokens[0][0] == '{' {
+		var err error
+		if t.Stated, err = parseStated(p.next()); err != nil {
+			return nil, fmt.Errorf("the attributes of %s: %w", head, err)
+		}
+	}
 	for !p.accept(")") {
 		if t.rest {
 			return nil, errors.New("... must be the last input")
@@ -148,30 +192,30 @@ func (p *parser) node() (*term, error) {
 		if err != nil {
 			return nil, err
 		}
-		t.args = append(t.args, arg)
+		t.Args = append(t.Args, arg)
 	}
 	return t, nil
 }
 
-func (t *term) accepts(op string) bool { return t.ops[0] == "*" || slices.Contains(t.ops, op) }
+func (t *Term) accepts(op string) bool { return t.Ops[0] == "*" || slices.Contains(t.Ops, op) }
 
-func (t *term) binds(kind termKind, name string) bool {
-	return t.kind == kind && t.name == name || slices.ContainsFunc(t.args, func(a *term) bool { return a.binds(kind, name) })
+func (t *Term) binds(kind TermKind, name string) bool {
+	return t.Kind == kind && t.Name == name || slices.ContainsFunc(t.Args, func(a *Term) bool { return a.binds(kind, name) })
 }
 
 // buildable checks that a replacement uses only what the pattern binds.
-func (t *term) buildable(p *Pattern) error {
+func (t *Term) buildable(p *Pattern) error {
 	switch {
-	case t.kind == anyTerm || t.rest:
+	case t.Kind == AnyTerm || t.rest:
 		return errors.New("_ and ... stand for nothing here")
-	case t.kind == varTerm && !p.root.binds(varTerm, t.name):
-		return fmt.Errorf("the pattern has no ?%s", t.name)
-	case t.kind == opTerm && t.name != "" && !t.swaps() && !p.root.binds(opTerm, t.name):
-		return fmt.Errorf("the pattern has no label %s", t.name)
-	case t.kind == opTerm && t.name == "" && (len(t.ops) > 1 || t.ops[0] == "*"):
+	case t.Kind == VarTerm && !p.root.binds(VarTerm, t.Name):
+		return fmt.Errorf("the pattern has no ?%s", t.Name)
+	case t.Kind == OpTerm && t.Name != "" && !t.Swaps() && !p.root.binds(OpTerm, t.Name):
+		return fmt.Errorf("the pattern has no label %s", t.Name)
+	case t.Kind == OpTerm && t.Name == "" && (len(t.Ops) > 1 || t.Ops[0] == "*"):
 		return errors.New("a choice of operators needs the label of a matched node")
 	}
-	for _, arg := range t.args {
+	for _, arg := range t.Args {
 		if err := arg.buildable(p); err != nil {
 			return err
 		}
@@ -179,10 +223,11 @@ func (t *term) buildable(p *Pattern) error {
 	return nil
 }
 
-func (t *term) swaps() bool { return t.name == "swap" && t.ops[0] == "Transpose" }
+// Swaps reports whether the term is a Transpose of just the last two axes.
+func (t *Term) Swaps() bool { return t.Name == "swap" && t.Ops[0] == "Transpose" }
 
-// swapPerm exchanges the last two of rank axes.
-func swapPerm(rank int) []int64 {
+// SwapPerm exchanges the last two of rank axes.
+func SwapPerm(rank int) []int64 {
 	perm := make([]int64, rank)
 	for i := range perm {
 		perm[i] = int64(i)
@@ -193,31 +238,31 @@ func swapPerm(rank int) []int64 {
 
 // build instantiates a replacement. A labelled node copies the matched one's
 // operator and attributes, and a number takes the type of the result.
-func (t *term) build(m Match, g *Builder) Value {
-	switch t.kind {
-	case varTerm:
-		return m.Value(t.name)
-	case numberTerm:
+func (t *Term) build(m Match, g *Builder) Value {
+	switch t.Kind {
+	case VarTerm:
+		return m.Value(t.Name)
+	case NumberTerm:
 		if !m.Result().Type.Numeric() {
 			return Value{}
 		}
-		return g.Scalar(m.Result().Type, t.number)
+		return g.Scalar(m.Result().Type, t.Number)
 	}
-	inputs := make([]Value, len(t.args))
-	for i, arg := range t.args {
-		if inputs[i] = arg.build(m, g); !inputs[i].Present() && arg.kind != varTerm {
+	inputs := make([]Value, len(t.Args))
+	for i, arg := range t.Args {
+		if inputs[i] = arg.build(m, g); !inputs[i].Present() && arg.Kind != VarTerm {
 			return Value{}
 		}
 	}
 	switch {
-	case t.swaps():
+	case t.Swaps():
 		if len(inputs) != 1 || inputs[0].Rank() < 2 {
 			return Value{}
 		}
-		return g.Transpose(inputs[0], swapPerm(inputs[0].Rank())...)
-	case t.name != "":
-		return g.Like(m.Node(t.name), inputs...)
+		return g.Transpose(inputs[0], SwapPerm(inputs[0].Rank())...)
+	case t.Name != "":
+		return g.Like(m.Node(t.Name), inputs...)
 	default:
-		return g.Op(t.ops[0], inputs...)
+		return g.Op(t.Ops[0], inputs...)
 	}
 }

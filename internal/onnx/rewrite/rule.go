@@ -5,9 +5,6 @@
 package rewrite
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/burnish-rl/burnish/internal/onnx/build"
 )
 
@@ -48,6 +45,8 @@ type Rule struct {
 	// Shared lets the rule fire although inner nodes of the match have other
 	// users, and so stay in the graph.
 	Shared bool
+	// Generated marks a rule that the generator found.
+	Generated bool
 	// When holds the conditions that the pattern cannot state.
 	When func(Match) bool
 	// Promising says whether a legal match is worth offering to a search on this
@@ -63,27 +62,22 @@ type Rule struct {
 }
 
 // ParseRule reads a structural rule, written "name: pattern => replacement".
-// The caller sets its class and example.
+// The caller sets its class and example. A line that states attributes or
+// conditions is a Law, and keeps to the domain of one.
 func ParseRule(line string) (Rule, error) {
-	name, body, named := strings.Cut(line, ":")
-	left, right, arrow := strings.Cut(body, "=>")
-	if name = strings.TrimSpace(name); !named || !arrow || name == "" || strings.ContainsAny(name, "( \t") {
-		return Rule{}, fmt.Errorf("rule %q: write it as name: pattern => replacement", line)
-	}
-	pattern, err := Parse(left)
+	l, err := parseLine(line)
 	if err != nil {
-		return Rule{}, fmt.Errorf("rule %s: %w", name, err)
+		return Rule{}, err
 	}
-	template, err := parseTerm(right)
-	if err == nil {
-		err = template.buildable(pattern)
-	}
-	if err != nil {
-		return Rule{}, fmt.Errorf("rule %s: replacement: %w", name, err)
+	if l.Conditions != nil || l.Pattern.hasBraces() || l.Replacement.hasBraces() {
+		if err := l.formalize(); err != nil {
+			return Rule{}, err
+		}
+		return l.Rule(), nil
 	}
 	return Rule{
-		Name: name, Doc: strings.TrimSpace(body), Pattern: pattern,
-		Build: func(m Match, g *Builder) Value { return template.build(m, g) },
+		Name: l.Name, Doc: l.body, Pattern: l.pattern,
+		Build: func(m Match, g *Builder) Value { return l.Replacement.build(m, g) },
 	}, nil
 }
 

@@ -13,6 +13,7 @@ type binding struct {
 	name  string
 	value string
 	slot  *slot
+	term  *Term // of a node
 }
 
 // unifier matches a pattern by backtracking. Each step calls next on success,
@@ -40,35 +41,64 @@ func (u *unifier) find(name string, node bool) *binding {
 	return nil
 }
 
-func (u *unifier) node(t *term, s *slot, next func() bool) bool {
+func (u *unifier) node(t *Term, s *slot, next func() bool) bool {
 	n := s.node
 	if !t.accepts(n.Op) || !n.Standard() || len(n.Outputs) == 0 {
 		return false
 	}
-	if !t.rest && slices.ContainsFunc(n.Inputs[min(len(t.args), len(n.Inputs)):], func(name string) bool { return name != "" }) {
+	inputs, user := n.Inputs, n
+	if t.formal {
+		if inputs = u.normal(n).operands; inputs == nil {
+			return false
+		}
+		user = &graph.Node{Inputs: inputs}
+	}
+	if !t.rest && slices.ContainsFunc(inputs[min(len(t.Args), len(inputs)):], func(name string) bool { return name != "" }) {
 		return false
 	}
-	if t.swaps() {
+	if t.Swaps() {
 		perm := n.Ints("perm")
-		if len(perm) < 2 || !slices.Equal(perm, swapPerm(len(perm))) {
+		if t.formal {
+			perm = u.normal(n).Op.Ints("perm")
+		}
+		if len(perm) < 2 || !slices.Equal(perm, SwapPerm(len(perm))) {
 			return false
 		}
-	} else if t.name != "" {
-		if b := u.find(t.name, true); b != nil && b.slot.node.Operator() != n.Operator() {
+	} else if t.Name != "" && !t.formal {
+		if b := u.find(t.Name, true); b != nil && b.slot.node.Operator() != n.Operator() {
 			return false
 		}
 	}
-	return u.with(binding{name: t.name, slot: s}, func() bool {
-		if u.inputs(t.args, n.Inputs, n, next) {
+	return u.with(binding{name: t.Name, slot: s, term: t}, func() bool {
+		if u.inputs(t.Args, inputs, user, next) {
 			return true
 		}
 		return len(n.Inputs) == 2 && n.Inputs[0] != n.Inputs[1] &&
-			n.Is("Add", "Mul", "Sum", "Max", "Min", "And", "Or", "Xor", "Equal") &&
-			u.inputs(t.args, []string{n.Inputs[1], n.Inputs[0]}, n, next)
+			Commutes(n.Op) &&
+			u.inputs(t.Args, []string{n.Inputs[1], n.Inputs[0]}, user, next)
 	})
 }
 
-func (u *unifier) inputs(terms []*term, names []string, user *graph.Node, next func() bool) bool {
+// Commutes reports whether patterns match an operator's two inputs in either order.
+func Commutes(op string) bool {
+	return slices.Contains([]string{"Add", "Mul", "Sum", "Max", "Min", "And", "Or", "Xor", "Equal"}, op)
+}
+
+// near reports whether a node has, for each node that a term asks for among its
+// inputs, a producer of that operator. Most rules fail this, at no allocation.
+func (e *editor) near(t *Term, n *graph.Node) bool {
+	for _, arg := range t.Args {
+		if arg.Kind == OpTerm && !slices.ContainsFunc(n.Inputs, func(name string) bool {
+			v := e.values[name]
+			return v != nil && v.producer != nil && arg.accepts(v.producer.node.Op)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+func (u *unifier) inputs(terms []*Term, names []string, user *graph.Node, next func() bool) bool {
 	if len(terms) == 0 {
 		return next()
 	}
@@ -79,28 +109,31 @@ func (u *unifier) inputs(terms []*term, names []string, user *graph.Node, next f
 	return u.value(terms[0], name, user, func() bool { return u.inputs(terms[1:], names, user, next) })
 }
 
-func (u *unifier) value(t *term, name string, user *graph.Node, next func() bool) bool {
-	if name == "" && !t.optional {
+func (u *unifier) value(t *Term, name string, user *graph.Node, next func() bool) bool {
+	if name == "" && !t.Optional {
 		return false
 	}
-	if name != "" && t.must != "" {
+	if name != "" && t.Must != "" {
 		c := u.info(name).Const
-		if c == nil || t.must == "scalar" && !u.scalar(c, name, user) {
+		if c == nil || t.Must == "scalar" && !u.scalar(c, name, user) {
 			return false
 		}
-		if t.kind == numberTerm && !Near(c, t.number) {
+		if t.Must == "positive" && !(c.Type.Numeric() && c.All(func(v float64) bool { return v > 0 })) {
+			return false
+		}
+		if t.Kind == NumberTerm && !Near(c, t.Number) {
 			return false
 		}
 	}
-	switch t.kind {
-	case opTerm:
+	switch t.Kind {
+	case OpTerm:
 		v := u.values[name]
 		return v != nil && v.producer != nil && v.producer.node.Outputs[0] == name && u.node(t, v.producer, next)
-	case varTerm:
-		if b := u.find(t.name, false); b != nil {
+	case VarTerm:
+		if b := u.find(t.Name, false); b != nil {
 			return b.value == name && next()
 		}
-		return u.with(binding{name: t.name, value: name}, next)
+		return u.with(binding{name: t.Name, value: name}, next)
 	default:
 		return next()
 	}
