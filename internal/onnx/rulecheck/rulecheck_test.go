@@ -1,0 +1,85 @@
+package rulecheck
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/burnish-rl/burnish/internal/onnx/form"
+	"github.com/burnish-rl/burnish/internal/onnx/ort/orttest"
+	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+)
+
+func TestMain(m *testing.M) { orttest.Main(m) }
+
+func parse(t testing.TB, line string) *rewrite.Law {
+	t.Helper()
+	law, err := rewrite.ParseLaw(line)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return law
+}
+
+// laws reads a file of testdata, with the comment on each line.
+func laws(t testing.TB, name string) (laws []*rewrite.Law, comments []string) {
+	t.Helper()
+	data, err := os.ReadFile("testdata/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(data)) {
+		if rule, comment, _ := strings.Cut(line, "#"); strings.TrimSpace(rule) != "" {
+			laws, comments = append(laws, parse(t, rule)), append(comments, strings.TrimSpace(comment))
+		}
+	}
+	return laws, comments
+}
+
+// ONNX Runtime is also the oracle for the exact evaluator here, so every operator must appear.
+func TestTrueLawsPass(t *testing.T) {
+	runtime, used := orttest.Runtime(t), map[string]bool{}
+	all, _ := laws(t, "true.rules")
+	for _, law := range all {
+		t.Run(law.Name, func(t *testing.T) {
+			evidence, err := Verify(t.Context(), runtime, law)
+			if err != nil || evidence.RuntimeCases < casesPerOpset {
+				t.Errorf("%+v: %v", evidence, err)
+			}
+			t.Logf("%+v", evidence)
+		})
+		for _, side := range []*rewrite.Term{law.Pattern, law.Replacement} {
+			for term := range side.All() {
+				for _, op := range term.Ops {
+					used[op] = true
+				}
+			}
+		}
+	}
+	for _, op := range form.Operators() {
+		if !used[op] {
+			t.Errorf("no law uses %s", op)
+		}
+	}
+}
+
+func TestPlantedWrongLawsAreRejected(t *testing.T) {
+	all, wants := laws(t, "wrong.rules")
+	for i, law := range all {
+		_, err := Exact(law, 0)
+		c, ok := errors.AsType[*Counterexample](err)
+		if !ok {
+			t.Errorf("%s: got %v, want a counterexample", law.Name, err)
+			continue
+		}
+		c = c.Shrink()
+		t.Logf("%s: %v", law, c)
+		if !strings.Contains(c.Error(), wants[i]) {
+			t.Errorf("%s: want %q in: %v", law.Name, wants[i], c)
+		}
+		if c.draw.largest > 16 && law.Name != "long-slice" {
+			t.Errorf("%s: the counterexample is not small: %v", law.Name, c)
+		}
+	}
+}
