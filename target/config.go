@@ -37,6 +37,9 @@ type EnvConfig struct {
 	Stop string
 	// IllegalReward is the reward for each masked action, if steps carry a reward.
 	IllegalReward float64
+	// MaskFailed withdraws a move that failed or had no effect until the state
+	// changes, so that a policy which would repeat it goes on. Later locations move up.
+	MaskFailed bool
 
 	// Observations are the spaces that State.Observe computes, and Observation
 	// names the one that every step carries. Empty means none.
@@ -82,6 +85,8 @@ func newTable(c EnvConfig) (*table, error) {
 		return nil, errors.New("an EnvConfig needs Load and Actions")
 	case c.Locations < 0 || c.Locations > 0 && c.AlwaysLegal:
 		return nil, fmt.Errorf("an EnvConfig cannot have %d Locations when AlwaysLegal is %v", c.Locations, c.AlwaysLegal)
+	case c.MaskFailed && c.AlwaysLegal:
+		return nil, errors.New("an EnvConfig cannot have both MaskFailed and AlwaysLegal")
 	}
 	if len(c.Rewards) == 0 {
 		c.Rewards = []Reward{{"objective", "the fall in the objective, as a share of the first state's", objective, objective}}

@@ -34,6 +34,8 @@ type frame struct {
 	moves  []Move
 	cost   float64
 	ended  bool
+	// withdrawn is that of the frame's view.
+	withdrawn []Move
 }
 
 var _ env.Session = (*Env)(nil)
@@ -144,7 +146,7 @@ func (e *Env) Steps(ctx context.Context, actions []env.Action) (env.Step, error)
 		return env.Step{}, cmp.Or(ctx.Err(), err)
 	}
 	before := e.top
-	e.top, e.view = &frame{before, w.state, w.moves, w.view.cost, w.stopped || w.view.exhausted()}, w.view
+	e.top, e.view = &frame{before, w.state, w.moves, w.view.cost, w.stopped || w.view.exhausted(), w.view.withdrawn}, w.view
 	step := e.show()
 	step.Reward = (before.cost - w.view.cost) / e.scale
 	if e.table.reward >= 0 {
@@ -165,12 +167,12 @@ func (e *Env) Undo(ctx context.Context) (env.Step, error) {
 		return env.Step{}, env.ErrNoUndo
 	}
 	// Frames keep no view, since an observation can be far larger than a state.
-	if before.state.Hash() != e.top.state.Hash() {
+	if before.state.Hash() != e.top.state.Hash() || !slices.Equal(before.withdrawn, e.top.withdrawn) {
 		v, err := e.table.viewAtCost(ctx, before.state, before.cost)
 		if err != nil {
 			return env.Step{}, err
 		}
-		e.view = v
+		e.view = e.table.without(v, before.withdrawn...)
 	}
 	e.top, e.view.cost = before, before.cost
 	return e.show(), nil

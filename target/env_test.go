@@ -24,6 +24,7 @@ func TestEveryFormKeepsTheContract(t *testing.T) {
 		"no locations":  func(c *target.EnvConfig) { sound(c); c.Locations = 0 },
 		"graph":         func(c *target.EnvConfig) { c.Observation, c.Metrics, c.Locations = "graph", true, 2 },
 		"scaled":        func(c *target.EnvConfig) { sound(c); c.Reward = "first" },
+		"masks failed":  func(c *target.EnvConfig) { c.MaskFailed, c.Observation = true, "graph" },
 		"always legal":  func(c *target.EnvConfig) { *c = fixed(nil); sound(c) },
 		"bare":          func(c *target.EnvConfig) { *c = target.EnvConfig{Load: c.Load, Actions: moveNames[:idle]} },
 	} {
@@ -44,6 +45,34 @@ func TestEveryFormKeepsTheContract(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFailedMoveIsWithdrawnUntilTheStateChanges(t *testing.T) {
+	config := sited(nil)
+	config.MaskFailed, config.Observation = true, "graph"
+	e, _ := begin(t, config)
+	expect := func(step env.Step, err error) func(idles, crashes int) {
+		return func(idles, crashes int) {
+			t.Helper()
+			if err != nil {
+				t.Fatal(err)
+			}
+			counts, sites := step.Mask.Locations, step.Observation.Graph.Sites
+			shown := len(slices.DeleteFunc(slices.Clone(sites), func(s env.Site) bool { return s.Index != crash }))
+			if counts[idle] != idles || counts[crash] != crashes || shown != crashes {
+				t.Fatalf("mask %v and sites %v, want %d of idle and %d of crash", counts, sites, idles, crashes)
+			}
+		}
+	}
+	expect(e.Reset(t.Context(), env.Start{Seed: 1}))(3, 3)
+	expect(e.Step(t.Context(), env.Action{Index: crash}))(3, 2)
+	if move, _ := e.Move(env.Action{Index: crash}); move.Site != "1" {
+		t.Errorf("the first location is now %v", move)
+	}
+	expect(e.Step(t.Context(), env.Action{Index: idle}))(2, 2)
+	expect(e.Step(t.Context(), env.Action{Index: lower}))(3, 3)
+	expect(e.Undo(t.Context()))(2, 2)
+	expect(e.Undo(t.Context()))(3, 2)
 }
 
 func TestSitesAreNumberedUpToTheLimit(t *testing.T) {

@@ -26,6 +26,10 @@ func (t *table) menuOf(ctx context.Context, s State) (menu, error) {
 	if err != nil {
 		return menu{}, err
 	}
+	return t.menuFrom(moves), nil
+}
+
+func (t *table) menuFrom(moves []Move) menu {
 	m := menu{moves: make([][]Move, len(t.Actions))}
 	for _, move := range moves {
 		if i, offered := t.indexOf(move); offered && len(m.moves[i]) < max(t.Locations, 1) {
@@ -47,7 +51,16 @@ func (t *table) menuOf(ctx context.Context, s State) (menu, error) {
 			m.mask.Locations[i] = count
 		}
 	}
-	return m, nil
+	return m
+}
+
+// without takes moves off a view.
+func (t *table) without(v view, moves ...Move) view {
+	if len(moves) > 0 {
+		v.menu = t.menuFrom(slices.DeleteFunc(slices.Concat(v.moves...), func(m Move) bool { return slices.Contains(moves, m) }))
+		v.observation, v.withdrawn = t.number(v.observation, v.menu), slices.Concat(v.withdrawn, moves)
+	}
+	return v
 }
 
 // move returns the move of an action in the space, unless it is Stop or masked.
@@ -98,6 +111,7 @@ type view struct {
 	observation env.Observation
 	metrics     map[string]float64
 	cost        float64 // of the reward that steps carry
+	withdrawn   []Move  // see MaskFailed
 }
 
 // viewOf costs a state first: one that has no cost is ruled out before more is spent on it.

@@ -64,6 +64,7 @@ func (w *walk) take(ctx context.Context, actions []env.Action, wary bool) (err e
 			w.illegal++
 			continue
 		}
+		from := w.state
 		switch err := w.apply(ctx, move, wary); {
 		case err == nil:
 			w.moves = append(w.moves, move)
@@ -71,6 +72,9 @@ func (w *walk) take(ctx context.Context, actions []env.Action, wary bool) (err e
 			return err
 		default:
 			w.failure = errors.Join(w.failure, fmt.Errorf("%s: %w", move, err))
+		}
+		if w.table.MaskFailed && w.state.Hash() == from.Hash() {
+			w.view = w.table.without(w.view, move)
 		}
 	}
 	if !w.stale {

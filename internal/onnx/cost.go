@@ -37,8 +37,11 @@ type estimateKey struct {
 // estimate is all that is remembered of a state.
 type estimate struct {
 	measured measure.Cost
-	work     infer.Load
-	err      error
+	// owners has, for each kernel, the digest of the node that it is named after, or 0.
+	// The names differ between the paths to a state.
+	owners []uint64
+	work   infer.Load
+	err    error
 }
 
 // Cost implements target.State. It fails for a model that has grown past the cap,
@@ -124,17 +127,24 @@ func (s *State) estimate(ctx context.Context, size int) *estimate {
 }
 
 func (s *State) measure(ctx context.Context, size int, e *estimate) error {
-	t := s.target
 	if err := s.checkGrowth(); err != nil {
 		return err
 	}
-	// The first runs of seeded models draw the same random numbers.
-	path, release, err := t.pool.Put(verify.Seeded(s.model, t.baseline.model))
+	if s.recall(size, e) {
+		return e.err
+	}
+	e.err = s.run(ctx, size, e)
+	s.remember(size, e)
+	return e.err
+}
+
+func (s *State) run(ctx context.Context, size int, e *estimate) error {
+	t := s.target
+	path, release, err := s.scratchFile()
 	if err != nil {
 		return err
 	}
 	defer release()
-	t.makeRoom()
 	input := t.plan.Timing[size].Feed()
 	cost, err := t.meter.Cost(ctx, path, input)
 	if err != nil {
@@ -142,12 +152,39 @@ func (s *State) measure(ctx context.Context, size int, e *estimate) error {
 	}
 	if s == t.baseline {
 		t.reference[size] = cost.Outputs
-	} else if _, err := verify.Outputs(t.reference[size], cost.Outputs, t.options.Tolerance); err != nil {
+	} else if err := t.checkOutputs(ctx, size, cost.Outputs); err != nil {
 		return err
 	}
 	cost.Outputs = nil
-	e.measured, e.work = cost, infer.Work(s.model, infer.Model(s.model, feed.Dims(input))).Total
+	e.measured, e.owners, e.work = cost, owners(s.model, cost.Kernels), infer.Work(s.model, infer.Model(s.model, feed.Dims(input))).Total
 	return nil
+}
+
+// scratchFile writes the model with seeds, so that the first runs of all versions draw the same random numbers.
+func (s *State) scratchFile() (path string, release func(), err error) {
+	t := s.target
+	if path, release, err = t.pool.Put(verify.Seeded(s.model, t.baseline.model)); err == nil {
+		t.makeRoom()
+	}
+	return path, release, err
+}
+
+// checkOutputs first runs the baseline if its cost was recalled.
+func (t *Target) checkOutputs(ctx context.Context, size int, outputs []ort.Output) error {
+	if _, known := t.reference[size]; !known {
+		path, release, err := t.baseline.scratchFile()
+		if err != nil {
+			return err
+		}
+		defer release()
+		runs, err := t.runtime.Run(ctx, path, ort.OptimizeAll, t.plan.Timing[size].Feed())
+		if err != nil {
+			return err
+		}
+		t.reference[size] = runs[0]
+	}
+	_, err := verify.Outputs(t.reference[size], outputs, t.options.Tolerance)
+	return err
 }
 
 func (s *State) checkGrowth() error {

@@ -3,7 +3,6 @@ package onnx
 import (
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -86,16 +85,13 @@ func (s *State) encode(ctx context.Context) (*env.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
-	run := features.Run{Sizes: feed.Dims(t.plan.Timing[0].Feed()), Seconds: e.seconds()}
+	run := features.Run{Sizes: feed.Dims(t.plan.Timing[0].Feed()), Seconds: e.seconds(), Kernels: e.kernelsOf(s.model)}
 	first, err := t.baseline.tidied(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if start := first.estimate(ctx, 0); start.err == nil {
 		run.FirstSeconds = start.seconds()
-	}
-	for _, k := range e.measured.Kernels {
-		run.Kernels = append(run.Kernels, features.Kernel{Origin: origin(k), Op: k.Op, Seconds: k.Seconds, Blocked: strings.Contains(k.Node, "_nchwc")})
 	}
 	encoding := features.Encode(s.model, run)
 	g := encoding.Graph

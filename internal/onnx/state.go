@@ -8,6 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/tensor"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -54,6 +55,16 @@ func (s *State) Path() []target.Move {
 
 // Changed reports whether the state is another model than the baseline.
 func (s *State) Changed() bool { return s.model != s.target.baseline.model }
+
+// Weights lists the tensors that the state holds.
+func (s *State) Weights() (weights []*tensor.Tensor) {
+	for g := range s.model.Graph.Graphs() {
+		for _, w := range g.Initializers {
+			weights = append(weights, w.Tensor)
+		}
+	}
+	return weights
+}
 
 // Exact reports whether the state was tidied without the rules that may change rounding.
 func (s *State) Exact() bool { return s.tidy && s.class == rewrite.Exact }

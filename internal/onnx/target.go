@@ -46,6 +46,8 @@ type Options struct {
 	// graph. Unlike the search's ranking, that does not depend on what was measured.
 	// Several sites of a rule follow the move that acts at all, unless SingleSites.
 	EverySite, SingleSites bool
+	// Remember keeps whole states' costs in the user's cache, and takes them from there.
+	Remember bool
 }
 
 // Target is one ONNX model with the runtime that checks and measures its versions.
@@ -63,6 +65,7 @@ type Target struct {
 	// Load sets these.
 	runtime    *ort.Runtime
 	cache      *store.Cache
+	states     *store.States // nil unless Remember
 	meter      *measure.Meter
 	verifier   *verify.Verifier
 	plan       *feed.Plan
@@ -140,6 +143,9 @@ func (t *Target) Load(ctx context.Context) (_ target.State, err error) {
 		return nil, err
 	}
 	t.cache = store.OpenCache()
+	if t.options.Remember {
+		t.states = store.OpenStates()
+	}
 	t.meter = measure.NewMeter(t.runtime, t.cache)
 	t.verifier = verify.New(t.runtime, t.pool, t.baseline.model, t.plan, verify.Options{Tolerance: t.options.Tolerance, MayFreeze: len(t.freezable()) > 0})
 	return t.baseline, nil
@@ -293,6 +299,7 @@ func (t *Target) Close() (err error) {
 	if t.cache != nil {
 		t.cache.Close()
 	}
+	t.states.Close()
 	err = errors.Join(err, t.file.Close())
 	if t.pool != nil {
 		err = errors.Join(err, t.pool.Close())

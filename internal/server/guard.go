@@ -19,6 +19,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
+	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/server/pb"
 )
 
@@ -99,7 +100,7 @@ func (g *guard) options(entry env.Entry, family Family, given env.Options) (env.
 func (g *guard) option(family Family, name, value string) error {
 	harmless := []string{
 		"observation", "reward", "max-steps", "runs", "warmups", "cache", "only-gains",
-		"alpha", "beta", "illegal-reward", "locations", "portable",
+		"alpha", "beta", "illegal-reward", "locations", "portable", "everywhere", "generated",
 	}
 	switch {
 	case family == Closed, family != Foreign && slices.Contains(harmless, name):
@@ -149,12 +150,28 @@ func (g *guard) task(environment string, family Family, task string) (string, er
 		return task, nil
 	case family == LLVM:
 		return g.program(task)
-	case family == ONNX && strings.HasPrefix(task, zooPrefix):
-		return task, nil
 	case family == ONNX:
-		return task, g.file(task)
+		return task, g.model(task)
 	}
 	return "", denied("choose a task of %s", environment)
+}
+
+// model checks a task's file, and its flags as it does the options that they stand for.
+func (g *guard) model(name string) error {
+	if !g.remote {
+		return nil
+	}
+	task, err := modelenv.ParseTask(name)
+	if err != nil {
+		return err
+	}
+	if !strings.HasPrefix(task.Model, zooPrefix) {
+		err = g.file(task.Model)
+	}
+	if task.Inputs != "" {
+		err = cmp.Or(err, g.file(task.Inputs))
+	}
+	return cmp.Or(err, checkShapes(strings.Join(task.Shapes, ";")))
 }
 
 // program returns a name for a program or a dataset that can mean only what was checked.

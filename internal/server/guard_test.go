@@ -50,6 +50,14 @@ func TestWhichTasksARemoteClientMayName(t *testing.T) {
 			}
 		}
 	}
+	for task, allowed := range map[string]bool{
+		"IN/m.onnx --shape x=1x3 --inputs IN/a.npz": true, "IN/m.onnx --inputs OUT/a.npz": false,
+		"zoo:bert --inputs a.npz": false, "OUT/m.onnx --shape x=1": false, "zoo:bert --shape x=100000x100000": false,
+	} {
+		if _, err := g.task("e", ONNX, paths.Replace(task)); allowed && err != nil || !allowed && kindOf(err) != pb.Error_KIND_DENIED {
+			t.Errorf("%s: %v", task, err)
+		}
+	}
 	for _, task := range []string{"benchmark://cbench-v1/../../x", "benchmark://../x", "other://x"} {
 		if _, err := g.program(task); kindOf(err) != pb.Error_KIND_UNKNOWN_TASK {
 			t.Errorf("%s: %v", task, err)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
+	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/onnx/zoo"
 )
 
@@ -14,6 +15,13 @@ const zooPrefix = "zoo:"
 // isUnknownTask reports whether a reset that blamed its input did so because the task does not exist.
 func isUnknownTask(family Family, task string) bool {
 	var err error
+	if family == ONNX {
+		model, err := modelenv.ParseTask(task)
+		if err != nil {
+			return true
+		}
+		task = model.Model
+	}
 	switch name, built := strings.CutPrefix(task, zooPrefix); {
 	case task == "":
 	case family == Closed:

@@ -43,19 +43,23 @@ type Cache struct {
 }
 
 // OpenCache opens the cache in the user's cache folder.
-func OpenCache() *Cache {
+func OpenCache() *Cache { return openInHome("measurements.db", cacheTables) }
+
+func openInHome(name, tables string) *Cache {
 	dir, err := home.Cache()
 	if err != nil {
 		return &Cache{problem: err}
 	}
-	return OpenCacheAt(filepath.Join(dir, "measurements.db"))
+	return openCache(filepath.Join(dir, name), tables)
 }
 
 // OpenCacheAt opens or creates a cache file. It replaces a damaged one, and
 // leaves alone one from a newer burnish.
-func OpenCacheAt(path string) *Cache {
+func OpenCacheAt(path string) *Cache { return openCache(path, cacheTables) }
+
+func openCache(path, tables string) *Cache {
 	c := &Cache{path: path}
-	s := schema{steps: []string{cacheTables}, pragmas: []string{"synchronous(NORMAL)"}}
+	s := schema{steps: []string{tables}, pragmas: []string{"synchronous(NORMAL)"}}
 	var err error
 	if c.db, err = open(path, s, patience); damaged(err) {
 		c.remove()

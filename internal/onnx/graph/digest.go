@@ -12,10 +12,21 @@ import (
 // Digest identifies what a graph computes and how. It ignores the order of the
 // nodes and every name but those of the inputs and outputs.
 func (g *Graph) Digest() [16]byte {
-	return g.digest(func(name string) [16]byte { return sum(appendText(nil, name)) })
+	return g.digest(byName, nil)
 }
 
-func (g *Graph) digest(outer func(string) [16]byte) [16]byte {
+// NodeDigests identifies each node, those of subgraphs too, by all that it computes
+// from. Graphs with one Digest have the same ones, whatever their nodes are called.
+func (g *Graph) NodeDigests() map[*Node]uint64 {
+	nodes := map[*Node]uint64{}
+	g.digest(byName, nodes)
+	return nodes
+}
+
+func byName(name string) [16]byte { return sum(appendText(nil, name)) }
+
+// digest also fills nodes, unless that is nil.
+func (g *Graph) digest(outer func(string) [16]byte, nodes map[*Node]uint64) [16]byte {
 	values := make(map[string][16]byte, len(g.Nodes)+len(g.Initializers))
 	lookup := func(name string) [16]byte {
 		if d, ok := values[name]; ok {
@@ -34,12 +45,15 @@ func (g *Graph) digest(outer func(string) [16]byte) [16]byte {
 	var total uint64
 	var buf []byte
 	for _, n := range g.Nodes {
-		buf = n.appendOperator(buf[:0], lookup)
+		buf = n.appendOperator(buf[:0], lookup, nodes)
 		for _, name := range n.Inputs {
 			d := lookup(name)
 			buf = append(buf, d[:]...)
 		}
-		total += xxh3.Hash(buf)
+		own := xxh3.Hash(buf)
+		if total += own; nodes != nil {
+			nodes[n] = own
+		}
 		for i, name := range n.Outputs {
 			if name != "" {
 				values[name] = sum(binary.AppendVarint(buf, int64(i)))
@@ -58,18 +72,18 @@ func (g *Graph) digest(outer func(string) [16]byte) [16]byte {
 // Operator returns a key that two nodes share when they apply the same operator
 // with the same attributes.
 func (n *Node) Operator() string {
-	return string(n.appendOperator(nil, func(name string) [16]byte { return sum(appendText(nil, name)) }))
+	return string(n.appendOperator(nil, byName, nil))
 }
 
-func (n *Node) appendOperator(buf []byte, captured func(string) [16]byte) []byte {
+func (n *Node) appendOperator(buf []byte, captured func(string) [16]byte, nodes map[*Node]uint64) []byte {
 	buf = appendText(appendText(buf, n.Op), n.Overload)
 	if !n.Standard() {
 		buf = appendText(buf, n.Domain)
 	}
-	byName := func(a, b Attr) int { return strings.Compare(a.Name, b.Name) }
+	inOrder := func(a, b Attr) int { return strings.Compare(a.Name, b.Name) }
 	attrs := n.Attrs
-	if !slices.IsSortedFunc(attrs, byName) {
-		attrs = slices.SortedFunc(slices.Values(attrs), byName)
+	if !slices.IsSortedFunc(attrs, inOrder) {
+		attrs = slices.SortedFunc(slices.Values(attrs), inOrder)
 	}
 	for _, a := range attrs {
 		buf = appendText(appendText(appendText(buf, a.Name), a.Ref), string(a.Extra))
@@ -89,7 +103,7 @@ func (n *Node) appendOperator(buf []byte, captured func(string) [16]byte) []byte
 			buf = append(buf, d[:]...)
 		}
 		for _, g := range a.Graphs {
-			d := g.digest(captured)
+			d := g.digest(captured, nodes)
 			buf = append(buf, d[:]...)
 		}
 	}

@@ -26,6 +26,8 @@ type Cost struct {
 	Whole bool
 	// Outputs are those of one run.
 	Outputs []ort.Output
+	// Sheet is what Recall needs to cost the model again. It is nil when Whole.
+	Sheet *Sheet
 }
 
 // Kernel is one node of the graph that ONNX Runtime runs. The nodes in a body
@@ -95,7 +97,9 @@ func (m *Meter) Cost(ctx context.Context, path string, feed ort.Feed) (cost Cost
 		cost, err = m.whole(ctx, path, feed)
 	}
 	if err == nil {
-		m.slowest = max(m.slowest, time.Since(start))
+		if m.slowest = max(m.slowest, time.Since(start)); cost.Sheet != nil {
+			cost.Sheet.Slowest = m.slowest
+		}
 	}
 	return cost, err
 }
@@ -124,18 +128,14 @@ func (m *Meter) byKernels(ctx context.Context, path string, feed ort.Feed) (Cost
 	if p.plain > 0 {
 		*m.overhead = m.overhead.fit(p.tally, p.plain)
 	}
-	cost := Cost{ByOp: map[string]float64{}, Outputs: p.outputs}
-	var total time.Duration // whole nanoseconds add up the same in any order
+	sheet := &Sheet{PerKernel: m.overhead.perKernel, PerTensor: m.overhead.perTensor, Floor: m.overhead.floor, Graphless: m.graphless}
 	for _, s := range p.tally.series {
 		if s.calls > 0 {
-			each := time.Duration(1e9 * m.overhead.net(m.ledger.fixed[s.key], s.tensors()))
-			spent := max(each, 1) * time.Duration(s.calls)
-			cost.Kernels = append(cost.Kernels, Kernel{Op: s.op, Node: s.node, Seconds: spent.Seconds(), Calls: s.calls})
-			cost.ByOp[s.op] += spent.Seconds()
-			total += spent
+			sheet.Lines = append(sheet.Lines, Line{Op: s.op, Node: s.node, Key: s.key, Reading: m.ledger.fixed[s.key], Calls: s.calls, Tensors: s.tensors()})
 		}
 	}
-	cost.Seconds = total.Seconds()
+	cost := m.price(sheet)
+	cost.Outputs = p.outputs
 	return cost, nil
 }
 

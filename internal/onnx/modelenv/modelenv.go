@@ -4,9 +4,10 @@
 package modelenv
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math"
-	"strings"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -38,10 +39,20 @@ func Entry() env.Entry {
 			{Name: "max-steps", Default: "100", Help: "the number of actions after which an episode is truncated; 0 is no limit"},
 			{Name: "threads", Default: "1", Help: "ONNX Runtime's threads within an operator"},
 			{Name: "portable", Default: "false", Help: "leave out the rules whose benefit depends on the hardware"},
-			{Name: "keep-open", Default: "8", Help: "the number of unused models that stay loaded, each with a worker process"},
+			{Name: "generated", Default: "true", Help: "offer the generated rules besides the written ones"},
+			{Name: "cache", Default: "true", Help: "keep the costs of states between runs"},
+			{Name: "keep-open", Default: "32", Help: "the number of unused models that stay loaded, each with a worker process"},
 			{Name: "worker", Help: "a burnish binary for the workers to run, in place of this program"},
 		},
-		New: func(_ context.Context, o env.Options) (env.Env, error) { return build(o, rules.All()) },
+		New: func(_ context.Context, o env.Options) (env.Env, error) {
+			switch generated, err := o.Bool("generated"); {
+			case err != nil:
+				return nil, err
+			case !generated:
+				return build(o, rules.Written())
+			}
+			return build(o, rules.All())
+		},
 	}
 }
 
@@ -49,7 +60,7 @@ func Entry() env.Entry {
 type settings struct {
 	alpha, beta, illegalReward             float64
 	locations, maxSteps, threads, keepOpen int
-	portable, everywhere                   bool
+	portable, everywhere, cache            bool
 }
 
 func parse(o env.Options) (s settings, first error) {
@@ -80,7 +91,7 @@ func parse(o env.Options) (s settings, first error) {
 		alpha: number("alpha"), beta: number("beta"), illegalReward: number("illegal-reward"),
 		locations: whole("locations", 1, 1<<16), maxSteps: whole("max-steps", 0, math.MaxInt32),
 		threads: whole("threads", 1, 1024), keepOpen: whole("keep-open", 0, 1024),
-		portable: flag("portable"), everywhere: flag("everywhere"),
+		portable: flag("portable"), everywhere: flag("everywhere"), cache: flag("cache"),
 	}
 	return s, first
 }
@@ -90,13 +101,9 @@ func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	models := &shelf{task: o["task"], spare: s.keepOpen}
-	models.options = onnx.Options{Rules: table, Portable: s.portable, EverySite: true, SingleSites: !s.everywhere}
-	models.options.Runtime.Threads, models.options.Runtime.Binary = s.threads, o["worker"]
-	models.feed.Inputs = o["inputs"]
-	if o["shape"] != "" {
-		models.feed.Shapes = strings.Split(o["shape"], ";")
-	}
+	options := onnx.Options{Rules: table, Portable: s.portable, EverySite: true, SingleSites: !s.everywhere, Remember: s.cache}
+	options.Runtime.Threads, options.Runtime.Binary = s.threads, o["worker"]
+	models := borrow(options, s.keepOpen)
 	chosen := func(option string) string {
 		if o[option] == "none" {
 			return ""
@@ -104,18 +111,30 @@ func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
 		return o[option]
 	}
 	config := s.config(table)
-	config.Load, config.Release, config.Close = models.load, models.release, models.close
+	config.Release, config.Close = models.release, models.giveBack
+	config.Load = func(ctx context.Context, start env.Start) (target.State, string, error) {
+		name := cmp.Or(start.Task, o["task"])
+		task, err := ParseTask(name)
+		if err != nil {
+			return nil, "", err
+		}
+		if name == o["task"] {
+			task = task.with(o["shape"], o["inputs"])
+		}
+		first, err := models.load(ctx, task)
+		return first, name, err
+	}
 	config.Observation, config.Reward = chosen("observation"), chosen("reward")
 	e, err := target.NewEnv(config)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, models.giveBack())
 	}
 	return env.TimeLimit(e, s.maxSteps), nil
 }
 
 func (s settings) config(table []rewrite.Rule) target.EnvConfig {
 	return target.EnvConfig{
-		Actions: actions(table, s.portable), Locations: s.locations, Stop: "no-op", IllegalReward: s.illegalReward,
+		Actions: actions(table, s.portable), Locations: s.locations, Stop: "no-op", IllegalReward: s.illegalReward, MaskFailed: true,
 		Observations: onnx.Observations(), Rewards: rewards(s.alpha, s.beta), Metrics: true,
 	}
 }

@@ -1,6 +1,7 @@
 package modelenv
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"math"
@@ -95,7 +96,7 @@ func TestAnEpisodeAsTheThesisGivesIt(t *testing.T) {
 	if step := take(t, e, dropWaste, 2); step.Reward != -100 || !step.Info.Illegal || step.Done() {
 		t.Errorf("a masked location: %+v", step.Info)
 	}
-	if step := take(t, e, dropNeeded, 0); step.Info.Failure == nil || step.Reward != 0 || !step.Info.NoEffect {
+	if step := take(t, e, dropNeeded, 0); step.Info.Failure == nil || step.Reward != 0 || !step.Info.NoEffect || step.Mask.Legal[dropNeeded] {
 		t.Errorf("a rule that changes the outputs: %+v", step.Info)
 	}
 	step := take(t, e, dropWaste, 1)
@@ -155,8 +156,8 @@ func TestATaskCarriesItsInputs(t *testing.T) {
 		"a--b.onnx --shape x=1x2  --shape=mask 0=3":      {"a--b.onnx", "", "x=1x2", "mask 0=3"},
 		`"a b.onnx"	--inputs 'my in.npz' --shape x=1x2 `: {"a b.onnx", "my in.npz", "x=1x2"},
 	} {
-		name, inputs, err := parseTask(task)
-		if got := append([]string{name, inputs.Inputs}, inputs.Shapes...); err != nil || !slices.Equal(got, want) {
+		parsed, err := ParseTask(task)
+		if got := append([]string{parsed.Model, parsed.Inputs}, parsed.Shapes...); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, %v", task, got, err)
 		}
 	}
@@ -212,13 +213,13 @@ func TestOnlyUnusedModelsAreClosed(t *testing.T) {
 		paths = append(paths, toy.Save(t, toy.Model(uint64(i))))
 	}
 	for _, i := range []int{0, 1, 2, 0} {
-		first, _, err := s.load(t.Context(), env.Start{Task: paths[i]})
+		first, err := s.load(t.Context(), Task{Model: paths[i]})
 		must(t, err)
 		firsts = append(firsts, first)
 	}
 	for n, want := range [][]int{{1, 2, 0}, {1, 2, 0}, {2, 0}, {0}} {
 		s.release(firsts[n])
-		if !slices.EqualFunc(s.models, want, func(m *model, i int) bool { return m.task == paths[i] }) {
+		if !slices.EqualFunc(s.models, want, func(m *model, i int) bool { return m.target.Files()[0] == paths[i] }) {
 			t.Fatalf("%d models are open after %d releases, want %v", len(s.models), n+1, want)
 		}
 	}
@@ -227,7 +228,11 @@ func TestOnlyUnusedModelsAreClosed(t *testing.T) {
 func TestAKilledWorkerCostsAtMostOneMove(t *testing.T) {
 	t.Parallel()
 	s := &shelf{options: onnx.Options{Rules: toyRules}}
-	e, err := target.NewEnv(target.EnvConfig{Load: s.load, Close: s.close, Actions: actions(toyRules, false), Reward: "objective"})
+	load := func(ctx context.Context, start env.Start) (target.State, string, error) {
+		first, err := s.load(ctx, Task{Model: start.Task})
+		return first, start.Task, err
+	}
+	e, err := target.NewEnv(target.EnvConfig{Load: load, Close: s.close, Actions: actions(toyRules, false), Reward: "objective"})
 	must(t, err)
 	t.Cleanup(func() { must(t, e.Close()) })
 	path := toy.Save(t, toy.Model(1, toy.Waste))
