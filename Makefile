@@ -111,6 +111,10 @@ bench-nn: .tools/learn/installed
 bench-online: build .tools/learn/installed
 	PYTHONPATH=bench/size .tools/learn/bin/python bench/learn/online/run.py --burnish bin/burnish $(ARGS)
 
+# ARGS picks among the parts that ARGS=--help lists, and may hold --quick and --work FOLDER.
+bench-offline: build .tools/offline/installed
+	PYTHONPATH=bench/size .tools/offline/bin/python bench/offline/run.py --burnish bin/burnish $(ARGS)
+
 # ARGS picks among steps and start, and may hold --compilergym PYTHON. The packages are compiled as pip would.
 bench-python: build .venv/installed .tools/compat/installed
 	.venv/bin/python -m compileall -q python/src python/compat/src
@@ -157,8 +161,9 @@ $(LINT):
 .tools/compat/installed: python/compat/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
 .tools/learn/installed: bench/learn/requirements.txt
+.tools/offline/installed: bench/offline/requirements.txt
 .tools/proto/installed: proto/requirements.txt
-.venv/installed .tools/compat/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed:
+.venv/installed .tools/compat/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed .tools/offline/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	@touch $@

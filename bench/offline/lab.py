@@ -26,6 +26,10 @@ class Task:
     episodes: int = 100
 
 
+CARTPOLE = Task("CartPole-v1")
+PENDULUM = Task("Pendulum-v1")
+
+
 @dataclass(frozen=True)
 class Trained:
     policy: Path
@@ -63,28 +67,30 @@ class Lab:
             (folder / "partial.json").replace(saved)
         return json.loads(saved.read_text())
 
+    def run(self, folder: Path, *words: object) -> dict[str, Any]:
+        """Returns a command's JSON with "wall", its seconds on one thread."""
+        texts = [str(word) for word in words]
+        command = [folder / text[1:] if text[0] == "@" else text for text in texts]
+        environment = {"BURNISH_PYTHON": sys.executable, "GOMAXPROCS": "1"}
+        done = run([self.binary, *command, "--json"], folder, environment)
+        return {**json.loads(done.stdout), "wall": done.seconds, "folder": str(folder)}
+
     def call(self, *words: object) -> dict[str, Any]:
-        """Returns a command's JSON with "wall", its seconds. A word "@NAME" is a new file."""
-
-        def compute(folder: Path) -> dict[str, Any]:
-            texts = [str(word) for word in words]
-            command = [folder / text[1:] if text[0] == "@" else text for text in texts]
-            environment = {"BURNISH_PYTHON": sys.executable, "GOMAXPROCS": "1"}
-            done = run([self.binary, *command, "--json"], folder, environment)
-            return {**json.loads(done.stdout), "wall": done.seconds, "folder": str(folder)}
-
-        result: dict[str, Any] = self.keep(words, compute)
+        """Runs a command once. A word "@NAME" is a new file in its own folder."""
+        result: dict[str, Any] = self.keep(words, lambda folder: self.run(folder, *words))
         return result
 
-    def collect(self, task: Task, quality: str, episodes: int, seed: int) -> dict[str, Any]:
+    def collect(
+        self, task: Task, quality: str, episodes: int, seed: int, *flags: str
+    ) -> dict[str, Any]:
         """One teacher serves all seeds, which therefore differ in episodes and not in skill."""
-        words = ["collect", task.env, *task.flags, "--episodes", episodes, "--seed", seed]
+        words = ["collect", task.env, *task.flags, "--episodes", episodes, "--seed", seed, *flags]
         if quality != "random":
             words += ["--quality", quality, "--teacher", self.teacher(task)]
         return self.call(*words, "-o", "@data-v0")
 
-    def dataset(self, task: Task, quality: str, episodes: int, seed: int) -> Path:
-        return Path(self.collect(task, quality, episodes, seed)["dataset"])
+    def dataset(self, task: Task, quality: str, episodes: int, seed: int, *flags: str) -> Path:
+        return Path(self.collect(task, quality, episodes, seed, *flags)["dataset"])
 
     def teacher(self, task: Task) -> Path:
         if task.teacher:
@@ -105,10 +111,13 @@ class Lab:
         )
         return Trained(Path(result["policy"]), result["wall"], result)
 
-    def returns(self, policy: Path | str, task: Task) -> float:
-        """The mean over episodes that are the same for every policy, and in no dataset."""
+    def play(self, policy: Path | str, task: Task) -> dict[str, Any]:
+        """The episodes are the same for every policy, and in no dataset."""
         words = ["eval", policy, "--env", task.env, *task.flags, "--episodes", task.episodes]
-        return float(self.call(*words, "--seed", EVALUATION_SEED)["mean_return"])
+        return self.call(*words, "--seed", EVALUATION_SEED)
+
+    def returns(self, policy: Path | str, task: Task) -> float:
+        return float(self.play(policy, task)["mean_return"])
 
     def references(self, task: Task) -> tuple[float, float]:
         """The returns of random actions and of the teacher at its best, on the same episodes."""

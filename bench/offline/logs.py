@@ -1,0 +1,140 @@
+"""What the learners make of logs of each kind: random, mixed, narrow, in pieces, and large."""
+
+import os
+import statistics
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import minari
+import numpy as np
+
+from commands import Failed
+from lab import CARTPOLE, PENDULUM, Lab, Task
+from markdown import each, print_table, spread
+
+QUALITIES = ["random", "replay", "medium", "mixed", "expert"]
+MAZE = Task("point-maze-v0", ("--option", "start=random"))
+CATCH = Task("catch-v0")
+LLVM = Task("llvm-autophase-ic-v0", ("--task", "builtin-v0"), "ppo --steps 20000", episodes=56)
+
+
+def score(lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int) -> float:
+    name, *flags = algorithm.split()
+    return lab.score(lab.train(name, data, steps, seed, *flags).policy, task)
+
+
+def random_log(lab: Lab) -> None:
+    seeds, steps = [1] if lab.quick else [1, 2, 3, 4, 5], 30_000
+    logs = [lab.collect(CARTPOLE, "random", 200, seed) for seed in seeds]
+    returns = {"the data": [log["mean_return"] for log in logs]}
+    for algorithm in ["bc", "dqn", "iql", "cql"]:
+        returns[algorithm] = [
+            lab.returns(lab.train(algorithm, Path(log["dataset"]), steps, seed).policy, CARTPOLE)
+            for seed, log in zip(seeds, logs, strict=True)
+        ]
+    rows = [[name, spread(values), each(values, ".0f")] for name, values in returns.items()]
+    title = f"200 random episodes of CartPole-v1, {steps:,} steps"
+    print_table(title, ["learner", "return", "each seed"], rows)
+
+
+def qualities(lab: Lab) -> None:
+    rows = []
+    for task in [CARTPOLE, PENDULUM] if lab.quick else [CARTPOLE, PENDULUM, MAZE, CATCH, LLVM]:
+        row = [task.env, each(lab.references(task), ".4g")]
+        for quality in QUALITIES:
+            logs = [lab.collect(task, quality, 90, seed) for seed in lab.seeds]
+            row.append(spread([lab.normalized(log["mean_return"], task) for log in logs], ".0f"))
+        rows.append(row)
+    print_table("Scores of the datasets", ["environment", "returns at 0 and 100", *QUALITIES], rows)
+
+
+def mixed(lab: Lab) -> None:
+    steps, rows = 1000 if lab.quick else 10_000, []
+    learners = ["bc", "bc --best-share 0.2", "iql", "bear", "cql"]
+    for task in [CARTPOLE, PENDULUM] if lab.quick else [CARTPOLE, PENDULUM, CATCH, LLVM]:
+        data = {seed: lab.dataset(task, "mixed", 90, seed) for seed in lab.seeds}
+        rows.append(
+            [task.env]
+            + [
+                spread([score(lab, task, name, data[seed], steps, seed) for seed in data], ".0f")
+                for name in learners
+            ]
+        )
+    print_table(f"Mixed data, {steps:,} steps", ["environment", *learners], rows)
+
+
+def narrow(lab: Lab) -> None:
+    """A few greedy episodes of the expert, which show one action in each state."""
+    steps, rows = 5000 if lab.quick else 20_000, []
+    # No discounted return exceeds the best reward over 1 - γ.
+    for task, plain, ceiling in [(CARTPOLE, "dqn", 100), (PENDULUM, "sac", 0)]:
+        data = {seed: lab.dataset(task, "expert", 5, seed, "--greedy") for seed in lab.seeds}
+        for algorithm in [plain, "cql"]:
+            flags = ["--unit-rewards=false"] if algorithm == plain else []
+            runs = [lab.train(algorithm, data[seed], steps, seed, *flags) for seed in data]
+            values = [
+                lab.call("diagnose", data[seed], run.policy, "--report", "none")
+                for seed, run in zip(data, runs, strict=True)
+            ]
+            rows.append(
+                [task.env, algorithm, spread([lab.score(run.policy, task) for run in runs])]
+                + [each([value["policies"][0]["q"] for value in values], ".3g"), str(ceiling)]
+            )
+    header = ["environment", "learner", "score", "mean Q, each seed", "the most possible"]
+    print_table(f"Five episodes of the expert, {steps:,} steps", header, rows)
+
+
+def whole_routes(dataset: Path) -> int:
+    """Counts the episodes that reach the goal and were ever in the maze's first cell."""
+    return sum(
+        bool(e.terminations[-1] and (np.floor(e.observations[:, :2]) == 1).all(axis=1).any())
+        for e in minari.MinariDataset(dataset / "data")
+    )
+
+
+def stitch(lab: Lab) -> None:
+    goal = Task(MAZE.env, ("--task", "goal-c"))
+    pieces = replace(goal, flags=(*goal.flags, *MAZE.flags, "--episode-steps", "20"))
+    data = {seed: lab.dataset(pieces, "random", 2000, seed) for seed in lab.seeds}
+    steps = 10_000 if lab.quick else 30_000
+    routes = statistics.mean(whole_routes(path) for path in data.values())
+    rows = [["episodes of the data that take the route", f"{routes:g}"]]
+    rows.append(["random actions", f"{100 * lab.returns('random', goal):.0f}"])
+    for algorithm in ["bc", "iql", "cql"]:
+        runs = [lab.train(algorithm, data[seed], steps, seed) for seed in data]
+        arrivals = [100 * lab.returns(run.policy, goal) for run in runs]
+        rows.append([algorithm, spread(arrivals, ".0f"), each(arrivals, ".0f")])
+    title = f"From the start to the farthest goal, on 2,000 random pieces of 20, {steps:,} steps"
+    print_table(title, ["", "arrivals in 100", "each seed"], rows)
+
+
+def peak_megabytes(lab: Lab, data: Path) -> float:
+    words = ["train", "cql", "--data", str(data), "--steps", "500", "-o", "policy"]
+    child = subprocess.Popen([lab.binary, *words], cwd=lab.work, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise Failed(f"burnish {' '.join(words)} ended with status {status}")
+    return usage.ru_maxrss * 1024 / 1e6
+
+
+def memory(lab: Lab) -> None:
+    rows, share = [], 10 if lab.quick else 1
+    for env, episodes in [("Pendulum-v1", 5000), ("crossing-v0", 3334)]:
+        log = lab.collect(Task(env), "random", episodes // share, 1)
+        data, tiny = Path(log["dataset"]), lab.dataset(Task(env), "random", 2, 1)
+        size = sum(file.stat().st_size for file in data.rglob("*.arrow")) / 1e6
+        peak, idle = peak_megabytes(lab, data), peak_megabytes(lab, tiny)
+        rows.append([env, f"{log['steps']:,}", f"{size:.0f}", f"**{peak:.0f}**", f"{idle:.0f}"])
+    header = ["dataset", "steps", "MB on disk", "peak MB of cql", "with two episodes"]
+    print_table("Memory", header, rows)
+
+
+PARTS = {
+    "random": random_log,
+    "qualities": qualities,
+    "mixed": mixed,
+    "narrow": narrow,
+    "stitch": stitch,
+    "memory": memory,
+}
