@@ -258,7 +258,7 @@ func (l *Law) Admits(s Site) bool {
 		if first := l.labelled[t.Name]; first != nil && !form.Same(s.Nodes[first].Op, n.Op) {
 			return false
 		}
-		if t.Stated == nil {
+		if t.Stated == nil && !t.Swaps() {
 			continue
 		}
 		if op, err := l.Restate(t, n.Op, s, n.Ranks); err != nil || !form.Same(op, n.Op) {
