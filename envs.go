@@ -7,6 +7,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/gym"
+	"github.com/burnish-rl/burnish/internal/learn/dream"
 	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/tasks"
@@ -28,9 +29,13 @@ var registry = sync.OnceValue(func() *env.Registry {
 //
 // "gym:ID" is an installed Gymnasium environment, whose options are its keyword
 // arguments. Such a name chooses Python code to run, so take none from a stranger.
+// "world:FILE" is a world model that Train wrote.
 func Make(ctx context.Context, name string, options env.Options) (env.Env, error) {
 	if gym.Names(name) {
 		return gym.Make(ctx, name, options)
+	}
+	if path, named := dream.File(name); named {
+		return dream.Make(ctx, path, options)
 	}
 	return registry().Make(ctx, name, options)
 }

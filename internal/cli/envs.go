@@ -14,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/gym"
+	"github.com/burnish-rl/burnish/internal/learn/dream"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -67,7 +68,7 @@ func (a *app) listEnvs() {
 	}
 	a.printTable(rows)
 	a.printf("\n`burnish envs NAME` shows one's actions, observations, rewards and options.\n")
-	a.printf("gym:ID names any installed Gymnasium environment, such as gym:Hopper-v5.\n")
+	a.printf("gym:ID names any installed Gymnasium environment, such as gym:Hopper-v5, and world:FILE a world model.\n")
 }
 
 func (a *app) describeEnv(ctx context.Context, name string, options env.Options) (err error) {
@@ -76,7 +77,9 @@ func (a *app) describeEnv(ctx context.Context, name string, options env.Options)
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	entries := append(burnish.Envs(), gym.Entry(name, options))
+	path, _ := dream.File(name)
+	imagined, _ := dream.Entry(path)
+	entries := append(burnish.Envs(), imagined, gym.Entry(name, options))
 	entry, spec := entries[slices.IndexFunc(entries, func(e env.Entry) bool { return e.Name == name })], e.Spec()
 	if a.json {
 		a.printJSON(struct {

@@ -21,10 +21,10 @@ import (
 func (a *app) policy() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "policy",
-		Short: "Describe a policy, or export it as ONNX",
+		Short: "Describe a policy, export it as ONNX, or score a world model",
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fault.Inputf("there is no command `burnish policy %s`; give inspect or export, and then the file", args[0])
+				return fault.Inputf("there is no command `burnish policy %s`; give inspect, export or score, and then the file", args[0])
 			}
 			return nil
 		},
@@ -42,7 +42,7 @@ func (a *app) policy() *cobra.Command {
 			}
 			return err
 		},
-	}, a.exportPolicy())
+	}, a.exportPolicy(), a.scoreModel())
 	return cmd
 }
 
@@ -94,9 +94,10 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 			Settings    map[string]string  `json:"settings,omitempty"`
 			Observation env.Space          `json:"observation"`
 			Action      env.Space          `json:"action"`
+			World       *worldSummary      `json:"world_model,omitempty"`
 		}{
 			path, p.Algorithm, report.Environment{Env: p.Env, Options: p.EnvOptions, EpisodeSteps: p.StepLimit}, p.Tasks,
-			p.Steps, p.Seed, p.Actor.Params.Len(), p.Actor.Arch, others, p.Settings, p.Observation(), p.Action(),
+			p.Steps, p.Seed, p.Actor.Params.Len(), p.Actor.Arch, others, p.Settings, p.Observation(), p.Action(), summarizeWorld(p),
 		})
 		return
 	}
@@ -117,8 +118,11 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 	line("tasks", report.FirstFew(p.Tasks, 3))
 	line("observation", describeSpace(p.Observation()))
 	line("action", describeSpace(p.Action()))
-	line("actor", fmt.Sprintf("%s head, %s parameters", p.Actor.Arch.Head, report.Number(float64(p.Actor.Params.Len()))))
-	line("heads for", report.FirstFew(p.Heads(), 12))
+	describeWorld(p, line)
+	if p.World == nil {
+		line("actor", fmt.Sprintf("%s head, %s parameters", p.Actor.Arch.Head, report.Number(float64(p.Actor.Params.Len()))))
+		line("heads for", report.FirstFew(p.Heads(), 12))
+	}
 	line("also holds", strings.Join(others, ", "))
 	printSection(a, slices.Sorted(maps.Keys(p.Settings)), []string{"SETTING", "VALUE"}, func(_ int, name string) []string {
 		return []string{name, p.Settings[name]}

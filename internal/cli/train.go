@@ -101,6 +101,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		}
 	}})
 	cmd.SetFlagErrorFunc(suggestFlag)
+	rewordForWorlds(cmd)
 	return cmd
 }
 

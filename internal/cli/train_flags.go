@@ -25,7 +25,7 @@ type envFlags struct {
 func (e *envFlags) group(withName bool) flagGroup {
 	return flagGroup{"Flags for the environment", func(f *pflag.FlagSet) {
 		if withName {
-			f.StringVar(&e.Env, "env", "", "the environment's `NAME`, which burnish envs lists, or gym:ID for one of Gymnasium's")
+			f.StringVar(&e.Env, "env", "", "the environment's `NAME`, which burnish envs lists, gym:ID for one of Gymnasium's, or world:FILE for a world model")
 		}
 		f.StringArrayVar(&e.options, "option", nil, "set one of its options, as `NAME=VALUE`; repeatable")
 		f.StringArrayVar(&e.Tasks, "task", nil, "play a `TASK`: a goal, a model, a program or a dataset of programs; repeatable")

@@ -46,6 +46,8 @@ type Play struct {
 
 	// Dataset is the folder to write. A dataset that burnish wrote there is replaced.
 	Dataset string
+	// Recipes is a folder for the moves that lead to each episode's best state.
+	Recipes string
 	// Progress is called after each episode.
 	Progress func(episodes int, meanReturn float64)
 }
@@ -100,8 +102,12 @@ func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *r
 		}
 	}
 	r.Notes = distinct(r.Notes)
+	if err := p.prepareRecipes(st); err != nil {
+		return nil, err
+	}
 
 	c := rollout.Config{Tasks: st.tasks, Env: st.Env, Sample: r.Actions == Sampled, Epsilon: p.Epsilon, Seed: p.Seed, Threads: p.Threads}
+	c.Trails = p.Recipes != ""
 	var w *episode.Writer
 	if p.Dataset != "" {
 		r.Command, c.Log = "collect", header(st.first.Spec(), r)
@@ -162,6 +168,9 @@ func (p Play) play(ctx context.Context, c rollout.Config, w *episode.Writer, abo
 				return err
 			}
 		}
+		if err := p.saveRecipe(e.Trail, r); err != nil {
+			return err
+		}
 		r.Returns, r.Lengths, r.Tasks, r.Seeds = append(r.Returns, e.Return), append(r.Lengths, e.Steps), append(r.Tasks, e.Task), append(r.Seeds, e.Seed)
 		r.NoEffect, r.Failed, sum = r.NoEffect+e.NoEffect, r.Failed+e.Failed, sum+e.Return
 		if e.Truncated {
@@ -202,8 +211,16 @@ func (p Play) bindFirst(ctx context.Context, st *stage, source *agent.Source, r 
 // differences says how the environment is not the one that a policy was trained in. Its options
 // are never taken from the policy, since some name a program to run.
 func differences(p *policy.Policy, st *stage) (notes []string) {
+	switch {
+	case p.World != nil:
+		notes = append(notes, "a world model is no trained policy: it takes the action with the best predicted reward, and looks no further")
+	case p.Dreamt != nil && st.dreamt == nil:
+		p = p.Dreamt
+	case p.Dreamt != nil: // binding has shown that this is its model
+		return nil
+	}
 	if p.Env != "" && p.Env != st.Env && p.Env != gym.ID(st.Env) && len(p.Heads()) < 2 {
-		return []string{"the policy was trained on " + p.Env}
+		return append(notes, "the policy was trained on "+p.Env)
 	}
 	var others []string
 	if p.Env != "" {

@@ -11,6 +11,8 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/gym"
+	"github.com/burnish-rl/burnish/internal/learn/dream"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -34,12 +36,21 @@ type stage struct {
 	tasks    []string
 	// first is open until the caller closes it.
 	first env.Env
+	// dreamt is the world model that the environment is, if it is one.
+	dreamt *policy.Policy
 }
 
 func (s Setup) open(ctx context.Context) (_ *stage, err error) {
 	st := &stage{Environment: report.Environment{Env: s.Env, Options: s.Options}}
 	if gym.Names(s.Env) {
 		s.Entries = []env.Entry{gym.Entry(s.Env, s.Options)}
+	}
+	if path, named := dream.File(s.Env); named {
+		entry, load := dream.Entry(path)
+		if st.dreamt, err = load(); err != nil {
+			return nil, err
+		}
+		s.Entries = []env.Entry{entry}
 	}
 	for _, entry := range s.Entries {
 		if err := st.registry.Register(entry); err != nil {

@@ -17,13 +17,16 @@ import (
 	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/bc"
+	"github.com/burnish-rl/burnish/internal/learn/bear"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
 	"github.com/burnish-rl/burnish/internal/learn/combo"
 	"github.com/burnish-rl/burnish/internal/learn/cql"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
+	"github.com/burnish-rl/burnish/internal/learn/dream"
 	"github.com/burnish-rl/burnish/internal/learn/iql"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/ppo"
+	"github.com/burnish-rl/burnish/internal/learn/rem"
 	"github.com/burnish-rl/burnish/internal/learn/sac"
 	"github.com/burnish-rl/burnish/internal/learn/scaledql"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -33,7 +36,8 @@ import (
 func Algorithms() []*learn.Algorithm {
 	return []*learn.Algorithm{
 		ppo.Algorithm(), dqn.Algorithm(), c51.Algorithm(), sac.Algorithm(),
-		bc.Algorithm(), iql.Algorithm(), cql.Algorithm(), combo.Algorithm(), scaledql.Algorithm(),
+		rem.Algorithm(), bc.Algorithm(), iql.Algorithm(), bear.Algorithm(), cql.Algorithm(), combo.Algorithm(), scaledql.Algorithm(),
+		dream.WorldModel(), dream.Controller(),
 	}
 }
 
@@ -75,6 +79,10 @@ type Train struct {
 // Run trains, and writes the files. After ctx has ended it does so with the policy
 // so far. A run that diverged has evidence and an error, and no policy.
 func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error) {
+	t, err := t.inDream()
+	if err != nil {
+		return nil, nil, err
+	}
 	t.Steps = t.PlannedSteps()
 	c, err := t.config()
 	if err != nil {
@@ -89,7 +97,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 			t.Note(message)
 		}
 	}
-	claim, err := t.claim(slices.Concat([]string{t.From}, t.Data, t.Tasks, slices.Collect(maps.Values(t.Options))))
+	claim, err := t.claim(slices.Concat([]string{t.From, t.modelFile()}, t.Data, t.Tasks, slices.Collect(maps.Values(t.Options))))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,10 +115,14 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 		return nil, nil, err
 	}
 	t.describe(r, c.Algorithm, res)
+	describeWorld(r, res.Policy)
 	r.Metrics = log.finish()
 	if err != nil {
 		r.Outcome, r.Reason = report.Diverged, err.Error()
 		return r, nil, errors.Join(err, claim.write(r, nil))
+	}
+	if len(c.Data) > 0 && (t.Env == "" || c.Algorithm.Offline(t.Settings)) && res.Policy.World == nil {
+		r.Trust = glance(ctx, c.Data, res.Policy)
 	}
 	return r, res.Policy, claim.write(r, res.Policy)
 }
@@ -171,6 +183,7 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		known = episode.Header{Env: st.Env, Options: st.Options, Observation: spec.Observation, Action: spec.Action}
 		r.Environment, r.Tasks = st.Environment, st.tasks
 		c.EnvOptions, c.Tasks, c.StepLimit = st.Options, st.tasks, st.EpisodeSteps
+		c.Dreamt = st.dreamt
 		c.Sample = st.entry.StepLimit > 0
 		c.MakeEnv = func(ctx context.Context) (env.Env, error) {
 			e, err := st.make(ctx)

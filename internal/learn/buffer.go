@@ -37,6 +37,8 @@ type buffer struct {
 	// logged counts the slots of datasets, and usable lists those that can be learned from.
 	logged int
 	usable []int32
+	// firsts has the first slot of each of their episodes.
+	firsts []int32
 	// returns has the scaled, discounted return from each slot of the datasets.
 	returns []float32
 	// capacity is the size of the ring, and written the number of states ever put in it.

@@ -105,6 +105,7 @@ func (r *run) snapshot() *policy.Policy {
 		Algorithm: r.config.Algorithm.Name, Env: r.config.Env, EnvOptions: r.config.EnvOptions,
 		Tasks: r.config.Tasks, StepLimit: r.config.StepLimit, Settings: r.values, Steps: r.Step, Seed: r.config.Seed,
 		Actor: r.learner.Actor.Clone(), Scalers: r.memory.scalers.Clone(), Networks: map[string]*model.Network{},
+		Candidates: policy.DrawCandidates(r.learner.Candidates, r.spaces.ActionSize()),
 	}
 	if data := r.config.Data; !r.online() && p.Env == "" && !slices.ContainsFunc(data, func(d Data) bool { return d.Dataset.Env != data[0].Dataset.Env }) {
 		p.Env, p.EnvOptions = data[0].Dataset.Env, data[0].Dataset.Options
@@ -112,5 +113,6 @@ func (r *run) snapshot() *policy.Policy {
 	for name, net := range r.learner.networks {
 		p.Networks[name] = net.Clone()
 	}
+	r.addWorld(p)
 	return p
 }

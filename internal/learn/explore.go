@@ -32,6 +32,10 @@ func (x *explorer) epsilon(step int64) float64 {
 // explore chooses an action in each slot, and writes it there and in the calls.
 // During the warm-up of an untrained actor, actions are uniform.
 func (r *run) explore(slots []int32, calls []call) error {
+	if r.learner.modeller != nil {
+		r.wander(slots, calls)
+		return nil
+	}
 	uniform := r.Step < r.warmUp && !r.Pretrained
 	if r.spaces.Continuous() {
 		return r.exploreFloats(slots, calls, uniform)

@@ -29,6 +29,9 @@ type Algorithm struct {
 	Imitates bool `json:"-"`
 	// Build fills in a Learner, or returns an input error if the spaces do not fit.
 	Build func(*Learner) error `json:"-"`
+
+	// fixed holds values that the loop reads, and that are no Settings.
+	fixed map[string]string
 }
 
 // Extend returns a copy of the algorithm with more settings, whose Build goes on with build.
@@ -84,6 +87,8 @@ type Config struct {
 	// From gives the first weights and the scalers. FromName is its file, for messages.
 	From     *policy.Policy
 	FromName string
+	// Dreamt is the world model that the environment is, if it is one. The policy will hold it.
+	Dreamt *policy.Policy
 
 	// Checkpoint is a file, or "" for none. It is replaced at the start, now and
 	// then, on cancellation and at the end.

@@ -75,6 +75,8 @@ type Learner struct {
 	Critics []*model.Network
 	// Objectives are minimized in turn on each batch.
 	Objectives []*Objective
+	// Candidates is the number of continuous actions of which the policy takes the best, or 0 for the actor's own.
+	Candidates int
 	// Logged describes the run's datasets.
 	Logged Logged
 
@@ -91,6 +93,7 @@ type Learner struct {
 	targets       []targetPair
 	followers     map[*model.Network]*model.Network
 	optimizers    []*optimizer
+	modeller      *Modeller
 	afterStep     []func()
 	before        []func(context.Context, *Transitions) error
 	revisions     []func(*Batch)

@@ -116,6 +116,7 @@ func (l *loader) terminated(e *episode.Episode) bool { return e.Terminated() && 
 func (l *loader) log(e *episode.Episode, found *survey) error {
 	m := l.memory
 	first := len(m.steps)
+	m.firsts = append(m.firsts, int32(first))
 	for t := range e.Len() + 1 {
 		if err := m.set(first+t, e.Observation(t), e.Mask(t)); err != nil {
 			return fmt.Errorf("row %d: %w", t, err)

@@ -171,9 +171,12 @@ func (r *run) assemble(ctx context.Context) error {
 		r.evalEvery = cmp.Or(int64(v.Int("eval-every")), max(c.Steps/offlineEvaluations, 1))
 		r.judge.envs, r.pool.envs = r.pool.envs, nil
 	}
-	if c.Algorithm.OnPolicy {
+	switch {
+	case c.Algorithm.OnPolicy:
 		r.feed, r.normalizeRewards = newRollouts(r), v.Bool("normalize-rewards")
-	} else {
+	case r.learner.modeller != nil:
+		r.feed = newSequences(r)
+	default:
 		r.feed = newReplay(r)
 	}
 	if r.online() {

@@ -220,6 +220,7 @@ func (a *Algorithm) Check(given map[string]string) (Values, error) {
 
 // complete adds the defaults of a run with these traits.
 func (a *Algorithm) complete(values Values, has map[Trait]bool) {
+	maps.Copy(values, a.fixed)
 	for _, s := range a.Settings {
 		if _, given := values[s.Name]; given {
 			continue

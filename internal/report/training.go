@@ -9,6 +9,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/learn/world"
 )
 
 // The outcomes of train.
@@ -43,6 +45,13 @@ type Training struct {
 	Return *float64 `json:"return,omitempty"`
 	// Best is set when the policy is the best of those that were evaluated on the way.
 	Best *Snapshot `json:"best,omitempty"`
+	// Prediction holds the held-out errors of a world model that the run fitted. Imagined is
+	// set if it trained in one. RealSteps are those that either model was made from.
+	Prediction *world.Errors `json:"prediction,omitempty"`
+	Imagined   bool          `json:"imagined,omitempty"`
+	RealSteps  int           `json:"real_steps,omitempty"`
+	// Trust is set for a policy that has learned from datasets alone.
+	Trust *Trust `json:"trust,omitempty"`
 
 	// Each of these files is named only if it exists.
 	Policy     string `json:"policy,omitempty"`
@@ -113,8 +122,8 @@ func (r *Training) WriteSummary(w io.Writer) error {
 	for _, f := range r.files() {
 		files = append(files, strings.ToLower(f.Name)+" in "+f.Value)
 	}
-	lines := []string{r.returnLine(), r.bestLine(), r.effortLine(), strings.Join(files, ", ")}
-	return writeLines(w, headline+"   "+r.verdict(), lines)
+	lines := append(r.worldLines(), r.returnLine(), r.bestLine(), r.effortLine(), strings.Join(files, ", "))
+	return writeLines(w, headline+"   "+r.verdict(), append(lines, r.Trust.lines(r.Policy)...))
 }
 
 func (r *Training) subject() string {
@@ -129,6 +138,10 @@ func (r *Training) verdict() string {
 	switch {
 	case r.Outcome != Finished:
 		return fmt.Sprintf("%s at step %s of %s", r.Outcome, grouped(r.Steps), grouped(r.PlannedSteps))
+	case r.Prediction != nil:
+		return PredictionVerdict(r.Prediction)
+	case r.Imagined && r.Return != nil:
+		return "imagined return " + Number(*r.Return) + " after " + counted(r.Steps, "step")
 	case r.Best != nil:
 		return "best evaluation " + Number(r.Best.Return) + " in " + counted(r.Steps, "step")
 	case r.Return != nil:

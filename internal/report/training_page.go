@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gonum.org/v1/plot"
@@ -45,7 +44,7 @@ func (r *Training) WriteHTML(w io.Writer) (err error) {
 		Training: r, Subject: r.subject(), Verdict: r.verdict(), Time: Elapsed(r.Seconds),
 		Files: r.files(), OptionList: r.options(), TaskList: firstFew(r.Tasks, 30), Cards: r.cards(),
 	}
-	for _, remark := range append([]string{r.Reason, r.bestLine()}, r.Notes...) {
+	for _, remark := range slices.Concat([]string{r.Reason, r.bestLine()}, r.Trust.lines(r.Policy), r.Notes) {
 		if remark != "" {
 			p.Remarks = append(p.Remarks, strings.ReplaceAll(remark, "`", ""))
 		}
@@ -81,6 +80,7 @@ func lossesFirst(a, b string) int {
 }
 
 func (r *Training) cards() (cards []Setting) {
+	cards = r.worldCards()
 	if r.Return != nil {
 		cards = append(cards, Setting{Name: "Training return", Value: Number(*r.Return), Help: "over the last " + counted(min(r.Episodes, recentEpisodes), "episode")})
 	}
@@ -147,20 +147,5 @@ func (r *Training) frameCurve(p *plot.Plot, across, up float64) {
 		number, unit, _ := strings.Cut(quantity(v), " ")
 		return withoutZeros(number) + " " + unit
 	})
-	size := max(math.Abs(p.Y.Min), math.Abs(p.Y.Max))
-	margin := 0.08 * (p.Y.Max - p.Y.Min)
-	if margin <= 1e-6*size { // a constant, but for rounding
-		margin = cmp.Or(size/2, 1)
-	}
-	p.Y.Min, p.Y.Max = p.Y.Min-margin, p.Y.Max+margin
-	apart := (p.Y.Max - p.Y.Min) / (up + 1)
-	p.Y.Tick.Marker = ticks(apart, func(v float64) string {
-		switch {
-		case math.Abs(v) < apart/2:
-			return "0"
-		case size > 50*apart: // three digits would not tell the marks apart
-			return strings.Replace(strconv.FormatFloat(v, 'g', 7, 64), "-", "−", 1)
-		}
-		return Number(v)
-	})
+	frameAxis(&p.Y, up)
 }

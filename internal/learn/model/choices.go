@@ -72,3 +72,13 @@ func (f Features) Nodes() nn.Var { return f.nodes }
 
 // GraphSpace describes the observation's graph, for spaces that have one.
 func (s *Spaces) GraphSpace() *env.GraphSpace { return s.graph.Space.Graph }
+
+// Index gives the action that a column stands for in a slot, without its location.
+func (s *States) Index(slot, column int32) int {
+	for rule, count := range row(s.sites, int(slot), s.rules) {
+		if column -= count; column < 0 {
+			return rule
+		}
+	}
+	return int(column)
+}

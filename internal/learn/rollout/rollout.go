@@ -26,6 +26,15 @@ type Agent interface {
 // headed is an Agent that may have a head for each task.
 type headed interface{ SetTask(name string) error }
 
+// recurrent is an Agent that may remember the actions that it has chosen since Reset.
+type recurrent interface{ Reset() }
+
+func forget(a Agent) {
+	if a, ok := a.(recurrent); ok {
+		a.Reset()
+	}
+}
+
 // Player is what one thread plays with. A nil Agent takes legal actions at random.
 type Player struct {
 	Env   env.Env
@@ -55,6 +64,8 @@ type Config struct {
 	Threads int
 	// Log, if set, is the header with which each episode is logged in full.
 	Log *episode.Header
+	// Trails asks for each episode's Trail, of an environment that has the RecipeObservation.
+	Trails bool
 }
 
 // Played is one finished episode.
@@ -68,6 +79,8 @@ type Played struct {
 	NoEffect, Failed int
 	// Log is nil unless Config.Log is set.
 	Log *episode.Episode
+	// Trail is zero unless Config.Trails is set.
+	Trail Trail
 }
 
 // These keep the actions' random numbers apart from those that an environment draws from the same seed.
@@ -109,9 +122,18 @@ func (c *Config) play(ctx context.Context, player Player, i int) (p Played, err 
 			return p, fmt.Errorf("episode %d: %w", i, err)
 		}
 	}
+	forget(player.Agent)
 	random := rand.New(rand.NewPCG(start.Seed, actionStream))
-	for !step.Done() {
-		if step, err = c.advance(ctx, player, step, random, &p); err != nil {
+	for {
+		if c.Trails {
+			err = p.Trail.follow(ctx, player.Env, step, &p)
+		}
+		if err == nil && step.Done() {
+			break
+		} else if err == nil {
+			step, err = c.advance(ctx, player, step, random, &p)
+		}
+		if err != nil {
 			return p, fmt.Errorf("episode %d, step %d: %w", i, p.Steps, err)
 		}
 	}
@@ -131,6 +153,7 @@ func (c *Config) advance(ctx context.Context, player Player, last env.Step, rand
 	switch {
 	case player.Agent == nil || c.Epsilon > 0 && random.Float64() < c.Epsilon:
 		action = e.Spec().Action.Sample(random, last.Mask)
+		forget(player.Agent) // its memory would have a gap
 	case c.Sample:
 		action, err = player.Agent.Act(ctx, last.Observation, last.Mask, random)
 	default:

@@ -2,6 +2,8 @@ package world
 
 import (
 	"cmp"
+	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/burnish-rl/burnish/env"
@@ -172,4 +174,20 @@ func (d *Dreamer) Steer(s *State, floats []float32) Move {
 	with.Moves = []Move{{site: &site{embedding: slices.Clone(d.model.actions.floats.Forward(unit).Data())}}}
 	d.appraise([]*State{&with})
 	return with.Moves[0]
+}
+
+// Curious draws one of a state's Moves, which it must have. It likes those that are
+// predicted to gain, and those with a large share of the cost, where a mistake matters most.
+func (d *Dreamer) Curious(s *State, rng *rand.Rand) (best Move) {
+	most := float32(math.Inf(-1))
+	for _, move := range s.Moves {
+		doubt := float32(1)
+		if _, share, _ := move.left(nil); d.model.gains != nil {
+			doubt = 0.1 + shareScale*share
+		}
+		if score := move.Reward/d.model.RewardUnit + doubt*float32(rng.NormFloat64()); best.site == nil || score > most {
+			best, most = move, score
+		}
+	}
+	return best
 }
