@@ -317,3 +317,8 @@ func move(op *graph.Node, dims []int64, operands []*Tensor) *Tensor {
 	}
 	return x.reshape(dims)
 }
+
+// Transcendental reports whether an operator's results may be equal without being Equal.
+func Transcendental(op string) bool {
+	return slices.Contains([]string{"Sqrt", "Pow", "Exp", "Log", "Erf", "Sin", "Cos", "Tanh", "Sigmoid", "Softplus", "Softmax", "Elu"}, op)
+}
