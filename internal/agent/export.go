@@ -35,6 +35,9 @@ func Export(p *policy.Policy, task, path string) error {
 		}
 	}
 	n := describe(p.Actor, head, p.Scalers)
+	if n.Candidates, err = candidates(p, head); err != nil {
+		return err
+	}
 	n.Metadata = map[string]string{"burnish.algorithm": p.Algorithm, "burnish.env": p.Env}
 	for key, space := range map[string]env.Space{observationKey: p.Observation(), actionKey: p.Action()} {
 		text, err := json.Marshal(policy.Finite(space))
@@ -48,6 +51,23 @@ func Export(p *policy.Policy, task, path string) error {
 		return err
 	}
 	return atomicfile.WriteBytes(path, data)
+}
+
+// candidates describes a policy's choice among several actions, if it makes one.
+func candidates(p *policy.Policy, task int32) (*actor.Candidates, error) {
+	spaces := p.Actor.Spaces
+	if len(p.Candidates) == 0 {
+		return nil, nil
+	}
+	if spaces.HasImage() || spaces.HasGraph() || len(p.Actor.Arch.Hidden) == 0 {
+		return nil, fault.Inputf("the policy chooses among candidates, which an ONNX actor does only for observations without an image or a graph; train it with --candidates 0")
+	}
+	size := spaces.ActionSize()
+	c := &actor.Candidates{Noise: actor.Matrix{Rows: len(p.Candidates) / size, Columns: size, Data: p.Candidates}, MinLogStd: model.MinLogStd, MaxLogStd: model.MaxLogStd}
+	for _, critic := range p.Critics() {
+		c.Critics = append(c.Critics, describe(critic, task, p.Scalers))
+	}
+	return c, nil
 }
 
 // checkExported refuses an actor that burnish exported for other labels, which its shapes would not show.
@@ -176,7 +196,7 @@ func (w weights) graph(space *env.GraphSpace, arch *model.Architecture) *actor.G
 		name := fmt.Sprintf("graph.round.%d.", i)
 		g.Rounds = append(g.Rounds, actor.Round{
 			Forth: w.dense(name+"forth", ""), Back: w.dense(name+"back", ""), Broadcast: w.dense(name+"broadcast", ""),
-			Update: w.dense(name+"update", ""), Gather: w.dense(name+"gather", "Relu"),
+			Update: w.dense(name+"update", ""), Gather: w.dense(name+"gather", "Relu"), Edges: w.dense(name+"edges", ""),
 			Gain: w.matrix(name + "norm.weight"), Bias: w.matrix(name + "norm.bias"),
 		})
 	}

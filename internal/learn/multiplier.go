@@ -16,14 +16,19 @@ type Multiplier struct {
 	Excess float32
 }
 
+// MultiplierRateSetting is the one that a Multiplier reads.
+func MultiplierRateSetting() Setting {
+	return Float("alpha-rate", 0.001, 1e-12, 1, "the Lagrange multiplier's learning rate at the start")
+}
+
 // Multiplier adds the objective of one, which learns at its own rate. The metrics show it by its name.
-func (l *Learner) Multiplier(name string, first, rate float32) *Multiplier {
+func (l *Learner) Multiplier(name string, first float32) *Multiplier {
 	log, params := l.Scalar("log_"+name, float32(math.Log(float64(first))))
 	m, low := &Multiplier{log: log}, min(log.Data[0], minLogMultiplier)
 	l.Minimize([]Term{{Name: name, Loss: func(b *Batch) nn.Var {
 		b.Report(name, m.Value())
 		return b.Tape.Use(log).Scale(-m.Excess)
-	}}}, params).At(rate)
+	}}}, params).At(l.Float("alpha-rate"))
 	l.AfterStep(func() { log.Data[0] = min(max(log.Data[0], low), maxLogMultiplier) })
 	return m
 }

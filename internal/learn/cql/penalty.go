@@ -15,7 +15,7 @@ func DiscreteSettings() []learn.Setting {
 		learn.Word("penalty", []string{"h", "rho"}, "what is pushed down: h is the soft maximum over all actions, rho a mean over the policy's, weighted by exp Q"),
 		learn.Bool("lagrange", false, "learn --alpha, so that the gap between those values and the logged action's meets --budget"),
 		learn.Float("budget", 1, -1e30, 1e30, "the gap that --lagrange allows"),
-		learn.Float("alpha-rate", 0.001, 1e-12, 1, "the Lagrange multiplier's learning rate at the start"),
+		learn.MultiplierRateSetting(),
 	}
 }
 
@@ -58,7 +58,7 @@ func Add(l *learn.Learner) *Penalty {
 	}
 	l.Objectives[0].Add(learn.Term{Name: "conservative", Loss: p.loss})
 	if l.Bool("lagrange") {
-		p.multiplier = l.Multiplier("alpha", max(p.alpha, 1e-6), l.Float("alpha-rate"))
+		p.multiplier = l.Multiplier("alpha", max(p.alpha, 1e-6))
 	}
 	return p
 }

@@ -15,8 +15,8 @@ type Normal struct {
 	squashed     bool
 }
 
-// The range of a Squashed head's LogStd, as in SAC's authors' code.
-const minLogStd, maxLogStd = -20, 2
+// MinLogStd and MaxLogStd are the range of a Squashed head's LogStd, as in SAC's authors' code.
+const MinLogStd, MaxLogStd = -20, 2
 
 // logSqrt2Pi is ln √(2π).
 const logSqrt2Pi = 0.9189385332046727
@@ -28,7 +28,7 @@ func (f Features) Gaussian() Normal {
 		return Normal{Mean: out, LogStd: out.Tape().Use(f.net.logStd)}
 	}
 	size := out.Cols() / 2
-	return Normal{Mean: out.SliceCols(0, size), LogStd: out.SliceCols(size, 2*size).Clamp(minLogStd, maxLogStd), squashed: true}
+	return Normal{Mean: out.SliceCols(0, size), LogStd: out.SliceCols(size, 2*size).Clamp(MinLogStd, MaxLogStd), squashed: true}
 }
 
 // Mode gives the action without noise.

@@ -120,6 +120,8 @@ func (a *Agent) steer(dst []env.Action, g model.Normal, rng *rand.Rand) error {
 	unit := g.Mode()
 	if rng != nil {
 		unit, _ = g.Sample(rng)
+	} else if len(a.policy.Candidates) > 0 {
+		unit = a.bestCandidate(g)
 	}
 	if _, err := finiteOutput(unit); err != nil {
 		return err

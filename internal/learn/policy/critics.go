@@ -6,21 +6,11 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/nn"
 )
 
-func (a *Agent) critics() (critics []*model.Network) {
-	for _, n := range a.policy.Networks {
-		if n.Arch.Head == model.ActionValue {
-			critics = append(critics, n)
-		}
-	}
-	return critics
-}
-
 // HasCritics reports whether the policy can rate continuous actions.
-func (a *Agent) HasCritics() bool { return len(a.critics()) > 0 }
+func (a *Agent) HasCritics() bool { return len(a.policy.Critics()) > 0 }
 
 // Values gives the least of the critics' Q-values for each observation and its continuous action.
 func (a *Agent) Values(observations []env.Observation, actions []env.Action) ([]float32, error) {
@@ -42,14 +32,18 @@ func (a *Agent) Values(observations []env.Observation, actions []env.Action) ([]
 	for i, action := range actions {
 		a.policy.Scalers.Action.FromEnv(unit.Row(i), action.Floats)
 	}
-	var least nn.Var
-	for _, critic := range a.critics() {
+	least, err := finiteOutput(a.leastValue(unit))
+	return slices.Clone(least.Data()), err
+}
+
+// leastValue rates actions in the states of the latest batch, which may each have several.
+func (a *Agent) leastValue(unit nn.Var) (least nn.Var) {
+	for _, critic := range a.policy.Critics() {
 		q, _ := critic.Encode(a.tape, &a.batch).ActionValue(unit)
 		if least.Valid() {
 			q = q.Min(least)
 		}
 		least = q
 	}
-	least, err := finiteOutput(least)
-	return slices.Clone(least.Data()), err
+	return least
 }

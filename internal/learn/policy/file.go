@@ -24,7 +24,7 @@ import (
 // wrongly on a file. A reader passes over metadata and tensors that it does not
 // know, so adding those needs no new version.
 //
-// Version 2 adds ResNets, unit features, a head for each task and world models. A
+// Version 2 adds ResNets, unit features, edge states, a head for each task, candidates and world models. A
 // policy with none of them is written as version 1.
 const Version = 2
 
@@ -43,7 +43,7 @@ type contents struct {
 func (p *Policy) fields(c *contents) map[string]any {
 	return map[string]any{
 		"env_options": &p.EnvOptions, "tasks": &p.Tasks, "step_limit": &p.StepLimit,
-		"hyperparameters": &p.Settings, "steps": &p.Steps, "seed": &p.Seed, "scalers": &p.Scalers,
+		"hyperparameters": &p.Settings, "steps": &p.Steps, "seed": &p.Seed, "scalers": &p.Scalers, "candidates": &p.Candidates,
 		"observation_space": &c.observation, "action_space": &c.action, "networks": &c.architectures,
 	}
 }
@@ -61,7 +61,7 @@ func (p *Policy) Encode() ([]byte, error) {
 	maps.Copy(networks, p.Networks)
 	for name, n := range networks {
 		c.architectures[name] = n.Arch
-		if n.Arch.ResNet != nil || n.Arch.UnitFeatures || len(n.Arch.Tasks) > 0 {
+		if n.Arch.ResNet != nil || n.Arch.UnitFeatures || n.Arch.EdgeStates || len(n.Arch.Tasks) > 0 || len(p.Candidates) > 0 {
 			f.Metadata["version"] = "2"
 		}
 		if err := addParams(&f, name, n.Params); err != nil {

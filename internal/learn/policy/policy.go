@@ -32,6 +32,9 @@ type Policy struct {
 	Scalers *model.Scalers
 	// Networks holds any others for the same spaces, such as critics, by name.
 	Networks map[string]*model.Network
+	// Candidates, if any, has a row for each continuous action of which the policy takes the one that its
+	// critics value most: how far it lies from the actor's mean, in standard deviations.
+	Candidates []float32
 
 	// World is set in a world model, whose Actor is its encoder.
 	World *world.Model
@@ -102,6 +105,9 @@ func (p *Policy) check() error {
 		if len(n.Arch.Tasks) > 0 && !slices.Equal(n.Arch.Tasks, p.Heads()) {
 			return fmt.Errorf("network %q has heads for other tasks than the actor", name)
 		}
+	}
+	if err := p.checkCandidates(); err != nil {
+		return err
 	}
 	return p.Scalers.Check(p.Actor.Spaces)
 }

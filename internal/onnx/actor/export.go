@@ -46,9 +46,12 @@ func Export(n *Network) ([]byte, error) {
 	if n.Graph != nil {
 		parts = append(parts, e.graph())
 	}
-	state := e.join(parts...)
-	state = e.hidden(state)
+	state := e.hidden(e.join(parts...))
 	switch out := e.dense(n.Head, state); {
+	case n.Candidates != nil:
+		e.continuous(e.choose(parts[0], out))
+	case n.Squash:
+		e.continuous(e.Op("Tanh", e.Slice(out, 1, 0, int64(len(n.Center)))))
 	case n.Action.Kind == env.KindFloats:
 		e.continuous(out)
 	case n.Sites != nil:
@@ -218,9 +221,6 @@ func (e *exporter) hidden(x value) value {
 
 func (e *exporter) continuous(out value) {
 	n := e.n
-	if n.Squash {
-		out = e.Op("Tanh", e.Slice(out, 1, 0, int64(len(n.Center))))
-	}
 	action := e.between(e.Op("Add", e.Op("Mul", out, e.floats(n.Radius)), e.floats(n.Center)), n.Low, n.High)
 	shape := int64s(n.Action.Shape)
 	e.output(actionName, e.Reshape(action, append([]int64{0}, shape...)...), tensor.Float32, e.batched(shape...))

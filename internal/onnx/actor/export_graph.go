@@ -55,15 +55,20 @@ func (e *exporter) graph() value {
 	global := e.dense(g.Globals, e.Unsqueeze(given, 0))
 
 	shape := e.Op("Shape", nodes)
-	pass := func(layer Dense, edges, from, to value) value {
-		return e.segmentSum(e.Op("Relu", e.Op("Add", e.Gather(e.dense(layer, nodes), 0, from), edges)), to, shape)
+	pass := func(ends, edges, to value) value {
+		return e.segmentSum(e.Op("Relu", e.Op("Add", ends, edges)), to, shape)
 	}
 	mean := func() value {
 		return e.Op("Div", e.Reduce("ReduceSum", nodes, true, 0), e.Op("Max", nodeCount, e.number(1)))
 	}
 	for _, r := range g.Rounds {
-		change := e.dense(r.Update, e.join(nodes, pass(r.Forth, forth, from, to), pass(r.Back, back, to, from)))
-		change = e.Op("Relu", e.Op("Add", change, e.dense(r.Broadcast, global)))
+		sources, targets, whole := e.Gather(e.dense(r.Forth, nodes), 0, from), e.Gather(e.dense(r.Back, nodes), 0, to), e.dense(r.Broadcast, global)
+		if r.Edges.Weight.Rows > 0 {
+			change := e.dense(r.Edges, e.Op("Relu", e.Op("Sum", sources, whole, targets, forth)))
+			forth, back = e.Op("Add", forth, change), e.Op("Add", back, change)
+		}
+		change := e.dense(r.Update, e.join(nodes, pass(sources, forth, to), pass(targets, back, from)))
+		change = e.Op("Relu", e.Op("Add", change, whole))
 		nodes = e.Op("LayerNormalization", e.Op("Add", nodes, change), e.floats(r.Gain.Data), e.floats(r.Bias.Data))
 		global = e.Op("Add", global, e.dense(r.Gather, e.join(global, mean())))
 	}

@@ -32,6 +32,7 @@ type Network struct {
 	// the first of the head's outputs, after tanh if Squash is set.
 	Squash                    bool
 	Center, Radius, Low, High []float32
+	Candidates                *Candidates
 
 	Metadata map[string]string
 }
@@ -91,10 +92,10 @@ type Items struct {
 	Features Dense
 }
 
-// Round passes messages both ways along the edges, and updates the nodes and then the global state.
+// Round updates the edges if it has Edges, passes messages both ways along them, and updates the nodes and then the global state.
 type Round struct {
-	Forth, Back, Broadcast, Update, Gather Dense
-	Gain, Bias                             Matrix // of the nodes' layer norm
+	Forth, Back, Broadcast, Update, Gather, Edges Dense
+	Gain, Bias                                    Matrix // of the nodes' layer norm
 }
 
 // Sites scores each location of each rule. It has Nodes with a graph, and Locations without.
