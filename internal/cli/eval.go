@@ -102,9 +102,14 @@ func (p *playFlags) episodeFlags(f *pflag.FlagSet) {
 }
 
 func (p *playFlags) policyFlags(f *pflag.FlagSet) {
+	p.choiceFlags(f)
+	f.Var((*chance)(&p.Epsilon), "epsilon", "replace this `SHARE` of the actions by random legal ones")
+}
+
+// choiceFlags say how a policy's output becomes an action.
+func (p *playFlags) choiceFlags(f *pflag.FlagSet) {
 	f.BoolVar(&p.greedy, "greedy", false, "take the best action (the default, but for LLVM)")
 	f.BoolVar(&p.sample, "sample", false, "draw each action from the policy's distribution")
-	f.Var((*chance)(&p.Epsilon), "epsilon", "replace this `SHARE` of the actions by random legal ones")
 	f.StringVar(&p.Agent.Actions, "onnx-actions", "", "`HOW` an ONNX actor's continuous output becomes an action: clip, or scale from [-1, 1] (default scale after a Tanh)")
 	f.StringVar(&p.Agent.Library, "ort-lib", "", "`PATH` of the ONNX Runtime library that runs an ONNX actor")
 }

@@ -20,7 +20,7 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"plain": Plain, "duration": duration, "share": share, "percent": percent, "count": count,
-		"grouped": grouped, "signed": signed, "base": filepath.Base,
+		"grouped": grouped, "signed": signed, "base": filepath.Base, "swatch": swatch,
 		"ratio":      func(v float64) string { return fmt.Sprintf("%.2f", v) },
 		"hundredths": func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
 		"style":      func() template.CSS { return template.CSS(pageStyle) },

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"html/template"
 	"image/color"
@@ -75,6 +76,26 @@ func ticks(minStep float64, label func(float64) string) plot.Ticker {
 			}
 		}
 		return marks
+	})
+}
+
+// frameAxis leaves a margin around what has been added, and sets about as many marks as given at most.
+func frameAxis(a *plot.Axis, marks float64) {
+	size := max(math.Abs(a.Min), math.Abs(a.Max))
+	margin := 0.08 * (a.Max - a.Min)
+	if margin <= 1e-6*size { // a constant, but for rounding
+		margin = cmp.Or(size/2, 1)
+	}
+	a.Min, a.Max = a.Min-margin, a.Max+margin
+	apart := (a.Max - a.Min) / (marks + 1)
+	a.Tick.Marker = ticks(apart, func(v float64) string {
+		switch {
+		case math.Abs(v) < apart/2:
+			return "0"
+		case size > 50*apart: // three digits would not tell the marks apart
+			return strings.Replace(strconv.FormatFloat(v, 'g', 7, 64), "-", "−", 1)
+		}
+		return Number(v)
 	})
 }
 

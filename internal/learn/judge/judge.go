@@ -1,0 +1,227 @@
+package judge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
+)
+
+// Actor is a policy that has been bound to a log's Spec.
+type Actor interface {
+	SetTask(name string) error
+	// Act takes the best action if rng is nil.
+	Act(context.Context, env.Observation, env.Mask, *rand.Rand) (env.Action, error)
+}
+
+// Concern is a reason not to rely on a policy, or on its estimate.
+type Concern string
+
+// The concerns, the gravest first.
+const (
+	// Diverged means that its Q-values lie above anything that the rewards allow.
+	Diverged Concern = "diverged"
+	// Leaves means that it often takes actions that the log does not.
+	Leaves Concern = "leaves-data"
+	// Unsettled means that fitted Q evaluation came to no answer.
+	Unsettled Concern = "unsettled"
+	// Overestimates means that its Q-values promise far more than fitted Q evaluation or any logged return.
+	Overestimates Concern = "overestimates"
+	// Sunk means that its Q-values lie below anything that the rewards allow.
+	Sunk Concern = "sunk"
+)
+
+const (
+	// often is the share of the states in which something must happen to be a concern.
+	often = 0.1
+	// wide is the width of an estimate's range, as a share of the span of returns, from which it says nothing.
+	wide = 0.5
+)
+
+// Verdict is what a log says of a policy.
+type Verdict struct {
+	Concerns []Concern `json:"concerns"`
+	// Estimate is nil without rewards, after a Glance, or if its fit broke down.
+	Estimate *Estimate `json:"estimate,omitempty"`
+	// Values is nil without Q-values or rewards.
+	Values *Values `json:"values,omitempty"`
+	// Outside is the share of the states in which it takes an action that the log all but never takes there.
+	Outside float64 `json:"outside"`
+	// Taken counts its choices of each discrete action in the log's states, and Actions is a sample of its continuous ones.
+	Taken   []int       `json:"taken,omitempty"`
+	Actions [][]float32 `json:"-"`
+}
+
+// Has reports whether any of the concerns applies.
+func (v *Verdict) Has(concerns ...Concern) bool {
+	return slices.ContainsFunc(concerns, func(c Concern) bool { return slices.Contains(v.Concerns, c) })
+}
+
+// Sound reports whether there is an estimate, and no reason to think it or the policy wrong.
+func (v *Verdict) Sound() bool { return v.Estimate != nil && !v.Has(Diverged, Leaves, Unsettled) }
+
+// Compare puts the better first: the sound ones by their estimates, and then the others by
+// how little they leave the data, since an estimate that rests on guesses cannot rank them.
+func Compare(a, b *Verdict) int {
+	switch {
+	case a.Sound() && b.Sound():
+		return cmp.Compare(b.Estimate.Value, a.Estimate.Value)
+	case a.Sound():
+		return -1
+	case b.Sound():
+		return 1
+	}
+	return cmp.Or(cmp.Compare(a.Outside, b.Outside), cmp.Compare(b.value(), a.value()))
+}
+
+func (v *Verdict) value() float64 {
+	if v.Estimate == nil {
+		return 0
+	}
+	return v.Estimate.Value
+}
+
+// Spec has the spaces to bind a policy to, which may be nil. Bounds on the actions
+// that a log does not give, or that are another log's too, are taken from the policy.
+func (l *Log) Spec(p *policy.Policy) *env.Spec {
+	spec := &env.Spec{Observation: l.spaces.Observation, Action: l.spaces.Action}
+	if p != nil && l.spaces.Continuous() && p.Actor.Spaces.ActionSize() == l.spaces.ActionSize() {
+		spec.Action.Low, spec.Action.High = p.Action().Low, p.Action().High
+	}
+	return spec
+}
+
+func (l *Log) task(e *episode.Episode) string { return cmp.Or(e.Task, l.data.Dataset.Env) }
+
+// Glance checks a policy's own values, which needs no fit. p is nil for an actor of another kind.
+func (l *Log) Glance(ctx context.Context, actor Actor, p *policy.Policy) (*Verdict, error) {
+	v, chosen, rng := &Verdict{Concerns: []Concern{}}, make([]env.Action, len(l.probes)), l.noise()
+	var err error
+	for i, probe := range l.probes {
+		if chosen[i], err = l.act(ctx, actor, probe.episode, probe.step, rng); err != nil {
+			return nil, fmt.Errorf("episode %d, row %d: %w", l.episodeOf(probe.row), probe.step, err)
+		}
+		if l.spaces.Continuous() {
+			v.Actions = append(v.Actions, chosen[i].Floats)
+		}
+	}
+	if v.Values, err = l.values(ctx, p, chosen); err != nil {
+		return nil, err
+	}
+	if v.Values != nil && !v.Values.Clipped {
+		v.note(Diverged, v.Values.Above >= often)
+		v.note(Sunk, v.Values.Below >= often && !v.Has(Diverged))
+	}
+	return v, nil
+}
+
+// Judge is a Glance, the test for leaving the data, and fitted Q evaluation. Survey must come first.
+func (l *Log) Judge(ctx context.Context, actor Actor, p *policy.Policy) (*Verdict, error) {
+	v, err := l.Glance(ctx, actor, p)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := l.plan(ctx, actor)
+	if err != nil {
+		return nil, err
+	}
+	v.Taken = plan.taken
+	if v.Outside, _, err = l.outside(ctx, func(p probe) env.Action { return plan.at(p.row) }); err != nil {
+		return nil, err
+	}
+	v.note(Leaves, v.Outside >= l.behaviour.Outside+often)
+	if l.Rewarded > 0 {
+		if v.Estimate, err = l.estimate(ctx, plan); err != nil && !errors.Is(err, learn.ErrDiverged) {
+			return nil, err
+		}
+		l.weigh(v)
+	}
+	order := []Concern{Diverged, Leaves, Unsettled, Overestimates, Sunk}
+	v.Concerns = slices.DeleteFunc(order, func(c Concern) bool { return !v.Has(c) })
+	return v, nil
+}
+
+// weigh adds the concerns that follow from the estimate.
+func (l *Log) weigh(v *Verdict) {
+	e, values := v.Estimate, v.Values
+	if e == nil {
+		v.note(Unsettled, true)
+		return
+	}
+	span := Range{e.Value, e.Value}
+	span.add(0)
+	for _, sum := range l.Discounted {
+		span.add(sum)
+	}
+	v.note(Unsettled, e.High-e.Low > wide*(span.High-span.Low))
+	if values != nil && !values.Clipped && values.Gamma == l.options.Gamma && !v.Has(Diverged) {
+		v.note(Overestimates, values.Chosen > max(e.Later, values.Real)+wide*(span.High-span.Low))
+	}
+}
+
+func (v *Verdict) note(c Concern, applies bool) {
+	if applies {
+		v.Concerns = append(v.Concerns, c)
+	}
+}
+
+func (l *Log) noise() *rand.Rand {
+	if !l.options.Sample {
+		return nil
+	}
+	return rand.New(rand.NewPCG(l.options.Seed, 3))
+}
+
+func (l *Log) act(ctx context.Context, actor Actor, e *episode.Episode, t int, rng *rand.Rand) (env.Action, error) {
+	if err := cmp.Or(ctx.Err(), actor.SetTask(l.task(e))); err != nil {
+		return env.Action{}, err
+	}
+	return actor.Act(ctx, e.Observation(t), e.Mask(t), rng)
+}
+
+// plan is what a policy would do in each row of the log. It is found once, so a fit never runs the policy.
+type plan struct {
+	size    int
+	choices [][2]int32
+	floats  []float32
+	taken   []int
+}
+
+func (p *plan) at(row int32) env.Action {
+	if p.size > 0 {
+		return env.Action{Floats: p.floats[int(row)*p.size:][:p.size]}
+	}
+	return env.Action{Index: int(p.choices[row][0]), Location: int(p.choices[row][1])}
+}
+
+func (l *Log) plan(ctx context.Context, actor Actor) (*plan, error) {
+	p, rng, number := &plan{size: l.spaces.ActionSize(), taken: make([]int, len(l.Taken))}, l.noise(), 0
+	for e, err := range l.data.Episodes(ctx) {
+		if err != nil {
+			return nil, err
+		}
+		for t := range e.Len() + 1 {
+			var a env.Action
+			if p.size > 0 || !model.Stuck(&l.spaces.Action, e.Mask(t)) {
+				if a, err = l.act(ctx, actor, e, t, rng); err != nil {
+					return nil, fmt.Errorf("episode %d, row %d: %w", number, t, err)
+				}
+			}
+			if p.floats = append(p.floats, a.Floats...); p.size == 0 {
+				if p.choices = append(p.choices, [2]int32{int32(a.Index), int32(a.Location)}); t < e.Len() {
+					p.taken[a.Index]++
+				}
+			}
+		}
+		number++
+	}
+	return p, nil
+}

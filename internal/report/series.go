@@ -1,0 +1,105 @@
+package report
+
+import (
+	"fmt"
+	"html/template"
+	"image/color"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+)
+
+// palette tells up to eight series apart, on the light and the dark background.
+var palette = []color.NRGBA{
+	afterColor, {0x3b, 0x82, 0xc4, 0xff}, {0x3f, 0x9d, 0x6b, 0xff}, {0xa2, 0x62, 0xc2, 0xff},
+	{0xd1, 0x4a, 0x5a, 0xff}, {0xb8, 0xa0, 0x1e, 0xff}, {0x2a, 0xb0, 0xb8, 0xff}, beforeColor,
+}
+
+// swatch is the style of the key to a series.
+func swatch(i int) template.CSS {
+	c := palette[i%len(palette)]
+	return template.CSS(fmt.Sprintf("background: #%02x%02x%02x", c.R, c.G, c.B))
+}
+
+// drawer makes the small plots of a page, and keeps the first error.
+type drawer struct{ err error }
+
+// half draws a plot of half the page's width, with both axes named.
+func (d *drawer) half(across, up string, add func(*plot.Plot)) template.HTML {
+	return d.draw(plotWidth/2-10, across, up, add)
+}
+
+func (d *drawer) draw(width vg.Length, across, up string, add func(*plot.Plot)) template.HTML {
+	p := newPlot()
+	p.Add(grid(false, true))
+	add(p)
+	frameAxis(&p.X, 5)
+	frameAxis(&p.Y, 5)
+	p.X.Label.Text, p.Y.Label.Text = across, up
+	svg, err := inlineAt(p, width, 190, up+", by "+across)
+	if d.err == nil {
+		d.err = err
+	}
+	return svg
+}
+
+// pairs makes points of two lists, within what a plot can draw.
+func pairs(xs, ys []float64) plotter.XYs {
+	points := make(plotter.XYs, len(xs))
+	for i := range points {
+		points[i] = plotter.XY{X: xs[i], Y: ys[i]}
+		bound(&points[i].X, &points[i].Y)
+	}
+	return points
+}
+
+// histogram outlines the percentage of the values in each of some bins from low to high.
+func histogram(values []float64, low, high float64, c color.NRGBA) *plotter.Line {
+	const bins = 24
+	if high <= low {
+		low, high = low-max(math.Abs(low), 1)/2, high+max(math.Abs(high), 1)/2
+	}
+	width := (high - low) / bins
+	points := make(plotter.XYs, bins+1)
+	for i := range points {
+		points[i].X = low + float64(i)*width
+	}
+	for _, v := range values {
+		points[max(min(int((v-low)/width), bins-1), 0)].Y += 100 / float64(len(values))
+	}
+	outline := line(slices.Insert(points, 0, plotter.XY{X: low}), c, 1.2)
+	outline.StepStyle, outline.FillColor = plotter.PostStep, faded(c, 0x50)
+	return outline
+}
+
+// withSpread writes the mean of some seeds' results, and their standard deviation.
+func withSpread(values []float64) string {
+	mean, deviation := stat.MeanStdDev(values, nil)
+	if len(values) < 2 || math.Abs(mean) >= 1000 {
+		return Number(mean)
+	}
+	return fmt.Sprintf("%.3f ± %.3f", mean, deviation)
+}
+
+// aligned pads the cells of a table for a terminal, and leaves the last column as it is.
+func aligned(rows [][]string) []string {
+	lines := make([]string, len(rows))
+	for column := range rows[0] {
+		width := 0
+		for _, row := range rows {
+			width = max(width, len([]rune(Plain(row[column]))))
+		}
+		for i, row := range rows {
+			if column < len(row)-1 {
+				lines[i] += fmt.Sprintf("%-*s", width+2, Plain(row[column]))
+			} else {
+				lines[i] += Plain(row[column])
+			}
+		}
+	}
+	return lines
+}
