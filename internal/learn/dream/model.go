@@ -14,9 +14,6 @@ import (
 // ModelName is that of the WorldModel algorithm.
 const ModelName = "world-model"
 
-// ModelName is that of the WorldModel algorithm.
-const ModelName = "world-model"
-
 // WorldModel returns the algorithm that fits a world model, and its settings.
 func WorldModel() *learn.Algorithm {
 	a := &learn.Algorithm{
