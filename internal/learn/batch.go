@@ -51,8 +51,8 @@ type Batch struct {
 // Output is a network's encoding of a batch. Terms that ask for the same share one forward pass.
 type Output struct {
 	model.Features
-	key         outputKey
-	q, logProbs nn.Var
+	key                     outputKey
+	q, logProbs, atomLogits nn.Var
 	// taken is the value of the batch's actions, and takenFeatures the layer that gave it.
 	taken, takenFeatures nn.Var
 }
@@ -65,10 +65,22 @@ type outputKey struct {
 
 // Q has the value of each column.
 func (o *Output) Q() nn.Var {
-	if !o.q.Valid() {
+	switch {
+	case o.q.Valid():
+	case o.key.net.Arch.Head == model.Distributional:
+		o.q = o.Means(o.AtomLogits())
+	default:
 		o.q = o.Features.Q()
 	}
 	return o.q
+}
+
+// AtomLogits has a row of logits for each column of each state.
+func (o *Output) AtomLogits() nn.Var {
+	if !o.atomLogits.Valid() {
+		o.atomLogits = o.Features.AtomLogits()
+	}
+	return o.atomLogits
 }
 
 // LogProbs has the policy's log-probability of each column.

@@ -61,12 +61,12 @@ func crossEntropy(q, target *model.Network) learn.Term {
 
 // distribution has the log-probabilities of the atoms of one column in each row.
 func distribution(b *learn.Batch, out *learn.Output, columns []int32) nn.Var {
-	atoms, rows := out.Atoms(), b.Tape.Ints(len(columns))
+	atoms, rows := out.AtomLogits(), b.Tape.Ints(len(columns))
 	width := atoms.Rows() / len(columns)
 	for i, column := range columns {
 		rows[i] = int32(i*width) + column
 	}
-	return atoms.Gather(rows)
+	return atoms.Gather(rows).LogSoftmax(nil)
 }
 
 // project is equation 7: each atom z moves to r + γz, and shares its probability between its two new neighbours.

@@ -119,16 +119,20 @@ func (f Features) Q() nn.Var {
 	if f.net.Arch.Head != Distributional {
 		return f.outputs(1)
 	}
-	atoms := f.net.Arch.Atoms
-	support := f.State.Tape().Const(atoms, 1, f.net.support)
-	return f.outputs(atoms).Reshape(-1, atoms).Softmax(nil).MatMul(support).Reshape(f.batch.Rows, -1)
+	return f.Means(f.AtomLogits())
 }
 
-// Atoms gives a Distributional head's log-probability of each return in Support.
+// AtomLogits gives a Distributional head's logit of each return in Support.
 // Row i·Width + column is for that action in row i of the batch.
-func (f Features) Atoms() nn.Var {
+func (f Features) AtomLogits() nn.Var {
 	atoms := f.net.Arch.Atoms
-	return f.outputs(atoms).Reshape(-1, atoms).LogSoftmax(nil)
+	return f.outputs(atoms).Reshape(-1, atoms)
+}
+
+// Means is Q, given the AtomLogits.
+func (f Features) Means(logits nn.Var) nn.Var {
+	support := logits.Tape().Const(logits.Cols(), 1, f.net.support)
+	return logits.Softmax(nil).MatMul(support).Reshape(f.batch.Rows, -1)
 }
 
 // Scores is LogProbs or Q, whichever a discrete head has.
