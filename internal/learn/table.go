@@ -17,7 +17,7 @@ func sharedSettings() []Setting {
 		Int("envs", 1, 1, 1024, "environments that are stepped side by side"),
 		Sizes("hidden", "128,128", "widths of the hidden layers", For(Images, "128")).Inherited(),
 		Word("activation", []string{"relu", "tanh"}, "function after each hidden layer: relu or tanh").Inherited(),
-		Int("graph-rounds", 3, 1, 16, "rounds of message passing over a graph").Inherited(),
+		Int("graph-rounds", 5, 1, 16, "rounds of message passing over a graph").Inherited(),
 		Int("graph-width", 32, 1, 1024, "features of a graph's node, and of a site").Inherited(),
 		Word("scaling", []string{"auto", "log", "none"}, "how observations are scaled: log takes the logarithm of counts, auto also standardizes, none does neither").Inherited(),
 		Float("reward-scale", 1, 1/huge, huge, "multiplies rewards").Inherited(),

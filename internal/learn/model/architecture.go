@@ -51,6 +51,8 @@ type Architecture struct {
 
 	// Rounds is the number of times that messages pass along a graph's edges.
 	Rounds int `json:"rounds,omitempty"`
+	// EdgeStates updates the edges in each round, as well as the nodes and the globals.
+	EdgeStates bool `json:"edge_states,omitempty"`
 	// GraphWidth is the size of the state of a node, and of a site.
 	GraphWidth int `json:"graph_width,omitempty"`
 	// TextBuckets is the number of embeddings that the texts of nodes are hashed to. With 0 they are not read.
@@ -90,7 +92,7 @@ func DefaultArchitecture(spaces *Spaces, head Head) Architecture {
 		a.GraphWidth = 32
 	}
 	if spaces.HasGraph() {
-		a.Rounds = 3
+		a.Rounds, a.EdgeStates = 5, true
 		// Where a few types say little, as in ProGraML, the text has the operation.
 		if len(spaces.graph.Space.Graph.NodeTypes) < 8 {
 			a.TextBuckets = 256

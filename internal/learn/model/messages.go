@@ -27,6 +27,7 @@ type itemEncoder struct {
 // round is one passing of messages.
 type round struct {
 	forth, backwards, broadcast, update, gather *nn.Linear
+	edges                                       *nn.Linear // nil without EdgeStates
 	norm                                        *nn.LayerNorm
 }
 
@@ -62,6 +63,9 @@ func newGraphEncoder(b *builder, space *env.GraphSpace, arch *Architecture) *gra
 			gather:    b.linear(name+"gather", 2*w, w, nn.ReLU, 0.5),
 			norm:      nn.NewLayerNorm(b.params, name+"norm", w),
 		})
+		if arch.EdgeStates {
+			g.rounds[i].edges = b.linear(name+"edges", w, w, nn.Identity, 0.25)
+		}
 	}
 	return g
 }
@@ -94,10 +98,15 @@ func (g *graphEncoder) forward(t *nn.Tape, b *graphBatch, graphs int) (nodes, po
 	global := g.globals.Forward(join(given, t.Const(graphs, 2, b.sizes)))
 
 	for _, r := range g.rounds {
+		asSource, asTarget, whole := r.forth.Forward(nodes), r.backwards.Forward(nodes), r.broadcast.Forward(global).Gather(b.nodeRows)
+		if r.edges != nil {
+			// An edge reads its two ends, the globals and itself.
+			change := r.edges.Forward(asSource.Add(whole).Gather(b.from).Add(asTarget.Gather(b.to)).Add(forth).ReLU())
+			forth, backwards = forth.Add(change), backwards.Add(change)
+		}
 		// Sums let a node count its neighbours, and the norm keeps a hub's state in range.
-		received := r.forth.Forward(nodes).Messages(forth, b.from, b.to, count)
-		returned := r.backwards.Forward(nodes).Messages(backwards, b.to, b.from, count)
-		change := r.update.Forward(t.Concat(nodes, received, returned)).Add(r.broadcast.Forward(global).Gather(b.nodeRows))
+		received, returned := asSource.Messages(forth, b.from, b.to, count), asTarget.Messages(backwards, b.to, b.from, count)
+		change := r.update.Forward(t.Concat(nodes, received, returned)).Add(whole)
 		nodes = r.norm.Forward(nodes.Add(change.ReLU()))
 		global = global.Add(r.gather.Forward(t.Concat(global, nodes.SegmentMean(b.nodeRows, graphs))))
 	}
