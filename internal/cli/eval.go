@@ -29,7 +29,10 @@ none that training plays.`,
 			return a.play(cmd, &p, "env", "episodes")
 		},
 	}
-	groupFlags(cmd, flagGroup{"Flags", p.episodeFlags}, p.where.group(true), flagGroup{"Flags for the policy", p.policyFlags})
+	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
+		p.episodeFlags(f)
+		f.StringVar(&p.Recipes, "recipes", "", "save in this `FOLDER` the moves up to each episode's best state, for optimize --recipe")
+	}}, p.where.group(true), flagGroup{"Flags for the policy", p.policyFlags})
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,6 +63,24 @@ type Evaluation struct {
 	Lengths []int     `json:"lengths"`
 	Tasks   []string  `json:"tasks"`
 	Seeds   []uint64  `json:"seeds"`
+	// Recipes is empty unless they were asked for.
+	Recipes []EpisodeRecipe `json:"recipes,omitempty"`
+}
+
+// EpisodeRecipe is a file with the moves from an episode's Start to its Best state.
+type EpisodeRecipe struct {
+	Path  string  `json:"path"`
+	Start Reached `json:"start"`
+	Best  Reached `json:"best"`
+	End   Reached `json:"end"`
+}
+
+// Reached is a state of an episode. Evaluations counts the Steps that led to another state or failed.
+type Reached struct {
+	Steps       int                `json:"steps"`
+	Evaluations int                `json:"evaluations"`
+	Return      float64            `json:"return"`
+	Metrics     map[string]float64 `json:"metrics,omitempty"`
 }
 
 // Quality places a dataset between random actions and a teacher at its best.
@@ -141,6 +160,10 @@ func (r *Evaluation) WriteSummary(w io.Writer) error {
 	headline, lines := played+"   "+mean+" over "+episodes, []string{}
 	if r.Dataset != "" {
 		headline, lines = played+" → "+r.Dataset+"   "+episodes+", "+counted(r.Steps, "step"), []string{mean}
+	}
+	if len(r.Recipes) > 0 {
+		lines = append(lines, fmt.Sprintf("%s in %s, each up to its episode's best state, for `burnish optimize --recipe`",
+			counted(len(r.Recipes), "recipe"), filepath.Dir(r.Recipes[0].Path)))
 	}
 	if q := r.Quality; q != nil {
 		lines = append(lines, fmt.Sprintf("normalized score %s, from 0 for random actions (%s) to 100 for the teacher's best (%s, at step %s)",

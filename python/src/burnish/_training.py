@@ -140,11 +140,13 @@ def evaluate(
     seed: int = 0,
     threads: int | None = None,
     onnx_actions: Literal["clip", "scale"] | None = None,
+    recipes: StrPath | None = None,
     progress: Follow = None,
 ) -> Evaluation:
     """Does what `burnish eval` does, with a Policy, its file, an ONNX actor's, or "random".
 
     By default the best action is taken, but in LLVM's endless episodes one is sampled.
+    `recipes` names a folder for the moves up to each episode's best state.
     Ctrl-C returns the finished episodes, with `interrupted` set.
     """
     flags = _command.flags(
@@ -159,6 +161,7 @@ def evaluate(
         seed=seed,
         threads=threads,
         onnx_actions=onnx_actions or _onnx_actions(policy),
+        recipes=recipes,
     )
     with tempfile.TemporaryDirectory(prefix="burnish-python-") as folder:
         operands = [_command.text(_policy_file(policy, folder))]
