@@ -44,7 +44,7 @@ func (r *Training) WriteHTML(w io.Writer) (err error) {
 		Training: r, Subject: r.subject(), Verdict: r.verdict(), Time: Elapsed(r.Seconds),
 		Files: r.files(), OptionList: r.options(), TaskList: firstFew(r.Tasks, 30), Cards: r.cards(),
 	}
-	for _, remark := range slices.Concat([]string{r.Reason, r.bestLine()}, r.Trust.lines(r.Policy), r.Notes) {
+	for _, remark := range slices.Concat([]string{r.Reason, r.bestLine()}, r.worldLines(), r.Trust.lines(r.Policy), r.Notes) {
 		if remark != "" {
 			p.Remarks = append(p.Remarks, strings.ReplaceAll(remark, "`", ""))
 		}
