@@ -8,7 +8,7 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
-.PHONY: bench-xflowrl examples bench-python soak-python
+.PHONY: bench-xflowrl examples bench-offline bench-python soak-python
 .PHONY: test-python test-compat test-gym-versions wheel test-install
 
 build:
@@ -91,6 +91,7 @@ lint-python: .venv/installed
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any --no-warn-return-any bench/exporters/networks.py
 	.venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --no-warn-return-any --no-warn-unused-ignores bench/learn/nn
 	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/learn/online
+	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/offline
 	MYPYPATH=bench/size:bench/onnx .venv/bin/mypy --config-file bench/pyproject.toml bench/xflowrl
 	MYPYPATH=bench/size:python/compat/src .venv/bin/mypy --ignore-missing-imports --follow-imports=silent bench/python examples
 
