@@ -55,13 +55,13 @@ type Options struct {
 	// Evals limits the number of candidates that the search evaluates. With no
 	// Budget it is the only limit, and with Seed fixes the bytes of an object.
 	Evals int
-	// Search is "greedy", "backtracking" or "beam", and for an object also "staged".
+	// Search is "greedy", "backtracking", "beam" or "plan", and for an object also "staged".
 	// Empty means greedy for a model and staged for an object.
 	Search string
 	// Seed fixes a model's random inputs, and a search's random choices.
 	Seed uint64
 	// Policy is the file of a trained policy, which orders and prunes the search's
-	// moves. Empty or "none" means plain search.
+	// moves, or for "plan" of a world model. Empty or "none" means plain search.
 	Policy string
 
 	// Record puts every move that the search tries in the user's store of episodes,

@@ -11,9 +11,9 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
-// prepareLearning makes the trace and the guide that the options ask for. It loads no model.
+// prepareLearning makes the trace, and the guide or the world, that the options ask for. It loads no model.
 func (r *modelRun) prepareLearning() error {
-	if err := r.loadPolicy(); err != nil || !r.Record && r.policy == nil {
+	if err := r.loadPolicy(); err != nil || !r.Record && r.policy == nil && r.Search != search.Planned {
 		return err
 	}
 	lens, err := search.NewLens(modelenv.Name, modelenv.Config(), modelenv.AsEnv, modelenv.RewardScale)
@@ -23,7 +23,9 @@ func (r *modelRun) prepareLearning() error {
 	if r.Record {
 		r.trace = &search.Trace{Lens: lens}
 	}
-	if r.policy != nil {
+	if r.Search == search.Planned {
+		r.world, err = r.policy.World(lens)
+	} else if r.policy != nil {
 		r.guide, err = r.policy.Guide(lens)
 	}
 	return err

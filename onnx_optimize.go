@@ -128,7 +128,7 @@ func (r *modelRun) search() (best *onnx.State, earlier [][]target.Move, err erro
 		return nil, nil, err
 	}
 	found, err := search.Run(r.caller, r.model.Baseline(), search.Options{
-		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals, Guide: r.guide, Trace: r.trace,
+		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals, Guide: r.guide, World: r.world, Trace: r.trace,
 		Progress: func(p search.Point) {
 			r.status.Evals, r.status.Estimate = p.Evals, start.Objective/p.Best
 			r.stage("searching")

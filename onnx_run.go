@@ -23,10 +23,11 @@ type modelRun struct {
 	trace *search.Trace
 	found *search.Result
 	guide search.Guide
+	world search.World
 }
 
 func newModelRun(ctx context.Context, command string, options Options) (*modelRun, error) {
-	r, err := newRun(ctx, options, DefaultONNXBudget, search.Names())
+	r, err := newRun(ctx, options, DefaultONNXBudget, append(search.Names(), search.Planned))
 	return &modelRun{
 		run: r, clock: schedule{began: r.began, budget: r.Budget},
 		evidence: report.Speed{Run: report.Run{Command: command, Target: onnxTarget, Version: report.Version()}, Speedup: 1},

@@ -106,6 +106,7 @@ var stopReasons = map[search.Stop]string{
 
 func searchEvidence(name string, found *search.Result) *report.Search {
 	s := &report.Search{Name: name, Evals: found.Evals, Stopped: stopReasons[found.Stop]}
+	s.Sequences, s.Split = found.Planning.Sequences, found.Planning.Split
 	for _, p := range found.Curve {
 		s.Seconds = p.Elapsed.Seconds()
 		s.Curve = append(s.Curve, report.Point{Eval: p.Evals, Seconds: s.Seconds, Cost: p.Best / found.Start.Objective, Move: p.Move.Name})

@@ -60,6 +60,9 @@ type Search struct {
 	Seconds float64 `json:"seconds"`
 	// Stopped completes "stopped because": "the budget was spent".
 	Stopped string `json:"stopped"`
+	// Sequences counts those of several moves that were measured as one, and Split those that then disappointed.
+	Sequences int `json:"sequences,omitempty"`
+	Split     int `json:"split,omitempty"`
 	// Curve has a point for the start, each new best and the end.
 	Curve []Point `json:"curve,omitempty"`
 }
@@ -91,7 +94,11 @@ func (s *Search) sentence() string {
 	if s == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, count(s.Evals, "candidate"), duration(s.Seconds), s.Stopped)
+	line := fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, count(s.Evals, "candidate"), duration(s.Seconds), s.Stopped)
+	if s.Sequences > 0 {
+		line += fmt.Sprintf("; it tried %s of moves and split %d", count(s.Sequences, "sequence"), s.Split)
+	}
+	return line
 }
 
 func (r *Run) notes() (notes []string) {

@@ -50,9 +50,6 @@ type standing struct{ rated, pruned, tried, restored bool }
 // rate asks the guide. Where it fails, all moves are unknown.
 func (r *run) rate(ctx context.Context, state target.State, moves []target.Move) []float64 {
 	a := &r.advice
-	if a.moves == nil {
-		a.moves = map[target.Move]standing{}
-	}
 	var scores []float64
 	if a.err == nil && len(moves) > 0 {
 		var err error
@@ -67,11 +64,18 @@ func (r *run) rate(ctx context.Context, state target.State, moves []target.Move)
 		return scores
 	}
 	for i, m := range moves {
-		s := a.moves[m]
-		s.rated = s.rated || !math.IsNaN(scores[i])
-		a.moves[m] = s
+		a.noteOffered(m, scores[i])
 	}
 	return scores
+}
+
+func (a *advice) noteOffered(m target.Move, score float64) {
+	if a.moves == nil {
+		a.moves = map[target.Move]standing{}
+	}
+	s := a.moves[m]
+	s.rated = s.rated || !math.IsNaN(score)
+	a.moves[m] = s
 }
 
 // sort orders the moves that have a score among themselves, and leaves the others

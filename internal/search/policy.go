@@ -70,20 +70,29 @@ func (p *Policy) Agent(spec *env.Spec) (*policy.Agent, string, error) {
 
 // Guide makes the policy a guide among the states that a lens shows. It is for one search at a time.
 func (p *Policy) Guide(lens *Lens) (Guide, error) {
+	agent, own, err := p.bind(lens)
+	if err != nil {
+		return nil, err
+	}
+	return &policyGuide{agent: agent, lens: own}, nil
+}
+
+// bind returns an agent for a lens's environment, and a lens that shows the observation that it reads.
+func (p *Policy) bind(lens *Lens) (*policy.Agent, *Lens, error) {
 	if !p.Knows(lens.config.Actions) {
 		origin := "its training data"
 		if p.Env != "" {
 			origin = fmt.Sprintf("%q", p.Env)
 		}
-		return nil, fault.Inputf("%s: the policy is for another target: it has the actions of %s, and this input needs those of %s; train one with `--env %s`, or give --policy none", p.Path, origin, lens.Env, lens.Env)
+		return nil, nil, fault.Inputf("%s: the policy is for another target: it has the actions of %s, and this input needs those of %s; train one with `--env %s`, or give --policy none", p.Path, origin, lens.Env, lens.Env)
 	}
 	agent, observation, err := p.Agent(lens.Spec)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	own := *lens
 	own.config.Observation = observation
-	return &policyGuide{agent: agent, lens: &own}, nil
+	return agent, &own, nil
 }
 
 // policyGuide remembers one state, which a staged search asks about for each batch.

@@ -20,7 +20,7 @@ const DefaultMinGain = 0.003
 
 // Options holds a search's algorithm and limits.
 type Options struct {
-	// Algorithm is one of Names. Empty means the first.
+	// Algorithm is one of Names, or Planned. Empty means the first of Names.
 	Algorithm string
 	// Deadline ends the search, even in the middle of an evaluation. Zero means none.
 	Deadline time.Time
@@ -34,6 +34,8 @@ type Options struct {
 	Plan *Plan
 	// Guide, if set, orders and prunes the moves.
 	Guide Guide
+	// World is what the planned search looks ahead in. No other uses it.
+	World World
 	// Trace, if set, is filled with all that the search tries.
 	Trace *Trace
 	// Progress, if set, is called after each evaluation and each new best.
@@ -51,7 +53,7 @@ const (
 	Interrupted Stop = "interrupted"
 )
 
-// Step is a move and the cost after it.
+// Step is a move and the cost after it, which has no Objective if it was never measured.
 type Step struct {
 	Move target.Move
 	Cost target.Cost
@@ -98,8 +100,9 @@ type Result struct {
 	Evals    int
 	Failures []Failure
 	Stop     Stop
-	// Guidance is zero when there was no Guide.
+	// Guidance is zero when there was no Guide and no World.
 	Guidance Guidance
+	Planning Planning
 }
 
 type algorithm struct {
@@ -109,7 +112,7 @@ type algorithm struct {
 
 var algorithms = []algorithm{{"greedy", greedy}, {"backtracking", backtracking}, {"beam", beam}}
 
-// Names lists the algorithms, the default first.
+// Names lists the algorithms that need no Plan and no World, the default first.
 func Names() []string {
 	var names []string
 	for _, a := range algorithms {
@@ -118,16 +121,26 @@ func Names() []string {
 	return names
 }
 
+func (o Options) algorithm() (func(*run), error) {
+	switch i := slices.Index(Names(), cmp.Or(o.Algorithm, algorithms[0].name)); {
+	case o.Plan != nil:
+		return staged, nil
+	case o.Algorithm == Planned && o.World != nil:
+		return planned, nil
+	case o.Algorithm == Planned:
+		return nil, errors.New("the planned search needs a world model")
+	case i >= 0:
+		return algorithms[i].run, nil
+	}
+	return nil, fmt.Errorf("there is no search %q: choose one of %s", o.Algorithm, strings.Join(Names(), ", "))
+}
+
 // Run searches from a state. It fails only if the algorithm is unknown or the
 // start has no cost: when ctx ends later, it returns the best so far.
 func Run(ctx context.Context, start target.State, options Options) (*Result, error) {
-	algorithm := staged
-	if options.Plan == nil {
-		i := slices.Index(Names(), cmp.Or(options.Algorithm, algorithms[0].name))
-		if i < 0 {
-			return nil, fmt.Errorf("there is no search %q: choose one of %s", options.Algorithm, strings.Join(Names(), ", "))
-		}
-		algorithm = algorithms[i].run
+	algorithm, err := options.algorithm()
+	if err != nil {
+		return nil, err
 	}
 	options.Parallelism = max(options.Parallelism, 1)
 	options.MinGain = cmp.Or(max(options.MinGain, 0), DefaultMinGain)

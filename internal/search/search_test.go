@@ -15,7 +15,7 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
-// option is a move of a toy world. Taking one uses up its name at its site.
+// option is a move of a toy game. Taking one uses up its name at its site.
 type option struct {
 	move   target.Move
 	change float64
@@ -31,7 +31,7 @@ func opt(name string, change float64) option {
 	return option{move: target.Move{Name: name}, change: change}
 }
 
-type world struct {
+type game struct {
 	options []option
 	costs   atomic.Int64
 	onCost  func(context.Context, int64) error
@@ -39,11 +39,11 @@ type world struct {
 
 // toy costs 100 plus the changes of the options that it has taken.
 type toy struct {
-	*world
+	*game
 	taken []int
 }
 
-func start(options ...option) toy { return toy{world: &world{options: options}} }
+func start(options ...option) toy { return toy{game: &game{options: options}} }
 
 func (s toy) has(name string) bool {
 	return slices.ContainsFunc(s.taken, func(i int) bool { return s.options[i].move.Name == name })
@@ -74,7 +74,7 @@ func (s toy) Apply(_ context.Context, move target.Move) (target.State, error) {
 	if s.options[i].broken {
 		return nil, errors.New("broken")
 	}
-	return toy{s.world, slices.Sorted(slices.Values(append(slices.Clone(s.taken), i)))}, nil
+	return toy{s.game, slices.Sorted(slices.Values(append(slices.Clone(s.taken), i)))}, nil
 }
 
 func (s toy) Cost(ctx context.Context) (target.Cost, error) {

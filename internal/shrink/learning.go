@@ -15,9 +15,9 @@ func CheckPolicy(p *search.Policy) error {
 	return (&run{Options: Options{Policy: p}}).prepareLearning()
 }
 
-// prepareLearning makes the trace and the guide that the options ask for. It compiles nothing.
+// prepareLearning makes the trace, and the guide or the world, that the options ask for. It compiles nothing.
 func (r *run) prepareLearning() error {
-	if r.Record == nil && r.Policy == nil {
+	if r.Record == nil && r.Policy == nil && r.Search != search.Planned {
 		return nil
 	}
 	lens, err := search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
@@ -27,7 +27,9 @@ func (r *run) prepareLearning() error {
 	if r.Record != nil {
 		r.trace = &search.Trace{Lens: lens}
 	}
-	if r.Policy != nil && r.Policy.Knows(passes.Names()) {
+	if r.Search == search.Planned {
+		r.world, err = r.Policy.World(lens)
+	} else if r.Policy != nil && r.Policy.Knows(passes.Names()) {
 		r.guide, err = r.newPassGuide()
 	} else if r.Policy != nil {
 		r.guide, err = r.Policy.Guide(lens)

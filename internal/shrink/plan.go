@@ -29,7 +29,7 @@ func (r *run) search(ctx context.Context, start []target.Move) (*search.Result, 
 	}
 	options := search.Options{
 		Algorithm: r.Search, Evals: r.Evals, Parallelism: fixedWidth, MinGain: 0.5 / before.Objective,
-		Guide: r.guide, Trace: r.trace,
+		Guide: r.guide, World: r.world, Trace: r.trace,
 		Progress: func(p search.Point) {
 			r.progress(Progress{Stage: "searching", Evals: p.Evals, Ratio: p.Best / before.Objective})
 		},

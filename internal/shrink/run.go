@@ -31,7 +31,9 @@ func Rebuild(ctx context.Context, o size.Options, moves []target.Move, fingerpri
 }
 
 // Searches lists the names that Options.Search takes, the default first.
-func Searches() []string { return append([]string{search.Staged}, search.Names()...) }
+func Searches() []string {
+	return slices.Concat([]string{search.Staged}, search.Names(), []string{search.Planned})
+}
 
 // Run compiles the baseline, searches, and returns the smallest object that passes
 // the checks. A compile error matches fault.ErrInput and wraps a *toolchain.ExitError.
@@ -73,6 +75,7 @@ type run struct {
 	// trace is nil unless the search is to be recorded.
 	trace *search.Trace
 	guide search.Guide
+	world search.World
 	// checkTime is how long the user's check takes.
 	checkTime time.Duration
 }

@@ -66,7 +66,7 @@ def optimize(
     *,
     budget: float | str | None = None,
     evals: int | None = None,
-    search: Literal["greedy", "backtracking", "beam", "staged"] | None = None,
+    search: Literal["greedy", "backtracking", "beam", "plan", "staged"] | None = None,
     policy: StrPath | None = None,
     seed: int = 0,
     recipe: StrPath | None = None,
