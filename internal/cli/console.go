@@ -16,6 +16,7 @@ import (
 
 	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+	"github.com/burnish-rl/burnish/internal/onnx/rulefile"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -62,9 +63,10 @@ func (c *console) relay(text string) {
 // colour matches the escape sequences that set the colour of text.
 var colour = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
 
-// fail prints the message of an error: one line, unless it quotes a program that failed.
+// fail prints the message of an error: one line, unless it quotes a program that failed or lists rules.
 func (c *console) fail(message string, err error) {
-	if _, quotes := errors.AsType[*toolchain.ExitError](err); quotes {
+	_, lists := errors.AsType[*rulefile.RefusedError](err)
+	if _, quotes := errors.AsType[*toolchain.ExitError](err); quotes || lists {
 		c.relay("burnish: " + message)
 	} else {
 		c.say(message)

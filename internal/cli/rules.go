@@ -8,8 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/onnx"
 	"github.com/burnish-rl/burnish/internal/onnx/listing"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rulefile"
 	"github.com/burnish-rl/burnish/internal/onnx/rules"
 )
 
@@ -24,11 +26,11 @@ type ruleEntry struct {
 	draw func(context.Context) (*listing.Example, error)
 }
 
-func ruleEntries() (entries []ruleEntry) {
+func ruleEntries(own ...rewrite.Rule) (entries []ruleEntry) {
 	for _, b := range listing.BuiltIns {
 		entries = append(entries, ruleEntry{Name: b.Name, Class: rewrite.Exact.String(), Doc: b.Doc, draw: b.Example})
 	}
-	for _, rule := range rules.All() {
+	for _, rule := range append(rules.All(), own...) {
 		entries = append(entries, ruleEntry{
 			Name: rule.Name, Class: rule.Class.String(), Doc: rule.Doc, Pattern: rule.Pattern.String(), Args: rule.Args,
 			draw: func(ctx context.Context) (*listing.Example, error) { return listing.Of(ctx, rule) },
@@ -39,6 +41,7 @@ func ruleEntries() (entries []ruleEntry) {
 
 func (a *app) rules() *cobra.Command {
 	var examples bool
+	var files []string
 	cmd := &cobra.Command{
 		Use:   "rules [NAME]",
 		Short: "List the rewrite rules, or show one with its example",
@@ -50,7 +53,11 @@ func (a *app) rules() *cobra.Command {
   hardware   the same, unless you give --portable`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			entries := ruleEntries()
+			own, err := onnx.UsersRules(cmd.Context(), rules.All(), files, rulefile.Options{Progress: a.console.followCount("verifying", "rules")})
+			if a.console.endBar(); err != nil {
+				return err
+			}
+			entries := ruleEntries(own...)
 			if len(args) == 1 {
 				examples = true
 				entries = slices.DeleteFunc(entries, func(e ruleEntry) bool { return e.Name != args[0] })
@@ -59,7 +66,6 @@ func (a *app) rules() *cobra.Command {
 				}
 			}
 			for i := 0; examples && i < len(entries); i++ {
-				var err error
 				if entries[i].Example, err = entries[i].draw(cmd.Context()); err != nil {
 					return err
 				}
@@ -76,6 +82,8 @@ func (a *app) rules() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&examples, "examples", false, "show each rule's example, before and after")
+	cmd.Flags().StringArrayVar(&files, "rules", nil, "verify your own rules in `FILE`, and list them last; repeatable")
+	cmd.AddCommand(a.rulesVerify())
 	return cmd
 }
 

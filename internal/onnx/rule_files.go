@@ -13,13 +13,22 @@ import (
 // NoOp is the name of the action that ends an episode, which no rule may have.
 const NoOp = "no-op"
 
+// ShippedRules returns the written rules, with or without the generated ones.
+func ShippedRules(generated bool) []rewrite.Rule {
+	if generated {
+		return rules.All()
+	}
+	return rules.Written()
+}
+
 // VerifyRules reads and verifies a user's rule files. The entries say which rules are refused.
 func VerifyRules(ctx context.Context, paths []string, o rulefile.Options) ([]rulefile.Entry, error) {
 	entries, err := rulefile.Read(paths...)
 	if err != nil || len(entries) == 0 {
 		return nil, err
 	}
-	o.Taken = map[string]string{rewrite.InlineFunctions: "", rewrite.RemoveUnused: "", CleanUp.Name: "", NoOp: ""}
+	// `burnish rules NAME` could not show a rule that has the name of a command.
+	o.Taken = map[string]string{rewrite.InlineFunctions: "", rewrite.RemoveUnused: "", CleanUp.Name: "", NoOp: "", "verify": "", "generate": ""}
 	for _, r := range rules.Written() {
 		o.Taken[r.Name] = ""
 	}

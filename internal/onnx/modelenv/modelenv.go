@@ -8,11 +8,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"strings"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rulefile"
 	"github.com/burnish-rl/burnish/internal/onnx/rules"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -40,20 +42,29 @@ func Entry() env.Entry {
 			{Name: "threads", Default: "1", Help: "ONNX Runtime's threads within an operator"},
 			{Name: "portable", Default: "false", Help: "leave out the rules whose benefit depends on the hardware"},
 			{Name: "generated", Default: "true", Help: "offer the generated rules besides the written ones"},
+			{Name: "rules", Help: "files of your own rules, with semicolons between; they are verified first"},
 			{Name: "cache", Default: "true", Help: "keep the costs of states between runs"},
 			{Name: "keep-open", Default: "32", Help: "the number of unused models that stay loaded, each with a worker process"},
 			{Name: "worker", Help: "a burnish binary for the workers to run, in place of this program"},
 		},
-		New: func(_ context.Context, o env.Options) (env.Env, error) {
-			switch generated, err := o.Bool("generated"); {
-			case err != nil:
+		New: func(ctx context.Context, o env.Options) (env.Env, error) {
+			generated, err := o.Bool("generated")
+			if err != nil {
 				return nil, err
-			case !generated:
-				return build(o, rules.Written())
 			}
-			return build(o, rules.All())
+			table := onnx.ShippedRules(generated)
+			own, err := onnx.UsersRules(ctx, table, RuleFiles(o["rules"]), rulefile.Options{Binary: o["worker"]})
+			if err != nil {
+				return nil, err
+			}
+			return build(o, append(table, own...))
 		},
 	}
+}
+
+// RuleFiles lists the files that the option rules names.
+func RuleFiles(option string) []string {
+	return strings.FieldsFunc(option, func(r rune) bool { return r == ';' })
 }
 
 // settings are the options that are not text.
@@ -134,19 +145,20 @@ func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
 
 func (s settings) config(table []rewrite.Rule) target.EnvConfig {
 	return target.EnvConfig{
-		Actions: actions(table, s.portable), Locations: s.locations, Stop: "no-op", IllegalReward: s.illegalReward, MaskFailed: true,
+		Actions: actions(table, s.portable), Locations: s.locations, Stop: onnx.NoOp, IllegalReward: s.illegalReward, MaskFailed: true,
 		Observations: onnx.Observations(), Rewards: rewards(s.alpha, s.beta), Metrics: true,
 	}
 }
 
-// Config gives the spaces and rewards that the environment has by default, and no Load.
-func Config() target.EnvConfig {
+// Config gives the spaces and rewards that the environment has by default,
+// with an action for each of a user's own rules, and no Load.
+func Config(own ...rewrite.Rule) target.EnvConfig {
 	o := env.Options{}
 	for _, option := range Entry().Options {
 		o[option.Name] = option.Default
 	}
 	s, _ := parse(o) // the defaults are valid
-	config := s.config(rules.All())
+	config := s.config(append(rules.All(), own...))
 	config.Observation, config.Reward = o["observation"], o["reward"]
 	return config
 }

@@ -107,7 +107,12 @@ func Parse(name string, text []byte) ([]Entry, error) {
 // maxReported keeps the error for a file of something else within a few screens.
 const maxReported = 50
 
-// Refusal returns an input error that lists the refused entries, or nil if there are none.
+// RefusedError is an input error whose text has a line or more for each refused rule.
+type RefusedError struct{ error }
+
+func (e *RefusedError) Unwrap() error { return e.error }
+
+// Refusal returns a RefusedError for the refused entries, or nil if there are none.
 func Refusal(entries []Entry) error {
 	var lines []string
 	for _, e := range entries {
@@ -120,9 +125,9 @@ func Refusal(entries []Entry) error {
 	case refused == 0:
 		return nil
 	case refused == 1:
-		return fault.Inputf("%s", lines[0])
+		return &RefusedError{fault.Inputf("%s", lines[0])}
 	case refused > maxReported:
 		lines = append(lines[:maxReported], fmt.Sprintf("and %d more", refused-maxReported))
 	}
-	return fault.Inputf("%d of %d rules are refused; mend or remove them:\n%s", refused, len(entries), strings.Join(lines, "\n"))
+	return &RefusedError{fault.Inputf("%d of %d rules are refused; mend or remove them:\n%s", refused, len(entries), strings.Join(lines, "\n"))}
 }
