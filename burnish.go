@@ -106,6 +106,11 @@ type ONNXOptions struct {
 
 	// Portable leaves out the rules whose benefit depends on the hardware.
 	Portable bool
+	// Rules lists files of the caller's own rules, which become moves of the
+	// search. A rule that is malformed, unsound or loops is an input error.
+	Rules []string
+	// NoGenerated leaves out the rules that `burnish rules generate` found.
+	NoGenerated bool
 	// SkipRules names rules to leave out.
 	SkipRules []string
 	// Keep names tensors that stay in the graph.

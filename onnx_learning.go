@@ -16,7 +16,7 @@ func (r *modelRun) prepareLearning() error {
 	if err := r.loadPolicy(); err != nil || !r.Record && r.policy == nil && r.Search != search.Planned {
 		return err
 	}
-	lens, err := search.NewLens(modelenv.Name, modelenv.Config(), modelenv.AsEnv, modelenv.RewardScale)
+	lens, err := search.NewLens(modelenv.Name, modelenv.Config(r.own...), modelenv.AsEnv, modelenv.RewardScale)
 	if err != nil {
 		return err
 	}
@@ -69,6 +69,8 @@ func (o ONNXOptions) flags() (words []string) {
 	single("--threads", o.Threads, o.Threads != 0)
 	repeated("--custom-ops", o.CustomOps)
 	single("--portable", true, o.Portable)
+	repeated("--rules", o.Rules)
+	single("--generated", false, o.NoGenerated)
 	repeated("--skip-rule", o.SkipRules)
 	repeated("--keep", o.Keep)
 	single("--keep-inputs", true, o.KeepInputs)

@@ -24,6 +24,10 @@ func optimizeModel(ctx context.Context, options Options, forTarget onnx.Options)
 	if err != nil {
 		return nil, err
 	}
+	if err := r.loadRules(&forTarget); err != nil {
+		return nil, err
+	}
+	r.noteUnknownRules(replayed, forTarget.Rules)
 	if err := r.prepareLearning(); err != nil {
 		return nil, err
 	}
@@ -127,6 +131,7 @@ func (r *modelRun) search() (best *onnx.State, earlier [][]target.Move, err erro
 	if err != nil {
 		return nil, nil, err
 	}
+	r.noteIdleRules()
 	found, err := search.Run(r.caller, r.model.Baseline(), search.Options{
 		Algorithm: r.Search, Deadline: r.clock.searchEnd(), Evals: r.Evals, Guide: r.guide, World: r.world, Trace: r.trace,
 		Progress: func(p search.Point) {

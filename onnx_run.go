@@ -9,6 +9,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx"
 	"github.com/burnish-rl/burnish/internal/onnx/feed"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
+	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
 )
@@ -19,6 +20,8 @@ type modelRun struct {
 	clock    schedule
 	model    *onnx.Target
 	evidence report.Speed
+	// own holds the rules of the user's files.
+	own []rewrite.Rule
 	// trace is nil unless the search is to be recorded, and found until there has been one.
 	trace *search.Trace
 	found *search.Result
@@ -61,7 +64,7 @@ func (r *modelRun) notef(format string, args ...any) {
 
 // inputs lists the files that the run reads.
 func (r *modelRun) inputs() []string {
-	return slices.Concat(r.model.Files(), r.ONNX.CustomOps, []string{r.ONNX.Inputs})
+	return slices.Concat(r.model.Files(), r.ONNX.CustomOps, r.ONNX.Rules, []string{r.ONNX.Inputs})
 }
 
 // load starts the runtime and chooses the inputs.

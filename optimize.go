@@ -66,6 +66,7 @@ func (o ONNXOptions) firstSet() string {
 	return firstSet([]setting{
 		{"--shape", len(o.Shapes) > 0}, {"--inputs", o.Inputs != ""}, {"--tolerance", o.Tolerance != 0},
 		{"--ort-lib", o.Library != ""}, {"--provider", o.Provider != ""}, {"--threads", o.Threads != 0}, {"--custom-ops", len(o.CustomOps) > 0},
+		{"--rules", len(o.Rules) > 0}, {"--generated", o.NoGenerated},
 		{"--portable", o.Portable}, {"--skip-rule", len(o.SkipRules) > 0}, {"--keep", len(o.Keep) > 0},
 		{"--keep-inputs", o.KeepInputs}, {"--max-growth", o.MaxGrowth != 0},
 	})

@@ -15,7 +15,7 @@ import (
 
 func (a *app) optimize() *cobra.Command {
 	var o burnish.Options
-	var noRecord bool
+	var noRecord, generated bool
 	cmd := &cobra.Command{
 		Use:   "optimize FILE [flags] [-- COMPILER FLAGS]",
 		Short: "Write a faster model, or a smaller object file",
@@ -47,7 +47,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 			}
 			a.console.sayOnInterrupt("finishing with the best result so far; interrupt again to stop at once")
 			o.Input, o.LLVM.Flags, o.Progress = args[0], args[1:], a.console.followRun(o.Evals)
-			o.Record = !noRecord
+			o.Record, o.ONNX.NoGenerated = !noRecord, !generated
 			return a.printResult(burnish.Optimize(cmd.Context(), o))
 		},
 	}
@@ -72,6 +72,8 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 	}}, flagGroup{"Flags for ONNX models", func(f *pflag.FlagSet) {
 		measuringFlags(f, &o.ONNX)
 		f.BoolVar(&o.ONNX.Portable, "portable", false, "leave out rules whose benefit depends on the hardware")
+		f.StringArrayVar(&o.ONNX.Rules, "rules", nil, "verify your own rules in `FILE`, and let the search try them; repeatable")
+		f.BoolVar(&generated, "generated", true, "try the generated rules; --generated=false leaves them out")
 		f.StringSliceVar(&o.ONNX.SkipRules, "skip-rule", nil, "leave out a `RULE`; repeatable")
 		f.StringArrayVar(&o.ONNX.Keep, "keep", nil, "keep a `TENSOR` in the graph; repeatable")
 		f.BoolVar(&o.ONNX.KeepInputs, "keep-inputs", false, "do not freeze weights that are listed as inputs")
