@@ -168,9 +168,10 @@ func (e *ensemble) compare(m *member, data *learn.Transitions) comparison {
 	return c
 }
 
-// loss is the negative log-likelihood of a step, but for a constant.
+// loss is the negative log-likelihood of a step. Each Gaussian's is weighed by its deviation, or
+// else the targets that are already well known would drown the others (Seitzer et al. 2022).
 func (c comparison) loss() nn.Var {
-	each := c.miss.Mul(c.logStd.Neg().Exp()).Square().Scale(0.5).Add(c.logStd).RowSum()
+	each := c.miss.Mul(c.logStd.Neg().Exp()).Square().Scale(0.5).Add(c.logStd).Mul(c.logStd.Detach().Exp()).RowSum()
 	for k, choice := range c.choices {
 		each = each.Sub(c.logProbs[k].Mul(choice).RowSum())
 	}

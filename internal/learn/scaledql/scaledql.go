@@ -44,8 +44,11 @@ func Algorithm() *learn.Algorithm {
 	a.Default("task-heads", false, learn.For(learn.Images, true))
 	a.Default("hidden", "128,128")
 	a.Default("n-step", 3)
+	// The thesis has 2e-4, 2000 and an α of 0.05, for runs a thousand times as long as a CPU's.
+	a.Default("learning-rate", 0.003)
+	a.Default("target-every", 100)
 	// Online fine-tuning is plain C51 (appendix D.8.4).
-	a.Default("alpha", 0.0, learn.For(learn.DataAlone, 0.05))
+	a.Default("alpha", 0.0, learn.For(learn.DataAlone, 0.2))
 	a.Default("v-min", -100.0, learn.For(learn.Images, -20.0), learn.For(learn.Graphs, -2.0), learn.For(learn.Counts, -2.0))
 	a.Default("v-max", 100.0, learn.For(learn.Images, 20.0), learn.For(learn.Graphs, 2.0), learn.For(learn.Counts, 2.0))
 	return a
