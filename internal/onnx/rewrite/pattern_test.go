@@ -75,6 +75,9 @@ func FuzzParseRule(f *testing.F) {
 	for line := range malformedRules {
 		f.Add(line)
 	}
+	for line := range malformedLaws {
+		f.Add(line)
+	}
 	f.Add("t: (Transpose:swap (MatMul ?a ?b)) => (MatMul (Transpose:swap ?b) (Transpose:swap ?a))")
 	f.Add("m: (Mul|Add:f (* ?x ...) 0.5 ?c:const?) => (Mul:f ?x 2)")
 	m := subject().Model()
@@ -83,7 +86,7 @@ func FuzzParseRule(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if _, err := rewrite.Parse(rule.Pattern.String()); err != nil {
+		if _, err := rewrite.ParseRule(rule.Name + ": " + rule.Doc); err != nil {
 			t.Fatal(err)
 		}
 		rule.Class = rewrite.Portable

@@ -39,7 +39,8 @@ func (c *Counterexample) Meets(conditions string) bool {
 }
 
 const (
-	shrinkAttempts = 3000
+	// shrinkAttempts in a row that find nothing smaller end the shrinking.
+	shrinkAttempts = 600
 	// shownElements is how many elements of a tensor are printed, and simplified.
 	shownElements = 24
 )
@@ -47,7 +48,7 @@ const (
 // Shrink returns a counterexample with tensors as small, and numbers as round, as it can find.
 func (c *Counterexample) Shrink() *Counterexample {
 	s := c.sampler
-	for range shrinkAttempts * usualLimit / max(c.draw.largest, usualLimit) {
+	for idle := int64(0); idle < shrinkAttempts; idle += 1 + c.draw.largest/usualLimit {
 		s.pool = append(s.pool[:0], c.draw)
 		d := s.attempt()
 		if s.chance(0.3) {
@@ -58,7 +59,7 @@ func (c *Counterexample) Shrink() *Counterexample {
 		}
 		for _, how := range []spread{whole, c.spread, c.spread} {
 			if smaller := s.compare(d, s.values(d, how), &tally{}); smaller != nil {
-				smaller.spread, c = c.spread, smaller
+				smaller.spread, c, idle = c.spread, smaller, 0
 				break
 			}
 		}

@@ -3,7 +3,6 @@ package rulecheck
 import (
 	"errors"
 	"maps"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -21,6 +20,7 @@ type draw struct {
 	dims map[string][]int64
 	// largest is the number of elements of the largest value, and total that of all.
 	largest, total int64
+	work           int64
 }
 
 func newDraw() *draw {
@@ -95,20 +95,7 @@ func newSampler(law *rewrite.Law, seed uint64) *sampler {
 			s.addNode(t)
 		}
 	}
-	for _, side := range []*rewrite.Term{law.Pattern, law.Replacement} {
-		for t := range side.All() {
-			if t.Kind == rewrite.NumberTerm {
-				s.numbers = append(s.numbers, t.Number)
-			}
-			for _, stated := range t.Stated {
-				s.note(stated.Value)
-			}
-		}
-	}
-	for _, c := range law.Conditions {
-		s.note(c.Left)
-		s.note(c.Right)
-	}
+	s.noteNumbers()
 	return s
 }
 
@@ -130,19 +117,6 @@ func (s *sampler) addNode(t *rewrite.Term) {
 		l := s.leaves[at]
 		l.constant, l.above = l.constant || arg.Must != "", l.above || arg.Must == "positive"
 		s.leafOf[arg] = l
-	}
-}
-
-func (s *sampler) note(e *rewrite.Expr) {
-	if size := math.Abs(e.Number); e.Kind == "number" && size != form.End {
-		s.numbers = append(s.numbers, e.Number)
-		if size > 1 && size <= maxCount && size == math.Trunc(size) {
-			s.counts = append(s.counts, int64(size))
-			s.limit = max(s.limit, 4*int64(size)+4)
-		}
-	}
-	for _, arg := range e.Args {
-		s.note(arg)
 	}
 }
 
@@ -210,7 +184,7 @@ func (s *sampler) attempt() *draw {
 
 // complete draws what an instance lacks, and reports whether the pattern is then valid.
 func (s *sampler) complete(d *draw) bool {
-	d.largest, d.total = 0, 0
+	d.largest, d.total, d.work = 0, 0, 0
 	_, ok := s.term(d, s.law.Pattern, s.shape(pick(s, 0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 5)))
 	return ok
 }
@@ -265,7 +239,7 @@ func (s *sampler) change(d *draw) {
 	case kind == 1 || len(dims) == 0:
 		d.unbind(l.key)
 	case kind == 2:
-		d.bind(l.key, dims[1:])
+		d.bind(l.key, dims[pick(s, 1, 1+s.IntN(len(dims))):])
 	case kind == 3:
 		d.bind(l.key, append([]int64{s.size()}, dims...))
 	case kind == 4:

@@ -7,8 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/burnish-rl/burnish/internal/onnx/exact"
@@ -77,10 +75,10 @@ type tally struct {
 }
 
 func exactly(ctx context.Context, law *rewrite.Law, draws int) (Evidence, error) {
-	if err := checkReach(law); err != nil {
+	s, seen := newSampler(law, 0), map[string]bool{}
+	if err := s.reach(); err != nil {
 		return Evidence{}, refusal{err}
 	}
-	s, seen := newSampler(law, 0), map[string]bool{}
 	var sum tally
 	var fruitful int
 	var spent int64
@@ -94,10 +92,13 @@ func exactly(ctx context.Context, law *rewrite.Law, draws int) (Evidence, error)
 		}
 		how, before := spread(i%int(mixed+1)), sum.equal+sum.unproved
 		if c := s.compare(d, s.values(d, how), &sum); c != nil {
+			if errors.Is(c.invalid, errTooLarge) {
+				return Evidence{}, refusal{errors.New("it cannot be verified: its replacement is too large to evaluate")}
+			}
 			c.spread = how
 			return Evidence{}, c
 		}
-		if spent += d.total; sum.equal+sum.unproved > before {
+		if spent += d.total + d.work/4; sum.equal+sum.unproved > before {
 			fruitful++
 			seen[s.spell(law.Pattern, d, false)] = true
 		}
@@ -110,24 +111,6 @@ func exactly(ctx context.Context, law *rewrite.Law, draws int) (Evidence, error)
 		return Evidence{}, refusal{errors.New("it cannot be verified: its result is undefined, or overflows, on nearly all values")}
 	}
 	return Evidence{Shapes: len(seen), Elements: sum.equal}, nil
-}
-
-// checkReach refuses an attribute whose effect would show only on tensors larger than any that are drawn.
-func checkReach(law *rewrite.Law) error {
-	var beyond func(*rewrite.Expr) bool
-	beyond = func(e *rewrite.Expr) bool {
-		return math.Abs(e.Number) > maxCount && e.Number != form.End || slices.ContainsFunc(e.Args, beyond)
-	}
-	for _, side := range []*rewrite.Term{law.Pattern, law.Replacement} {
-		for t := range side.All() {
-			for _, stated := range t.Stated {
-				if spec, _ := form.Lookup(t.Ops[0]); spec.Attr(stated.Name).Kind != graph.KindFloat && beyond(stated.Value) {
-					return fmt.Errorf("it cannot be verified: the %s of %s is beyond %d; for a Slice to the end, write ends=end", stated.Name, t.Ops[0], maxCount)
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // evaluate computes a side of the law. An omitted input gives nil.
@@ -159,7 +142,7 @@ func (s *sampler) evaluate(t *rewrite.Term, d *draw, v values) (*exact.Tensor, e
 	return exact.Apply(op, operands...)
 }
 
-var errTooLarge = errors.New("it computes a tensor far larger than any of the pattern")
+var errTooLarge = errors.New("it is too large to evaluate")
 
 // operator returns a node of either side in normal form, and the shape of its result.
 func (s *sampler) operator(t *rewrite.Term, d *draw, operands [][]int64) (op *graph.Node, dims []int64, err error) {
@@ -172,7 +155,7 @@ func (s *sampler) operator(t *rewrite.Term, d *draw, operands [][]int64) (op *gr
 			return nil, nil, err
 		}
 	}
-	if dims, err = form.Shape(op, operands...); count(dims) > 4*maxLimit {
+	if dims, err = form.Shape(op, operands...); count(dims) > 4*maxLimit || work(op, operands, dims) > 4*maxWork {
 		err = errTooLarge
 	}
 	return op, dims, err
@@ -206,12 +189,5 @@ func (s *sampler) compare(d *draw, v values, sum *tally) *Counterexample {
 }
 
 func (s *sampler) transcendental() bool {
-	for _, side := range []*rewrite.Term{s.law.Pattern, s.law.Replacement} {
-		for t := range side.All() {
-			if slices.ContainsFunc(t.Ops, exact.Transcendental) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(terms(s.law), func(t *rewrite.Term) bool { return slices.ContainsFunc(t.Ops, exact.Transcendental) })
 }

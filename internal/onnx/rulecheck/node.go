@@ -55,7 +55,25 @@ func (s *sampler) node(d *draw, t *rewrite.Term, wish []int64) ([]int64, bool) {
 		}
 	}
 	dims, err := form.Shape(op, operands...)
-	return dims, err == nil
+	effort := work(op, operands, dims)
+	d.work += effort
+	return dims, err == nil && effort <= maxWork
+}
+
+// maxWork bounds the time to evaluate one node to about a second.
+const maxWork = 1 << 25
+
+// work counts the steps of evaluating a node that is valid.
+func work(op *graph.Node, operands [][]int64, dims []int64) int64 {
+	each := op.Ints("kernel_shape")
+	switch {
+	case dims == nil:
+	case op.Is("MatMul", "Gemm"):
+		each = operands[0][len(operands[0])-1-int(op.Int("transA", 0)):][:1]
+	case op.Is("Conv", "ConvTranspose"):
+		each = append([]int64{operands[0][1] / op.Int("group", 1)}, operands[1][2:]...)
+	}
+	return count(slices.Concat(dims, each))
 }
 
 // scalarAmong says what the engine means by ?x:scalar.
@@ -123,7 +141,10 @@ func (s *sampler) firstWish(name string, op *graph.Node, operands int, wish []in
 	x := append([]int64{}, wish...)
 	switch name {
 	case "MatMul":
-		if len(x) < 2 || s.chance(0.1) {
+		if s.chance(0.12) {
+			return s.shape(1)
+		}
+		if len(x) < 2 || s.chance(0.08) {
 			return append(s.weaken(x[:pick(s, len(x), max(0, len(x)-1))]), s.size())
 		}
 		return append(s.weaken(x[:len(x)-2]), x[len(x)-2], s.size())
@@ -185,7 +206,7 @@ func (s *sampler) laterWish(op *graph.Node, i int, x, second, wish []int64) []in
 		if x = s.ranked(x, max(1, len(x))); s.chance(0.12) {
 			return x[len(x)-1:]
 		}
-		batch := s.partner(x[:max(0, len(x)-2)], wish[:max(0, len(wish)-2)])
+		batch := s.partner(x[:max(0, len(x)-2)], wish[:max(0, len(wish)-min(2, len(x)))])
 		return append(batch, x[len(x)-1], s.ranked(wish, 1)[0])
 	case "Gemm":
 		flipA, flipB := op.Int("transA", 0), op.Int("transB", 0)

@@ -43,17 +43,19 @@ func TestTrueLawsPass(t *testing.T) {
 	all, _ := laws(t, "true.rules")
 	for _, law := range all {
 		t.Run(law.Name, func(t *testing.T) {
-			evidence, err := Verify(t.Context(), runtime, law)
-			if err != nil || evidence.RuntimeCases < casesPerOpset {
-				t.Errorf("%+v: %v", evidence, err)
+			if evidence, err := Exact(law, 200); err != nil || evidence.Shapes < 10 {
+				t.Fatalf("%+v: %v", evidence, err)
 			}
-			t.Logf("%+v", evidence)
+			if err := Loops(t.Context(), law); err != nil {
+				t.Error(err)
+			}
+			if cases, err := Runtime(t.Context(), runtime, law); err != nil || cases < casesPerOpset {
+				t.Errorf("%d cases on the runtime: %v", cases, err)
+			}
 		})
-		for _, side := range []*rewrite.Term{law.Pattern, law.Replacement} {
-			for term := range side.All() {
-				for _, op := range term.Ops {
-					used[op] = true
-				}
+		for _, term := range terms(law) {
+			for _, op := range term.Ops {
+				used[op] = true
 			}
 		}
 	}
@@ -74,11 +76,10 @@ func TestPlantedWrongLawsAreRejected(t *testing.T) {
 			continue
 		}
 		c = c.Shrink()
-		t.Logf("%s: %v", law, c)
 		if !strings.Contains(c.Error(), wants[i]) {
 			t.Errorf("%s: want %q in: %v", law.Name, wants[i], c)
 		}
-		if c.draw.largest > 16 && law.Name != "long-slice" {
+		if c.draw.largest > 16 && !strings.HasPrefix(law.Name, "long-") {
 			t.Errorf("%s: the counterexample is not small: %v", law.Name, c)
 		}
 	}

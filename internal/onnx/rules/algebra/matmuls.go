@@ -151,7 +151,7 @@ var mergeParallelMatMuls = rule{
 
 var transposeMatMul = func() rule {
 	r := rewrite.Line(rewrite.Portable,
-		"transpose-matmul: (Transpose:swap (MatMul ?a ?b)) => (MatMul (Transpose:swap ?b) (Transpose:swap ?a))",
+		"transpose-matmul: (Transpose:swap (MatMul ?a ?b)) => (MatMul (Transpose:swap ?b) (Transpose:swap ?a)) if rank(?a) >= 2, rank(?b) >= 2",
 		func(s *build.Sketch) {
 			inner := s.Int(1, 6)
 			b := build.Pick(s, []int64{inner, s.Int(1, 6)}, []int64{-1, inner, s.Int(1, 6)})
