@@ -90,6 +90,36 @@ func TestAnExportedActorTakesTheSameActions(t *testing.T) {
 	}
 }
 
+func TestAnExportedActorChoosesTheSameCandidate(t *testing.T) {
+	path, ctx, rng := filepath.Join(t.TempDir(), "actor"), t.Context(), rand.New(rand.NewPCG(103, 0))
+	p, spec := export(t, path, "floats", "continuous", model.Squashed)
+	likeliest := *p
+	p.Networks, p.Candidates = map[string]*model.Network{}, policy.DrawCandidates(5, p.Actor.Spaces.ActionSize())
+	for _, name := range []string{"q1", "q2"} {
+		p.Networks[name], _ = modeltest.Network(t, spec.Observation, spec.Action, model.ActionValue, rng)
+	}
+	p = must(policy.Decode(must(p.Encode())))
+	must(0, agent.Export(p, "", path))
+	source := must(agent.Open(path))
+	defer source.Close()
+	theirs := must(source.Bind(ctx, spec, agent.Options{Library: orttest.Library(t)}))
+	ours, plain, better := must(p.Bind(spec.Observation, spec.Action)), must(likeliest.Bind(spec.Observation, spec.Action)), 0
+	for range 30 {
+		o, m := modeltest.Draw(spec.Observation, spec.Action, rng)
+		want, got := must(ours.Act(o, m, nil)), must(theirs.Act(ctx, o, m, nil))
+		values := must(ours.Values([]env.Observation{o, o}, []env.Action{want, must(plain.Act(o, m, nil))}))
+		if !slices.EqualFunc(want.Floats, got.Floats, func(x, y float32) bool { return math.Abs(float64(x-y)) < 1e-4 }) || values[0] < values[1]-1e-5 {
+			t.Fatalf("it takes %v, and the policy %v, whose value and the likeliest action's are %v", got, want, values)
+		}
+		if values[0] > values[1] {
+			better++
+		}
+	}
+	if better == 0 {
+		t.Error("no candidate was ever better than the likeliest action")
+	}
+}
+
 func TestAnExportedResNetHasItsTasksHead(t *testing.T) {
 	for _, groupSize := range []int{0, 2} {
 		ctx, path, rng := t.Context(), filepath.Join(t.TempDir(), "actor"), rand.New(rand.NewPCG(103, 0))

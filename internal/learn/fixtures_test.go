@@ -11,6 +11,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/experiment"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
@@ -28,12 +29,13 @@ type (
 	settings = map[string]string
 )
 
+// algorithms are those that are meant for an environment.
 var algorithms = map[string]func() *learn.Algorithm{"ppo": ppo.Algorithm, "dqn": dqn.Algorithm, "c51": c51.Algorithm, "sac": sac.Algorithm}
 
 // config gives a run with small networks. Of the settings, written as "a=1 b=2",
 // it keeps those that the algorithm has.
 func config(algorithm string, makeEnv maker, steps int64, text string) learn.Config {
-	c := learn.Config{Algorithm: algorithms[algorithm](), MakeEnv: makeEnv, Steps: steps, Seed: 7, Threads: 1, Settings: settings{}}
+	c := learn.Config{Algorithm: must(experiment.Algorithm(algorithm)), MakeEnv: makeEnv, Steps: steps, Seed: 7, Threads: 1, Settings: settings{}}
 	for field := range strings.FieldsSeq("hidden=16 batch-size=16 warm-up=20 eval-every=0 " + text) {
 		name, value, _ := strings.Cut(field, "=")
 		if _, err := c.Algorithm.Check(settings{name: value}); err == nil || !strings.Contains(err.Error(), "has no setting") {

@@ -39,10 +39,15 @@ func TestResumedRunEqualsUninterruptedOne(t *testing.T) {
 	cartPole, pendulum := task("CartPole-v1", nil), task("Pendulum-v1", env.Options{"max-steps": "30"})
 	mixed := config("dqn", cartPole, 400, small)
 	mixed.Data = logged(cartPole, 3, nil)
+	swings := logged(pendulum, 2, nil)
+	watched := config("cql", pendulum, 300, "offline=true eval-every=100 eval-episodes=1 lagrange=true dr3=0.1 action-samples=2")
+	watched.Data = swings
 	for name, c := range map[string]learn.Config{
 		"ppo": config("ppo", cartPole, 400, small), "continuous ppo": config("ppo", pendulum, 400, small),
 		"sac": config("sac", pendulum, 400, small+"eval-every=0"), "c51 on images": config("c51", sides(), 400, small),
 		"sac on graphs": config("sac", marked(), 400, small), "dqn with data": mixed, "data alone": offline("c51", mixed.Data, 400, small),
+		"rem": offline("rem", mixed.Data, 300, "heads=3"), "iql": offline("iql", swings, 300, ""), "cql with a curve": watched,
+		"bear": offline("bear", swings, 300, "imitation-steps=100 backup-samples=2"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			var ctx context.Context

@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"context"
 	"slices"
 
 	"github.com/burnish-rl/burnish/env"
@@ -9,18 +8,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 )
-
-// Faults gives the warnings that a run of Q-learning on a dataset would begin with, or its error.
-func Faults(ctx context.Context, d Data) (warnings []string, err error) {
-	probe := &Algorithm{Name: "Q-learning", Settings: ReplaySettings(), Build: func(*Learner) error { return nil }}
-	r := &run{values: Values{}, config: Config{Algorithm: probe, Data: []Data{d}, Note: func(note string) { warnings = append(warnings, note) }}}
-	if r.spaces, err = r.spacesOfData(ctx); err != nil {
-		return nil, err
-	}
-	probe.complete(r.values, traits(r.spaces, false, false))
-	err = r.build(ctx, nil, "")
-	return warnings, err
-}
 
 // survey counts what may be wrong with one dataset.
 type survey struct {
