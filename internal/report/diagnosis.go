@@ -65,6 +65,14 @@ type Judged struct {
 	Settings map[string]string `json:"-"`
 }
 
+// estimate is nil where it would be the same for any policy.
+func (j *Judged) estimate() *judge.Estimate {
+	if j.Has(judge.Blind) {
+		return nil
+	}
+	return j.Estimate
+}
+
 // Finding is a sentence, and the commands that may help.
 type Finding struct {
 	Text string   `json:"text"`
@@ -160,10 +168,13 @@ func (r *Diagnosis) returnsLine() string {
 }
 
 func (r *Diagnosis) ranking() [][]string {
-	rows := [][]string{{"policy", "estimate", "range", "own Q", "outside the data", "verdict"}}
+	rows := [][]string{{"policy", "estimate", "range", "own Q", "outside", "score", "verdict"}}
 	for _, j := range r.Policies {
-		row := []string{j.Path, "–", "–", "–", wholePercent(j.Outside), j.Conclusion}
-		if e := j.Estimate; e != nil {
+		row := []string{j.Path, "–", "–", "–", wholePercent(j.Outside), "–", j.Conclusion}
+		if j.Score != nil {
+			row[5] = Number(*j.Score)
+		}
+		if e := j.estimate(); e != nil {
 			row[1], row[2] = Number(e.Value), between(e.Range)
 		}
 		if j.Values != nil {

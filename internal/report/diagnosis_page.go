@@ -61,7 +61,7 @@ func (r *Diagnosis) WriteHTML(w io.Writer) error {
 		p.Ranking, p.RankingPlot = r.ranking(), r.rankingPlot(&d)
 	}
 	for _, j := range r.Policies[:min(len(r.Policies), shownPolicies)] {
-		p.Shown = append(p.Shown, shownPolicy{j, valuesPlot(&d, j.Values), r.coursePlot(&d, j.Estimate)})
+		p.Shown = append(p.Shown, shownPolicy{j, valuesPlot(&d, j.Values), r.coursePlot(&d, j.estimate())})
 	}
 	if p.Shares = r.shares(); len(p.Shares) > shownActions {
 		p.Shares, p.MoreActions = p.Shares[:shownActions], len(p.Shares)-shownActions
@@ -74,8 +74,8 @@ func (r *Diagnosis) WriteHTML(w io.Writer) error {
 
 func (r *Diagnosis) cards() (cards []Setting) {
 	d := &r.Data
-	if len(r.Policies) > 0 && r.Policies[0].Estimate != nil {
-		e := r.Policies[0].Estimate
+	if len(r.Policies) > 0 && r.Policies[0].estimate() != nil {
+		e := r.Policies[0].estimate()
 		cards = append(cards, Setting{Name: "Estimated return", Value: Number(e.Value), Help: between(e.Range) + ", discounted"})
 	}
 	if d.Return.Episodes > 0 {
@@ -96,8 +96,8 @@ func (r *Diagnosis) returnPlots(d *drawer) []template.HTML {
 		d.half("return", "% of episodes", func(p *plot.Plot) { p.Add(histogram(r.Data.Returns, returns.Least, returns.Most, beforeColor)) }),
 		d.half("discounted return", "% of episodes", func(p *plot.Plot) {
 			p.Add(histogram(r.Data.Discounted, discounted.Least, discounted.Most, beforeColor))
-			if len(r.Policies) > 0 && r.Policies[0].Estimate != nil {
-				e, top := r.Policies[0].Estimate, p.Y.Max
+			if len(r.Policies) > 0 && r.Policies[0].estimate() != nil {
+				e, top := r.Policies[0].estimate(), p.Y.Max
 				p.Add(line(plotter.XYs{{X: e.Value}, {X: e.Value, Y: top}}, afterColor, 1.8), line(plotter.XYs{{X: e.Low, Y: top / 2}, {X: e.High, Y: top / 2}}, afterColor, 1.2))
 			}
 		}),
@@ -157,7 +157,7 @@ func (r *Diagnosis) rankingPlot(d *drawer) template.HTML {
 	if byStep {
 		across = "steps of training"
 	}
-	if !slices.ContainsFunc(r.Policies, func(j *Judged) bool { return j.Estimate != nil }) {
+	if !slices.ContainsFunc(r.Policies, func(j *Judged) bool { return j.estimate() != nil }) {
 		return ""
 	}
 	return d.draw(plotWidth, across, "estimated return", func(p *plot.Plot) {
@@ -169,7 +169,7 @@ func (r *Diagnosis) rankingPlot(d *drawer) template.HTML {
 			if !j.Sound() {
 				c = beforeColor
 			}
-			if e := j.Estimate; e != nil {
+			if e := j.estimate(); e != nil {
 				p.Add(line(plotter.XYs{{X: x, Y: e.Low}, {X: x, Y: e.High}}, c, 1.2), dots(plotter.XYs{{X: x, Y: e.Value}}, c, 3))
 			}
 		}

@@ -100,6 +100,8 @@ func (r *Diagnosis) conclusion(j *Judged) string {
 		return "do not trust it: its values diverged"
 	case j.Has(judge.Leaves):
 		return "the log cannot vouch for it: it leaves the data"
+	case j.Has(judge.Blind):
+		return "it stays within the data, which cannot tell policies apart"
 	case j.Has(judge.Unsettled):
 		return "the log cannot vouch for it: the estimate did not settle"
 	case j.Estimate == nil || r.Data.DiscountedReturn.Episodes == 0:
@@ -138,6 +140,9 @@ func (r *Diagnosis) estimateFinding(j *Judged) (f Finding) {
 	if e == nil {
 		return Finding{Text: "fitted Q evaluation broke down on numbers that are too large; look for huge rewards or observations in the log"}
 	}
+	if j.Has(judge.Blind) {
+		return Finding{Text: "no return can be estimated: the log shows no step that earns less than another, so it would give every policy " + Number(e.Value) + "; add episodes that fail"}
+	}
 	f.Text = fmt.Sprintf("fitted Q evaluation expects a discounted return of %s (%s)", Number(e.Value), between(e.Range))
 	if own := r.Data.DiscountedReturn; own.Episodes > 0 {
 		f.Text += ", against the log's " + Number(own.Mean)
@@ -165,7 +170,7 @@ func valuesLine(v *judge.Values, concerns []judge.Concern) string {
 	case slices.Contains(concerns, judge.Sunk):
 		return fmt.Sprintf("its Q-values are too low to be returns: they average %s, and %s; it may still act well", Number(v.Chosen), possible)
 	case slices.Contains(concerns, judge.Overestimates):
-		return fmt.Sprintf("its Q-values promise too much: they average %s, far above both fitted Q evaluation and the %s that followed in the log", Number(v.Chosen), Number(v.Real))
+		return fmt.Sprintf("its Q-values promise too much: they average %s, where the returns in the log average %s and reach %s", Number(v.Chosen), Number(v.Real), Number(v.Seen.High))
 	}
 	return fmt.Sprintf("its Q-values have not diverged: they average %s, where %s is possible and %s followed in the log", Number(v.Chosen), between(v.Possible), Number(v.Real))
 }

@@ -30,7 +30,7 @@ func (l *Log) config(name string, steps int, build func(*learn.Learner) error) l
 	a.OfflineDefaults()
 	a.Default("unit-rewards", false)
 	a.Default("hidden", "64,64", learn.For(learn.Images, "64"))
-	a.Default("learning-rate", 0.002)
+	a.Default("learning-rate", 0.004)
 	a.Default("graph-rounds", 2)
 	return learn.Config{
 		Algorithm: a, Data: []learn.Data{l.data}, Steps: int64(steps), Seed: l.options.Seed, Threads: l.options.Threads,

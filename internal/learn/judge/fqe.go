@@ -18,8 +18,8 @@ import (
 const (
 	// members is the number of critics, whose disagreement gives the range.
 	members = 3
-	// backups is how many horizons the targets move through in a fit: e⁻⁶ of the first values is left.
-	backups = 6
+	// backups is how many horizons the targets move through in a fit: e⁻⁸ of the first values is left.
+	backups = 8
 )
 
 // Estimate is the discounted return that fitted Q evaluation expects from the log's first states.

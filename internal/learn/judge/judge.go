@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -31,6 +32,8 @@ const (
 	Diverged Concern = "diverged"
 	// Leaves means that it often takes actions that the log does not.
 	Leaves Concern = "leaves-data"
+	// Blind means that the log's rewards are all alike and no end changes a return, so every policy gets one estimate.
+	Blind Concern = "blind"
 	// Unsettled means that fitted Q evaluation came to no answer.
 	Unsettled Concern = "unsettled"
 	// Overestimates means that its Q-values promise far more than fitted Q evaluation or any logged return.
@@ -43,7 +46,11 @@ const (
 	// often is the share of the states in which something must happen to be a concern.
 	often = 0.1
 	// wide is the width of an estimate's range, as a share of the span of returns, from which it says nothing.
-	wide = 0.5
+	wide = 0.75
+	// boastful is the share of that span by which Q-values may exceed the estimate.
+	boastful = 0.5
+	// implausible is the multiple of the largest logged return that no mean Q-value should reach, though the rewards may allow it.
+	implausible = 5
 )
 
 // Verdict is what a log says of a policy.
@@ -51,6 +58,9 @@ type Verdict struct {
 	Concerns []Concern `json:"concerns"`
 	// Estimate is nil without rewards, after a Glance, or if its fit broke down.
 	Estimate *Estimate `json:"estimate,omitempty"`
+	// Score ranks it: the estimate, with the log's worst return in its place for the share
+	// of the actions that leave the data. It is nil if the estimate or the policy is not to be relied on.
+	Score *float64 `json:"score,omitempty"`
 	// Values is nil without Q-values or rewards.
 	Values *Values `json:"values,omitempty"`
 	// Outside is the share of the states in which it takes an action that the log all but never takes there.
@@ -66,27 +76,21 @@ func (v *Verdict) Has(concerns ...Concern) bool {
 }
 
 // Sound reports whether there is an estimate, and no reason to think it or the policy wrong.
-func (v *Verdict) Sound() bool { return v.Estimate != nil && !v.Has(Diverged, Leaves, Unsettled) }
+func (v *Verdict) Sound() bool { return v.Score != nil && !v.Has(Leaves) }
 
-// Compare puts the better first: the sound ones by their estimates, and then the others by
-// how little they leave the data, since an estimate that rests on guesses cannot rank them.
+// Compare puts the better first: those that have a Score by that, then those
+// whose values have not diverged, and among equals those that leave the data least.
 func Compare(a, b *Verdict) int {
-	switch {
-	case a.Sound() && b.Sound():
-		return cmp.Compare(b.Estimate.Value, a.Estimate.Value)
-	case a.Sound():
-		return -1
-	case b.Sound():
-		return 1
+	rank := func(v *Verdict) float64 {
+		switch {
+		case v.Score != nil:
+			return *v.Score
+		case v.Has(Diverged):
+			return math.Inf(-1)
+		}
+		return -math.MaxFloat64
 	}
-	return cmp.Or(cmp.Compare(a.Outside, b.Outside), cmp.Compare(b.value(), a.value()))
-}
-
-func (v *Verdict) value() float64 {
-	if v.Estimate == nil {
-		return 0
-	}
-	return v.Estimate.Value
+	return cmp.Or(cmp.Compare(rank(b), rank(a)), cmp.Compare(a.Outside, b.Outside))
 }
 
 // Spec has the spaces to bind a policy to, which may be nil. Bounds on the actions
@@ -118,6 +122,7 @@ func (l *Log) Glance(ctx context.Context, actor Actor, p *policy.Policy) (*Verdi
 	}
 	if v.Values != nil && !v.Values.Clipped {
 		v.note(Diverged, v.Values.Above >= often)
+		v.note(Overestimates, !v.Has(Diverged) && v.Values.Seen.size() > 0 && v.Values.Chosen > implausible*v.Values.Seen.size())
 		v.note(Sunk, v.Values.Below >= often && !v.Has(Diverged))
 	}
 	return v, nil
@@ -144,12 +149,12 @@ func (l *Log) Judge(ctx context.Context, actor Actor, p *policy.Policy) (*Verdic
 		}
 		l.weigh(v)
 	}
-	order := []Concern{Diverged, Leaves, Unsettled, Overestimates, Sunk}
+	order := []Concern{Diverged, Leaves, Blind, Unsettled, Overestimates, Sunk}
 	v.Concerns = slices.DeleteFunc(order, func(c Concern) bool { return !v.Has(c) })
 	return v, nil
 }
 
-// weigh adds the concerns that follow from the estimate.
+// weigh adds what follows from the estimate.
 func (l *Log) weigh(v *Verdict) {
 	e, values := v.Estimate, v.Values
 	if e == nil {
@@ -157,13 +162,18 @@ func (l *Log) weigh(v *Verdict) {
 		return
 	}
 	span := Range{e.Value, e.Value}
-	span.add(0)
 	for _, sum := range l.Discounted {
 		span.add(sum)
 	}
+	worst, possible := span.Low, l.possible(l.options.Gamma)
+	span.add(0)
+	v.note(Blind, possible.High-possible.Low <= 1e-6*possible.size())
 	v.note(Unsettled, e.High-e.Low > wide*(span.High-span.Low))
-	if values != nil && !values.Clipped && values.Gamma == l.options.Gamma && !v.Has(Diverged) {
-		v.note(Overestimates, values.Chosen > max(e.Later, values.Real)+wide*(span.High-span.Low))
+	if values != nil && !values.Clipped && values.Gamma == l.options.Gamma && !v.Has(Diverged, Blind) {
+		v.note(Overestimates, values.Chosen > max(e.Later, values.Real)+boastful*(span.High-span.Low))
+	}
+	if excess := max(v.Outside-l.behaviour.Outside, 0); !v.Has(Diverged, Blind, Unsettled) {
+		v.Score = new((1-excess)*e.Value + excess*worst)
 	}
 }
 

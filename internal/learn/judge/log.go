@@ -97,6 +97,8 @@ func (r *Range) add(x float64) { r.Low, r.High = min(r.Low, x), max(r.High, x) }
 
 func (r Range) join(other Range) Range { return Range{min(r.Low, other.Low), max(r.High, other.High)} }
 
+func (r Range) size() float64 { return max(-r.Low, r.High) }
+
 // Read goes through a dataset once.
 func Read(ctx context.Context, data learn.Data, o Options) (l *Log, err error) {
 	l = &Log{data: data, options: o, during: empty, final: empty}

@@ -20,7 +20,7 @@ import (
 type Values struct {
 	// Gamma is the discount that the policy learned with.
 	Gamma float64 `json:"gamma"`
-	// Possible spans what any policy could earn with the logged rewards.
+	// Possible spans what any policy could earn with the logged rewards, and the zero at which values start.
 	Possible Range `json:"possible"`
 	// Chosen and Logged are the mean Q-values of the policy's actions and of the log's.
 	Chosen float64 `json:"chosen"`
@@ -39,7 +39,7 @@ type Values struct {
 	Qs      []float64 `json:"-"`
 }
 
-// slack is how far beyond the possible values a Q-value may lie, as a share of the largest of them.
+// slack is how far beyond the possible values a Q-value may lie, as a share of that bound or of the largest return.
 const slack = 0.25
 
 // critic is a policy's Q-function in a log's spaces.
@@ -134,7 +134,7 @@ func (l *Log) values(ctx context.Context, p *policy.Policy, chosen []env.Action)
 	if gamma, err := strconv.ParseFloat(p.Settings["gamma"], 64); err == nil && gamma >= 0 && gamma <= 1 {
 		v.Gamma = gamma
 	}
-	v.Possible = l.possible(v.Gamma)
+	v.Possible = l.possible(v.Gamma).join(Range{})
 	scaler := p.Scalers.Reward
 	v.Clipped = scaler.Clip > 0 && max(-l.during.Low, l.during.High, -l.final.Low, l.final.High)*scaler.Factor() > scaler.Clip
 	var own, logged, returns []float64
@@ -165,11 +165,11 @@ func (l *Log) values(ctx context.Context, p *policy.Policy, chosen []env.Action)
 
 func (v *Values) sumUp(own, logged []float64) {
 	v.Chosen, v.Logged, v.Real = stat.Mean(own, nil), stat.Mean(logged, nil), stat.Mean(v.Returns, nil)
-	margin := slack * max(-v.Possible.Low, v.Possible.High)
+	above, below := slack*max(v.Possible.High, v.Seen.size()), slack*max(-v.Possible.Low, v.Seen.size())
 	for _, q := range own {
-		if q > v.Possible.High+margin && margin > 0 {
+		if q > v.Possible.High+above && above > 0 {
 			v.Above += 1 / float64(len(own))
-		} else if q < v.Possible.Low-margin && margin > 0 {
+		} else if q < v.Possible.Low-below && below > 0 {
 			v.Below += 1 / float64(len(own))
 		}
 	}
