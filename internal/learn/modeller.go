@@ -30,7 +30,7 @@ func (l *Learner) World(config world.Config) (*Modeller, error) {
 	w := &Modeller{Log: &Log{}}
 	if l.from != nil && l.from.World != nil {
 		w.Model = l.from.World.Copy(encoder, nil)
-		w.Model.Sites = config.Sites
+		w.Model.Sites, w.Model.Span = config.Sites, config.Span
 	} else if w.Model, err = world.New(encoder, config, l.rng); err != nil {
 		return nil, fault.Inputf("%w", err)
 	}

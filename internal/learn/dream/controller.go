@@ -20,9 +20,9 @@ func Controller() *learn.Algorithm {
 	a.Default("envs", 8)
 	a.Default("rollout-steps", 128, learn.For(learn.Graphs, 64))
 	a.Default("batch-size", 128, learn.For(learn.Graphs, 64))
-	a.Default("epochs", 4, learn.For(learn.Graphs, 3))
+	a.Default("epochs", 8, learn.For(learn.Graphs, 3))
 	a.Default("learning-rate", 0.001, learn.For(learn.Graphs, 0.003))
-	a.Default("gamma", 0.99, learn.For(learn.Graphs, 0.9))
+	a.Default("gamma", 0.99, learn.For(learn.Continuous, 0.95), learn.For(learn.Graphs, 0.9))
 	a.Default("scaling", "none")
 	return a
 }

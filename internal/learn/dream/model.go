@@ -58,7 +58,8 @@ func buildModel(l *learn.Learner) error {
 		return fault.Inputf("--guided chooses among discrete actions, and these are continuous; leave it out")
 	}
 	modeller, err := l.World(world.Config{
-		Latent: l.Int("latent"), Memory: l.Int("units"), Gaussians: l.Int("gaussians"), Sites: l.Int("sites"), RewardUnit: 1, Horizon: 1,
+		Latent: l.Int("latent"), Memory: l.Int("units"), Gaussians: l.Int("gaussians"), Sites: l.Int("sites"), Span: l.Int("sequence-steps"),
+		RewardUnit: 1, Horizon: 1,
 	})
 	if err != nil {
 		return err

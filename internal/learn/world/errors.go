@@ -46,9 +46,6 @@ func collapseOf(z nn.Var) (c Collapse) {
 	return c
 }
 
-// scoredAtOnce bounds the states that are encoded together. The memory starts afresh after that many steps.
-const scoredAtOnce = 64
-
 // mostLatents bounds the numbers that are kept to measure collapse.
 const mostLatents = 1 << 20
 
@@ -69,7 +66,7 @@ func (m *Model) Scorer() *Scorer { return &Scorer{model: m, tape: nn.NewTape()} 
 func (s *Scorer) Add(states *model.States, runs ...[]model.Transition) {
 	s.sums.Episodes += min(len(runs), 1)
 	for _, run := range runs {
-		for part := range slices.Chunk(run, scoredAtOnce) {
+		for part := range slices.Chunk(run, s.model.Span) {
 			s.tape.Reset()
 			s.tape.SetGrad(false)
 			p := s.model.Run(s.tape, &s.batch, states, [][]model.Transition{part}, Training{})

@@ -25,6 +25,8 @@ type Config struct {
 	Gaussians int `json:"gaussians"`
 	// Sites is the most locations of one rule that a dream keeps.
 	Sites int `json:"sites"`
+	// Span is the length of the sequences in training. The memory is emptied after that many steps, beyond which it drifts.
+	Span int `json:"span"`
 	// RewardUnit is the reward that an output of 1 stands for.
 	RewardUnit float32 `json:"reward_unit"`
 
@@ -134,8 +136,8 @@ func (c *Config) check(encoder *model.Network) error {
 	switch sp := encoder.Spaces; {
 	case !within(c.Latent, MaxLatent) || !within(c.Memory, MaxMemory) || !within(c.Gaussians, MaxGaussians) || !within(c.Sites, MaxSites):
 		return fmt.Errorf("a world model cannot have %d latent numbers, %d units, %d Gaussians and %d sites", c.Latent, c.Memory, c.Gaussians, c.Sites)
-	case !(c.RewardUnit > 0) || c.Horizon < 1 || c.Firsts < 0:
-		return fmt.Errorf("a world model cannot have a reward unit of %v, a horizon of %d and %d first states", c.RewardUnit, c.Horizon, c.Firsts)
+	case !(c.RewardUnit > 0) || c.Horizon < 1 || c.Span < 1 || c.Firsts < 0:
+		return fmt.Errorf("a world model cannot have a reward unit of %v, a horizon of %d, a span of %d and %d first states", c.RewardUnit, c.Horizon, c.Span, c.Firsts)
 	case len(c.Means) != 0 && len(c.Means) != max(sp.Action.N, 1):
 		return fmt.Errorf("it has the mean rewards of %d actions, not %d", len(c.Means), max(sp.Action.N, 1))
 	case len(encoder.Arch.Hidden) == 0 || encoder.Arch.Head != model.StateValue:

@@ -21,7 +21,9 @@ type State struct {
 
 	// vector is z and then h.
 	vector, cell []float32
-	touched      nodeSet
+	// age counts the steps in the memory.
+	age     int
+	touched nodeSet
 }
 
 // Move is a legal action and what the model expects it to earn.
@@ -94,6 +96,7 @@ func (d *Dreamer) See(b *model.Batch, memory *State) *State {
 	if memory != nil {
 		copy(s.vector, memory.vector)
 		copy(s.cell, memory.cell)
+		s.age = memory.age
 	}
 	copy(s.vector, seen.z.Data())
 	if m.spaces().Sited() {

@@ -50,6 +50,10 @@ func (d *Dreamer) Take(states []*State, taken []Move, temperature float32, rng *
 	ends, heat := f.end.Sigmoid().Data(), float32(math.Sqrt(float64(temperature)))
 	for i, s := range next {
 		s.vector, s.cell = slices.Concat(states[i].vector[:m.Latent], memory.H.Row(i)), slices.Clone(memory.C.Row(i))
+		if s.age = (states[i].age + 1) % m.Span; s.age == 0 {
+			clear(s.vector[m.Latent:])
+			clear(s.cell)
+		}
 		component := i*m.Gaussians + int(components[i])
 		for j, change := range f.changes.Row(component) {
 			if temperature > 0 {
