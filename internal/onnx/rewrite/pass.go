@@ -155,10 +155,21 @@ func (e *editor) propose(rule *Rule, arg string, s *slot) (proposal *Builder) {
 	}()
 	u := &unifier{editor: e}
 	m := Match{Arg: arg, u: u, rule: rule}
-	found := u.node(rule.Pattern.root, s, func() bool {
+	// A generated rule may fit commutative inputs in several orders, of which only one saves anything.
+	choosy, passedOver := rule.Generated && rule.Promising != nil, false
+	fits := func() bool {
 		e.covered = e.covered[:0]
-		return (rule.Shared || m.exclusive()) && (rule.When == nil || rule.When(m))
-	})
+		legal := (rule.Shared || m.exclusive()) && (rule.When == nil || rule.When(m))
+		if legal && choosy && !rule.Promising(m) {
+			legal, passedOver = false, true
+		}
+		return legal
+	}
+	found := u.node(rule.Pattern.root, s, fits)
+	if !found && passedOver {
+		choosy = false
+		found = u.node(rule.Pattern.root, s, fits)
+	}
 	if !found || !e.visit(rule, m) {
 		return nil
 	}
