@@ -96,6 +96,7 @@ def test_a_c_file_gives_an_object(tmp_path, capsys):
         (b"bytes", {}, "was given bytes"),
         ("a\0b", {}, "NUL"),
         ("zoo:shufflenetv2", {"budget": -1}, "^invalid argument .* give a time"),
+        ("zoo:shufflenetv2", {"rules": "absent.rules"}, "absent.rules: the rules cannot be read"),
         ("zoo:shufflenetv2", {"shapes": {"x": 3}}, "a shape is a sequence"),
         ("zoo:shufflenetv2", {"inputs": {"x": object()}}, "no array of numbers"),
     ],
