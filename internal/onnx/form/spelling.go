@@ -160,6 +160,10 @@ func Write(b *build.Builder, op *graph.Node, operands ...build.Value) build.Valu
 }
 
 func writeClip(b *build.Builder, op *graph.Node, x build.Value) build.Value {
+	// ONNX Runtime refuses crossed bounds when they are attributes.
+	if b.Opset < 11 && op.Float("min", 0) > op.Float("max", 0) {
+		return build.Value{}
+	}
 	var attrs []graph.Attr
 	inputs := []build.Value{x, {}, {}}
 	for i, a := range op.Attrs {
