@@ -9,6 +9,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/dream"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -48,6 +49,21 @@ func (t Train) inDream() (Train, error) {
 func (s Setup) modelFile() string {
 	path, _ := dream.File(s.Env)
 	return path
+}
+
+// dreamtIn finds the world model in which a dataset was logged, if its file is still as it was.
+func dreamtIn(d learn.Data, note func(string)) *policy.Policy {
+	path, named := dream.File(d.Dataset.Env)
+	if !named {
+		return nil
+	}
+	if p, err := dream.Load(path); err == nil {
+		if observation, _ := p.World.Spaces(); observation.Name == d.Dataset.Observation.Name {
+			return p
+		}
+	}
+	note(d.Name + " was logged in the world model " + path + ", which has moved or changed, so the policy will not act in the real environment")
+	return nil
 }
 
 // describeWorld adds what a run has to say of the world model that it fitted or trained in.

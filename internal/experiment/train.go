@@ -202,7 +202,9 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 			c.Note(note)
 		}
 		d.Elsewhere = st.otherOrigin(d.Dataset.Header)
-		c.Data = append(c.Data, d)
+		if c.Data = append(c.Data, d); st == nil && len(c.Data) == 1 {
+			c.Dreamt = dreamtIn(d, c.Note)
+		}
 	}
 	return nil
 }
