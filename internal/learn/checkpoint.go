@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"strconv"
 	"time"
@@ -77,9 +76,7 @@ func (r *run) save() error {
 		return fmt.Errorf("the checkpoint was not written: %w", err)
 	}
 	r.saver.written, r.saver.step = true, r.Step
-	if r.memory.logged >= manySlots {
-		runtime.GC() // or the garbage of checkpoints would grow to the size of the data
-	}
+	r.collect()
 	if r.config.Checkpointed != nil {
 		r.config.Checkpointed(r.chosen())
 	}

@@ -100,6 +100,7 @@ func (r *run) measureFeatures() {
 	}
 	if len(rows) > 0 {
 		r.Meter.add("feature_rank", effectiveRank(mat.NewDense(len(rows)/width, width, rows)))
+		r.collect()
 	}
 }
 

@@ -14,8 +14,12 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/model"
 )
 
-// manySlots is the size from which garbage in proportion to the data is worth a collection.
-const manySlots = 2048
+const (
+	// largeData is the number of slots from which garbage in proportion to them is worth a collection.
+	largeData = 1 << 15
+	// collections is how many are made while such data are read.
+	collections = 32
+)
 
 // loader moves episodes into the buffer, one at a time.
 type loader struct {
@@ -87,12 +91,27 @@ func (l *loader) loadOne(ctx context.Context, d Data) error {
 		l.spans = append(l.spans, s)
 		found.count(e, l.terminated(e))
 		// Left alone, the collector would let the episodes that were read grow to the size of the buffer.
-		if n := len(l.memory.steps); d.Reader != nil && n-l.collected >= max(l.slots/32, manySlots) {
+		if n := len(l.memory.steps); d.Reader != nil && l.slots >= largeData && n-l.collected >= l.slots/collections {
 			l.collected = n
 			runtime.GC()
 		}
 	}
 	return l.review(d, &found)
+}
+
+// collect follows work that leaves much garbage, which would otherwise grow to the size of a large dataset.
+func (r *run) collect() {
+	if r.memory != nil && r.memory.logged >= largeData {
+		runtime.GC()
+	}
+}
+
+// release frees the buffer at the end of a run, so that writing its report can use that memory.
+func (r *run) release() {
+	if m := r.memory; m != nil {
+		*m = buffer{logged: m.logged}
+		r.collect()
+	}
 }
 
 // makeRoom reserves all that the datasets claim, so that nothing is copied later,

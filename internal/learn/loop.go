@@ -75,6 +75,7 @@ func Run(ctx context.Context, config Config) (result *Result, err error) {
 			r.note("an environment did not close: %v", failed)
 		}
 	}()
+	defer r.release()
 	defer nn.SetThreads(0)
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
