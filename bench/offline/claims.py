@@ -2,8 +2,8 @@
 
 import statistics
 from collections.abc import Sequence
-from typing import Any
 from pathlib import Path
+from typing import Any
 
 from lab import CARTPOLE, PENDULUM, Lab, Task, Trained
 from markdown import print_table, spread
@@ -16,6 +16,7 @@ SIZES = {
     "large": ["--resnet-widths", "32", "--hidden", "256,256"],
 }
 SAME_NETWORK = ["--encoder", "resnet", "--task-heads", "--unit-features"]
+# The thesis's weight for CQL on Atari.
 DR3_WEIGHT = "0.03"
 
 
@@ -42,30 +43,36 @@ def series(run: Trained, name: str) -> list[float]:
 
 
 def combo(lab: Lab) -> None:
-    steps, rows = 1000 if lab.quick else 6000, []
+    """Neither learner has one best α, so both get the same two."""
+    steps, rows = 1000 if lab.quick else 8000, []
     cases = [(CARTPOLE, "random", 10), (PENDULUM, "random", 10)]
     if not lab.quick:
         cases += [(CARTPOLE, "replay", 5), (PENDULUM, "replay", 10)]
-    model = ["--model-steps", "300"] if lab.quick else []
+    shared = ["--hidden", "64,64", "--batch-size", "64", "--tau", "0.01"]
+    model = ["--horizon", "15", "--model-steps", "100" if lab.quick else "1000"]
+    learners = [(name, alpha) for name in ("cql", "combo") for alpha in ("1", "0.1")]
     for task, quality, episodes in cases:
         data = {seed: lab.collect(task, quality, episodes, seed) for seed in lab.seeds}
         row = [task.env, quality, f"{statistics.mean(d['steps'] for d in data.values()):,.0f}"]
         row.append(spread([lab.normalized(d["mean_return"], task) for d in data.values()], ".0f"))
-        for algorithm, flags in [("cql", []), ("combo", model)]:
-            runs = [lab.train(algorithm, Path(data[s]["dataset"]), steps, s, *flags) for s in data]
+        for name, alpha in learners:
+            flags = [*shared, "--alpha", alpha, *(model if name == "combo" else [])]
+            runs = [lab.train(name, Path(data[s]["dataset"]), steps, s, *flags) for s in data]
             row.append(spread([lab.score(run.policy, task) for run in runs], ".0f"))
         rows.append([*row, spread([series(run, "model_error")[-1] for run in runs], ".4f")])
-    header = ["environment", "data", "steps in it", "its score", "cql", "combo", "model's error"]
+    header = ["environment", "data", "steps in it", "its score"]
+    header += [*[f"{name}, α = {alpha}" for name, alpha in learners], "model's error"]
     print_table(f"COMBO against CQL on small data, {steps:,} steps", header, rows)
 
 
 def dr3(lab: Lab) -> None:
     """The learning rate stays up, since a decay would end the run's changes long before its end."""
-    task, steps, rows = game(lab, "catch"), 2000 if lab.quick else 40_000, []
+    task, steps, rows = game(lab, "invaders"), 2000 if lab.quick else 40_000, []
     flags = ["--env", task.env, "--offline", "--rate-decay", "0", "--batch-size", "32"]
+    flags += ["--alpha", "0.1", "--eval-episodes", str(task.episodes)]
     for weight in ["0", DR3_WEIGHT]:
         runs = [
-            lab.train("cql", lab.dataset(task, "replay", 20, s), steps, s, *flags, "--dr3", weight)
+            lab.train("cql", lab.dataset(task, "replay", 50, s), steps, s, *flags, "--dr3", weight)
             for s in lab.seeds
         ]
         curves = [[lab.normalized(x, task) for x in series(run, "eval_return")] for run in runs]
@@ -84,7 +91,7 @@ def dr3(lab: Lab) -> None:
         )
     header = ["`--dr3`", "best of the curve", "mean of the curve", "last score"]
     header += [f"{name}, {at}" for name in ("dot product", "rank") for at in ("first", "last")]
-    print_table(f"CQL on 20 replay episodes of {task.env}, {steps:,} steps", header, rows)
+    print_table(f"CQL on 50 replay episodes of {task.env}, {steps:,} steps", header, rows)
 
 
 def pretrain(lab: Lab, algorithm: str, size: str, names: Sequence[str], seed: int) -> Trained:
@@ -129,7 +136,9 @@ def fine_tuning(lab: Lab) -> None:
                 first = pretrain(lab, "scaled-ql", "small", known, seed).policy
                 flags = ["--from", first, "--transfer", start]
             data = lab.dataset(new, "replay", 50, seed)
-            offline.append(lab.score(lab.train("scaled-ql", data, updates, seed, *flags).policy, new))
+            offline.append(
+                lab.score(lab.train("scaled-ql", data, updates, seed, *flags).policy, new)
+            )
             flags += ["--env", hard.env, *hard.flags, "--eval-every", "0"]
             online.append(lab.score(lab.train("scaled-ql", [], actions, seed, *flags).policy, hard))
         label = "from scratch" if start == "scratch" else f"`--from`, `--transfer {start}`"

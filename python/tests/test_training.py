@@ -206,3 +206,30 @@ def test_make_and_the_commands_take_the_same_options(name, options, length, tmp_
         env.reset(seed=0)
         ends = [any(env.step(env.sample_action())[2:4]) for _ in range(length)]
     assert ends == [False] * (length - 1) + [True]
+
+
+def test_a_policy_with_heads_acts_by_its_task(tmp_path):
+    path, image = tmp_path / "games.safetensors", np.full((10, 10, 3), 9, np.uint8)
+    games = burnish.train("scaled-ql", "arcade-v0", output=path, eval_every=0, **TINY).policy
+    assert set(games.tasks) == {"catch", "bricks", "crossing", "invaders", "snake"}
+    snake = games.q_values(image, task="snake")
+    assert (snake != games.q_values(image, task="catch")).all()
+    assert (burnish.load_policy(path, "snake-v0").q_values(image) == snake).all()
+    assert (burnish.load_policy(path, task="snake").q_values(image) == snake).all()
+    with pytest.raises(burnish.InputError, match="no task is named"):
+        burnish.load_policy(path, "arcade-v0").predict(image)
+    with pytest.raises(burnish.InputError, match='no head for the task "pong"'):
+        games.predict(image, task="pong")
+    burnish.load_policy(path, task="snake").export_onnx(tmp_path / "snake.onnx")
+    assert burnish.load_policy(tmp_path / "snake.onnx", "snake-v0").predict(image) == snake.argmax()
+
+
+def test_diagnose_judges_policies_that_are_in_memory(dqn, ppo, tmp_path):
+    burnish.collect("CartPole-v1", tmp_path / "data-v0", episodes=20)
+    found = burnish.diagnose(tmp_path / "data-v0", dqn, ppo, steps=16, gamma=0.5)
+    assert sorted((p["path"][0], p["algorithm"]) for p in found.policies) == [
+        ("0", "dqn"),
+        ("1", "ppo"),
+    ]
+    assert all(1 <= p["estimate"]["value"] <= 2 for p in found.policies)
+    assert "the log has 20 episodes" in str(found)

@@ -168,3 +168,25 @@ func TestAPolicyWithNaNDoesNotReplaceAGoodOne(t *testing.T) {
 	}
 	must(policy.Load(path))
 }
+
+// The sample is a ResNet of two stages with unit features, and heads for two games.
+func TestVersion2StillActsTheSame(t *testing.T) {
+	var want map[string][][]float32
+	if err := json.Unmarshal(must(os.ReadFile("testdata/v2.json")), &want); err != nil {
+		t.Fatal(err)
+	}
+	p := must(policy.Load("testdata/v2.safetensors"))
+	agent, image := must(p.Bind(p.Observation(), p.Action())), make([]byte, 300)
+	for i := range image {
+		image[i] = byte(i * i)
+	}
+	for _, task := range []string{"catch", "bricks"} {
+		must(0, agent.SetTask(task))
+		if got := must(agent.Scores(env.Observation{Bytes: image}, env.Mask{})); !nearScores(got, want[task]) {
+			t.Errorf("for %s got %v, want %v", task, got, want[task])
+		}
+	}
+	if !bytes.Contains(must(p.Encode()), []byte(`"version":"2"`)) {
+		t.Error("a reader of version 1 would take it for its own")
+	}
+}
