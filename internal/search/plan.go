@@ -34,6 +34,8 @@ type planner struct {
 	costs map[target.Digest]target.Cost
 	// lost holds the moves that did not gain alone, and unproven those that were taken in a sequence.
 	lost, unproven map[target.Move]bool
+	// failing holds each rule and argument whose last move alone did not gain.
+	failing map[target.Move]bool
 	// surprises holds, for each rule and argument, what its moves saved alone beyond the World's gain.
 	surprises map[target.Move][]float64
 }
@@ -44,7 +46,8 @@ type planner struct {
 func planned(r *run) {
 	p := &planner{
 		run: r, costs: map[target.Digest]target.Cost{r.start.state.Hash(): r.start.cost},
-		lost: map[target.Move]bool{}, unproven: map[target.Move]bool{}, surprises: map[target.Move][]float64{},
+		lost: map[target.Move]bool{}, unproven: map[target.Move]bool{},
+		failing: map[target.Move]bool{}, surprises: map[target.Move][]float64{},
 	}
 	for p.advance() || p.dropOne() {
 	}
@@ -103,9 +106,18 @@ func (p *planner) choose(imagined Imagined, moves []target.Move) sequence {
 	if best := lookAhead(p.ctx, imagined, moves, longestSequence, least, p.expect); best != nil {
 		return best
 	}
-	// The target's order has the moves that could save most first.
-	i := slices.IndexFunc(moves, func(m target.Move) bool { return !(p.expect(m, imagined.Gain(m)) < -least) })
-	return alone(moves[max(i, 0)])
+	// On a new kind of input a rule that has lost says more than a forecast does.
+	// Among equals, the target's order has the moves that could save most first.
+	doubt := func(m target.Move) (rank int) {
+		if p.failing[ruleOf(m)] {
+			rank += 2
+		}
+		if p.expect(m, imagined.Gain(m)) < -least {
+			rank++
+		}
+		return rank
+	}
+	return alone(slices.MinFunc(moves, func(a, b target.Move) int { return doubt(a) - doubt(b) }))
 }
 
 func ruleOf(m target.Move) target.Move { return target.Move{Name: m.Name, Arg: m.Arg} }
@@ -136,10 +148,11 @@ func (p *planner) try(planned sequence, imagined Imagined) {
 	case 0:
 	case 1:
 		m := planned[0].move
-		if surprise := saved - imagined.Gain(m); err == nil && !math.IsNaN(surprise) {
+		// What a rule saved everywhere is no promise for a site that it has left.
+		if surprise := saved - imagined.Gain(m); err == nil && (surprise < 0 || surprise > 0 && m.Site != "") {
 			p.surprises[ruleOf(m)] = append(p.surprises[ruleOf(m)], surprise)
 		}
-		if p.lost[m], p.unproven[m] = !gains, false; gains {
+		if p.lost[m], p.failing[ruleOf(m)], p.unproven[m] = !gains, !gains, false; gains {
 			p.at = to
 		}
 	default:

@@ -166,3 +166,14 @@ func TestASequenceIsTracedAsOneTry(t *testing.T) {
 		t.Errorf("traced %+v", tries)
 	}
 }
+
+func TestARuleThatHasLostWaitsForTheOthers(t *testing.T) {
+	var options []option
+	for i := range 6 {
+		options = append(options, option{move: target.Move{Name: "idle", Site: fmt.Sprint(i)}})
+	}
+	unsure := func(o option) float64 { return map[string]float64{"feared": 5, "new": math.NaN()}[o.move.Name] }
+	if r := plan(t, start(append(options, opt("feared", -9), opt("new", -4))...), unsure, 3); spell(r.Path) != "new, feared" {
+		t.Errorf("took %s", spell(r.Path))
+	}
+}
