@@ -129,6 +129,11 @@ func describe(net *model.Network, task int32, scalers *model.Scalers) *actor.Net
 			n.Image = &actor.Image{Field: field, Factor: scalers.Observation.Pixel, Layers: w.convolutions(arch), ResNet: w.resNet(arch.ResNet)}
 		case model.Graph:
 			n.Graph = w.graph(p.Space.Graph, arch)
+			if s := scalers.Observation.Graph; s != nil {
+				standardize(&s.Nodes, &n.Graph.Nodes.Features)
+				standardize(&s.Edges, &n.Graph.Forth.Features, &n.Graph.Back.Features)
+				standardize(&s.Globals, &n.Graph.Globals)
+			}
 		default:
 			n.Vector = append(n.Vector, field)
 		}
@@ -152,6 +157,18 @@ func describe(net *model.Network, task int32, scalers *model.Scalers) *actor.Net
 		}
 	}
 	return n
+}
+
+// standardize folds a scaler into copies of the layers that read its features.
+func standardize(s *model.FeatureScaler, layers ...*actor.Dense) {
+	for _, d := range layers {
+		d.Weight.Data, d.Bias.Data = slices.Clone(d.Weight.Data), slices.Clone(d.Bias.Data)
+		for at := range d.Weight.Data {
+			center, factor := s.Affine(at / d.Weight.Columns)
+			d.Weight.Data[at] *= factor
+			d.Bias.Data[at%d.Weight.Columns] -= center * d.Weight.Data[at]
+		}
+	}
 }
 
 func (w weights) convolutions(arch *model.Architecture) (layers []actor.Convolution) {

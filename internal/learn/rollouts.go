@@ -1,6 +1,9 @@
 package learn
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // rollout is the steps since the policy last changed, and how far learning from them is.
 type rollout struct {
@@ -17,6 +20,7 @@ type rollouts struct {
 	*run
 	size, batchSize, epochs int
 	lambda                  float32
+	knee, lossLimit         float64
 	valued                  []int32
 }
 
@@ -24,7 +28,23 @@ func newRollouts(r *run) *rollouts {
 	size := len(r.Lanes) * r.values.Int("rollout-steps")
 	// Each step may end an episode, and so store two states.
 	r.memory.capacity = 2*size + 4*len(r.Lanes)
-	return &rollouts{run: r, size: size, batchSize: r.values.Int("batch-size"), epochs: r.values.Int("epochs"), lambda: r.values.Float("gae-lambda")}
+	return &rollouts{
+		run: r, size: size, batchSize: r.values.Int("batch-size"), epochs: r.values.Int("epochs"), lambda: r.values.Float("gae-lambda"),
+		knee: r.values.float64("reward-knee"), lossLimit: r.values.float64("loss-limit"),
+	}
+}
+
+// soften keeps the order of rewards. The knee lets small gains be seen beside large
+// ones. The limit keeps a rule that loses at most sites in use until its good site is found.
+func soften(reward float32, knee, lossLimit float64) float32 {
+	x := float64(reward)
+	if knee > 0 {
+		x = knee * math.Asinh(x/knee)
+	}
+	if lossLimit > 0 && x < 0 {
+		x = lossLimit * math.Tanh(x/lossLimit)
+	}
+	return float32(x)
 }
 
 func (p *rollouts) took(slots []int32) { p.Rollout.Slots = append(p.Rollout.Slots, slots...) }
@@ -79,7 +99,7 @@ func (p *rollouts) estimate(b *Batch) {
 	}
 	for _, slot := range slices.Backward(o.Slots) {
 		s := &m.steps[slot]
-		advantage := m.scalers.Reward.Apply(float64(s.Reward)) - o.Values[slot]
+		advantage := soften(m.scalers.Reward.Apply(float64(s.Reward)), p.knee, p.lossLimit) - o.Values[slot]
 		if !s.Terminal {
 			advantage += p.gamma * (o.Values[s.Next] + p.lambda*o.Advantages[s.Next])
 		}

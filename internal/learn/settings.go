@@ -41,7 +41,8 @@ type Trait string
 const (
 	Images     Trait = "images"
 	Graphs     Trait = "graphs"
-	Counts     Trait = "counts" // observations that are whole numbers
+	Sites      Trait = "graphs with sites" // actions that are a rule and a place in the graph
+	Counts     Trait = "counts"            // observations that are whole numbers
 	Continuous Trait = "continuous actions"
 	DataAlone  Trait = "data alone"
 	FineTuning Trait = "fine-tuning" // a run that starts from a policy
@@ -52,6 +53,7 @@ func traits(spaces *model.Spaces, online, pretrained bool) map[Trait]bool {
 	return map[Trait]bool{
 		Images:     spaces.HasImage(),
 		Graphs:     spaces.HasGraph(),
+		Sites:      spaces.HasGraph() && spaces.Sited(),
 		Counts:     slices.ContainsFunc(spaces.Parts, func(p model.Part) bool { return p.Space.Kind == env.KindInts }),
 		Continuous: spaces.Continuous(),
 		DataAlone:  !online,

@@ -31,9 +31,11 @@ func sharedSettings() []Setting {
 // RolloutSettings is the table of an on-policy algorithm that adds these settings.
 func RolloutSettings(own ...Setting) []Setting {
 	return slices.Concat(own, []Setting{
-		Int("rollout-steps", 128, 1, 1<<16, "steps of each environment in a rollout", For(Graphs, 16)),
+		Int("rollout-steps", 128, 1, 1<<16, "steps of each environment in a rollout", For(Sites, 8), For(Graphs, 16)),
 		Int("epochs", 8, 1, 1000, "passes over each rollout", For(Images, 4), For(Graphs, 4), For(Counts, 4)),
-		Float("gae-lambda", 0.95, 0, 1, "λ of generalized advantage estimation"),
+		Float("gae-lambda", 0.95, 0, 1, "λ of generalized advantage estimation", For(Sites, 0.5)),
+		Float("reward-knee", 0, 0, huge, "scaled rewards beyond this size count by their logarithm; 0 for none", For(Sites, 0.2)),
+		Float("loss-limit", 0, 0, huge, "the most that a negative reward counts, after the knee; 0 for no limit", For(Sites, 0.06)),
 		Bool("normalize-rewards", true, "divide rewards by the standard deviation of the discounted return").Inherited(),
 	}, sharedSettings())
 }
@@ -83,4 +85,5 @@ func (a *Algorithm) OfflineDefaults() {
 	a.Default("target-every", 1)
 	a.Default("tau", 0.005)
 	a.Default("unit-rewards", true)
+	a.forData = true
 }

@@ -82,6 +82,7 @@ func (b *Batch) Gather(s *States, slots []int32, scalers *Scalers) {
 			sites, first := b.graph.add(&s.graphs[slot], sp.graph.Space.Graph, i)
 			b.addSites(i, sites, first)
 		}
+		scalers.Observation.Graph.apply(&b.graph)
 	}
 }
 

@@ -62,6 +62,12 @@ func (s *storedGraph) set(g *env.Graph, space *env.GraphSpace, sited bool) error
 	return nil
 }
 
+func (s *storedGraph) features(space *env.GraphSpace) (nodes, edges, globals []float32) {
+	nodesEnd := int(s.ints[0]) * len(space.NodeFeatures)
+	edgesEnd := nodesEnd + int(s.ints[1])*len(space.EdgeFeatures)
+	return s.floats[:nodesEnd], s.floats[nodesEnd:edgesEnd], s.floats[edgesEnd:]
+}
+
 // CheckGraph says how a graph falls outside its space. Unlike
 // env.Space.CheckObservation, it allocates only for an error.
 func CheckGraph(g *env.Graph, space *env.GraphSpace) error {
@@ -99,6 +105,8 @@ type graphBatch struct {
 	from, to, edgeTypes []int32
 
 	nodeFeatures, edgeFeatures, globals []float32
+	// scaledNodes is nodeFeatures after the GraphScaler, which changes the others in place.
+	scaledNodes []float32
 	// sizes has two numbers for each graph, from its counts of nodes and edges.
 	sizes []float32
 }
@@ -132,11 +140,8 @@ func (b *graphBatch) add(g *storedGraph, space *env.GraphSpace, batchRow int) (s
 	}
 	b.edgeTypes = append(b.edgeTypes, ints[2*edges:3*edges]...)
 
-	nodesEnd := nodes * len(space.NodeFeatures)
-	edgesEnd := nodesEnd + edges*len(space.EdgeFeatures)
-	b.nodeFeatures = append(b.nodeFeatures, g.floats[:nodesEnd]...)
-	b.edgeFeatures = append(b.edgeFeatures, g.floats[nodesEnd:edgesEnd]...)
-	b.globals = append(b.globals, g.floats[edgesEnd:]...)
+	ofNodes, ofEdges, globals := g.features(space)
+	b.nodeFeatures, b.edgeFeatures, b.globals = append(b.nodeFeatures, ofNodes...), append(b.edgeFeatures, ofEdges...), append(b.globals, globals...)
 	b.sizes = append(b.sizes, logCount(nodes), logCount(edges))
 	return ints[3*edges:], first
 }

@@ -81,7 +81,7 @@ func (e *itemEncoder) forward(t *nn.Tape, types []int32, features []float32, col
 // forward gives a row for each node, and one for each graph.
 func (g *graphEncoder) forward(t *nn.Tape, b *graphBatch, graphs int) (nodes, pooled nn.Var) {
 	count := len(b.nodeTypes)
-	nodes = g.nodes.forward(t, b.nodeTypes, b.nodeFeatures, len(g.space.NodeFeatures))
+	nodes = g.nodes.forward(t, b.nodeTypes, b.scaledNodes, len(g.space.NodeFeatures))
 	if g.texts != nil {
 		buckets := t.Ints(count)
 		for i, hash := range b.nodeTexts {

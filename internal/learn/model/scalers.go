@@ -16,7 +16,7 @@ type Scaling string
 
 // The scalings.
 const (
-	// ScaleAuto is ScaleLog, and then the running mean and variance of each column.
+	// ScaleAuto is ScaleLog, and then the running mean and variance of each column, and of each of a graph's features.
 	ScaleAuto Scaling = "auto"
 	// ScaleLog passes counts through SignedLog, and divides bytes by their bound.
 	ScaleLog  Scaling = "log"
@@ -60,6 +60,7 @@ func NewScalers(spaces *Spaces, scaling Scaling) *Scalers {
 func (s *Scalers) Clone() *Scalers {
 	c := *s
 	c.Observation.Columns, c.Observation.vector = slices.Clone(s.Observation.Columns), nil
+	c.Observation.Graph = s.Observation.Graph.clone()
 	return &c
 }
 
@@ -78,7 +79,7 @@ func (s *Scalers) Check(spaces *Spaces) error {
 	if s.Reward.Variance < 0 {
 		return errors.New("the reward scaler has a negative variance")
 	}
-	return nil
+	return o.Graph.check(spaces)
 }
 
 // Moments are the mean and variance of a stream of numbers.
@@ -94,7 +95,7 @@ func (m *Moments) add(x float64, n int64) {
 	m.Variance += (delta*(x-m.Mean) - m.Variance) / float64(n)
 }
 
-// ObservationScaler scales the vector and the image of an observation.
+// ObservationScaler scales the vector, the image and the graph of an observation.
 type ObservationScaler struct {
 	// Columns is empty when the vector is left as it is.
 	Columns []ColumnScaler `json:"columns,omitempty"`
@@ -104,6 +105,8 @@ type ObservationScaler struct {
 	Clip float32 `json:"clip,omitempty"`
 	// Pixel multiplies the image.
 	Pixel float32 `json:"pixel,omitempty"`
+	// Graph is nil when a graph's features only pass through SignedLog.
+	Graph *GraphScaler `json:"graph,omitempty"`
 
 	vector []float32
 }
@@ -125,6 +128,9 @@ func newObservationScaler(spaces *Spaces, scaling Scaling) (o ObservationScaler)
 	}
 	if scaling == ScaleNone {
 		return o
+	}
+	if spaces.HasGraph() && scaling == ScaleAuto {
+		o.Graph = &GraphScaler{}
 	}
 	columns := make([]ColumnScaler, spaces.Columns)
 	for _, p := range spaces.Parts {
@@ -166,6 +172,11 @@ func unitFactor(s *env.Space) float32 {
 
 // Update adds the observations in the slots to the moments.
 func (o *ObservationScaler) Update(s *States, slots []int32) {
+	if o.Graph != nil {
+		for _, slot := range slots {
+			o.Graph.update(&s.graphs[slot], s.spaces.GraphSpace())
+		}
+	}
 	if !slices.ContainsFunc(o.Columns, func(c ColumnScaler) bool { return c.Standard }) {
 		return
 	}

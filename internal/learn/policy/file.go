@@ -24,7 +24,7 @@ import (
 // wrongly on a file. A reader passes over metadata and tensors that it does not
 // know, so adding those needs no new version.
 //
-// Version 2 adds ResNets, unit features, edge states, a head for each task, candidates and world models. A
+// Version 2 adds ResNets, unit features, edge states, scalers of graphs, a head for each task, candidates and world models. A
 // policy with none of them is written as version 1.
 const Version = 2
 
@@ -61,7 +61,7 @@ func (p *Policy) Encode() ([]byte, error) {
 	maps.Copy(networks, p.Networks)
 	for name, n := range networks {
 		c.architectures[name] = n.Arch
-		if n.Arch.ResNet != nil || n.Arch.UnitFeatures || n.Arch.EdgeStates || len(n.Arch.Tasks) > 0 || len(p.Candidates) > 0 {
+		if n.Arch.ResNet != nil || n.Arch.UnitFeatures || n.Arch.EdgeStates || p.Scalers.Observation.Graph != nil || len(n.Arch.Tasks) > 0 || len(p.Candidates) > 0 {
 			f.Metadata["version"] = "2"
 		}
 		if err := addParams(&f, name, n.Params); err != nil {

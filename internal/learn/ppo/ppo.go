@@ -13,17 +13,20 @@ func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
 		Name: "ppo", Help: "proximal policy optimization: on-policy, any actions", OnPolicy: true, Build: build,
 		Settings: learn.RolloutSettings(
-			learn.Float("clip", 0.2, 0, 100, "how far from 1 the ratio of new to old probability still pays"),
+			learn.Float("clip", 0.2, 0, 100, "how far from 1 the ratio of new to old probability still pays", learn.For(learn.Sites, 0.4)),
 			learn.Float("value-weight", 0.5, 0, 1000, "weight of the value's squared error"),
-			learn.Float("entropy-weight", 0.01, 0, 1000, "weight of the bonus for entropy", learn.For(learn.Continuous, 0)),
+			learn.Float("entropy-weight", 0.01, 0, 1000, "weight of the bonus for entropy", learn.For(learn.Continuous, 0), learn.For(learn.Sites, 0.3)),
 			learn.Float("log-std", 0, -20, 2, "logarithm of the first standard deviation of continuous actions").Inherited(),
 			learn.Bool("shared-encoder", false, "policy and value are two heads of one network",
 				learn.For(learn.Images, true), learn.For(learn.Graphs, true)).Inherited(),
 		),
 	}
 	a.Default("envs", 8)
-	a.Default("learning-rate", 0.001, learn.For(learn.Images, 0.002))
-	a.Default("batch-size", 128, learn.For(learn.Graphs, 32))
+	// A rewrite mostly pays at once, and its steps are few and dear. With a short horizon and
+	// much entropy the policy ranks moves by their gain, and is then played greedily.
+	a.Default("gamma", 0.99, learn.For(learn.Sites, 0.3))
+	a.Default("learning-rate", 0.001, learn.For(learn.Images, 0.002), learn.For(learn.Sites, 0.003))
+	a.Default("batch-size", 128, learn.For(learn.Sites, 16), learn.For(learn.Graphs, 32))
 	a.Default("max-grad-norm", 0.5)
 	a.Default("hidden", "64,64", learn.For(learn.Images, "128"))
 	a.Default("activation", "tanh", learn.For(learn.Images, "relu"), learn.For(learn.Graphs, "relu"))
