@@ -17,6 +17,13 @@ QUALITIES = ["random", "replay", "medium", "mixed", "expert"]
 MAZE = Task("point-maze-v0", ("--option", "start=random"))
 CATCH = Task("catch-v0")
 LLVM = Task("llvm-autophase-ic-v0", ("--task", "builtin-v0"), "ppo --steps 20000", episodes=56)
+# Random pieces need less caution and a nearer horizon than the defaults. These were chosen on other data.
+STITCHERS = [
+    "bc",
+    "cql",
+    "cql --gamma 0.95 --tau 0.02 --alpha 0.1 --actor-rate 0",
+    "iql --gamma 0.95 --tau 0.02 --expectile 0.9",
+]
 
 
 def score(lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int) -> float:
@@ -71,15 +78,14 @@ def narrow(lab: Lab) -> None:
     for task, plain, ceiling in [(CARTPOLE, "dqn", 100), (PENDULUM, "sac", 0)]:
         data = {seed: lab.dataset(task, "expert", 5, seed, "--greedy") for seed in lab.seeds}
         for algorithm in [plain, "cql"]:
-            flags = ["--unit-rewards=false"] if algorithm == plain else []
-            runs = [lab.train(algorithm, data[seed], steps, seed, *flags) for seed in data]
-            values = [
-                lab.call("diagnose", data[seed], run.policy, "--report", "none")
+            runs = [lab.train(algorithm, data[seed], steps, seed) for seed in data]
+            found = [
+                lab.call("diagnose", data[seed], run.policy)["policies"][0]
                 for seed, run in zip(data, runs, strict=True)
             ]
             rows.append(
                 [task.env, algorithm, spread([lab.score(run.policy, task) for run in runs])]
-                + [each([value["policies"][0]["q"] for value in values], ".3g"), str(ceiling)]
+                + [each([policy["values"]["chosen"] for policy in found], ".3g"), str(ceiling)]
             )
     header = ["environment", "learner", "score", "mean Q, each seed", "the most possible"]
     print_table(f"Five episodes of the expert, {steps:,} steps", header, rows)
@@ -95,17 +101,18 @@ def whole_routes(dataset: Path) -> int:
 
 def stitch(lab: Lab) -> None:
     goal = Task(MAZE.env, ("--task", "goal-c"))
-    pieces = replace(goal, flags=(*goal.flags, *MAZE.flags, "--episode-steps", "20"))
-    data = {seed: lab.dataset(pieces, "random", 2000, seed) for seed in lab.seeds}
-    steps = 10_000 if lab.quick else 30_000
+    pieces = replace(goal, flags=(*goal.flags, *MAZE.flags, "--episode-steps", "50"))
+    data = {seed: lab.dataset(pieces, "random", 1000, seed) for seed in lab.seeds}
+    steps = 8000
     routes = statistics.mean(whole_routes(path) for path in data.values())
     rows = [["episodes of the data that take the route", f"{routes:g}"]]
     rows.append(["random actions", f"{100 * lab.returns('random', goal):.0f}"])
-    for algorithm in ["bc", "iql", "cql"]:
-        runs = [lab.train(algorithm, data[seed], steps, seed) for seed in data]
+    for command in STITCHERS:
+        algorithm, *flags = f"{command} --hidden 64,64".split()
+        runs = [lab.train(algorithm, data[seed], steps, seed, *flags) for seed in data]
         arrivals = [100 * lab.returns(run.policy, goal) for run in runs]
-        rows.append([algorithm, spread(arrivals, ".0f"), each(arrivals, ".0f")])
-    title = f"From the start to the farthest goal, on 2,000 random pieces of 20, {steps:,} steps"
+        rows.append([command, spread(arrivals, ".0f"), each(arrivals, ".0f")])
+    title = f"From the start to the farthest goal, on 1,000 random pieces of 50, {steps:,} steps"
     print_table(title, ["", "arrivals in 100", "each seed"], rows)
 
 

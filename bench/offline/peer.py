@@ -88,15 +88,16 @@ def config(algorithm: str, settings: Mapping[str, str], steps: int, data: Any) -
             lam=number("min-share"),
             alpha_threshold=number("mmd-limit"),
             mmd_kernel=settings["kernel"],
-            mmd_sigma=number("bandwidth"),
+            mmd_sigma=number("bandwidth") / 2,  # its kernels divide by 2σ
             n_mmd_action_samples=int(settings["mmd-samples"]),
             n_target_samples=int(settings["backup-samples"]),
+            alpha_learning_rate=number("alpha-rate"),
             warmup_steps=int(settings["imitation-steps"]),
         )
     return algos.CQLConfig(
         **shared,
         alpha_learning_rate=0,
-        conservative_weight=number("alpha"),
+        conservative_weight=2 * number("alpha"),  # its squared error is not halved
         initial_temperature=number("temperature"),
         temp_learning_rate=number("temperature-rate") or number("learning-rate"),
         n_action_samples=int(settings["action-samples"]),
