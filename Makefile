@@ -6,7 +6,7 @@ PYTHON ?= python3
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build runtime demo test lint lint-go lint-python bench-onnx test-exporters clean
+.PHONY: build runtime demo test lint lint-go lint-python bench-onnx bench-generated rules test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
 .PHONY: bench-xflowrl examples bench-offline bench-python soak-python
 .PHONY: test-python test-compat test-gym-versions wheel test-install
@@ -97,6 +97,14 @@ lint-python: .venv/installed
 
 bench-onnx: build .venv/installed
 	.venv/bin/python bench/onnx/run.py --burnish bin/burnish $(ARGS)
+
+# ARGS=--fire-only times nothing, and ARGS=--resume takes over the results of bench-onnx.
+bench-generated: build .venv/installed
+	go build -o build/firing ./bench/onnx/firing
+	.venv/bin/python bench/onnx/generated.py --burnish bin/burnish $(ARGS)
+
+rules: runtime
+	bin/burnish rules generate -o internal/onnx/rules/generated/generated.rules
 
 # ARGS may be --quick, or pick among the stages search, learn, sweeps, steps and time.
 bench-xflowrl: build .venv/installed

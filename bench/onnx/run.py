@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -45,6 +46,12 @@ def second_runtime(version: str, work: Path) -> Runtime:
     return Runtime(version, python)
 
 
+def environment(home: str) -> dict[str, str]:
+    """Make burnish use the judge's runtime."""
+    library = metadata.distribution("onnxruntime").locate_file("onnxruntime/capi")
+    return os.environ | {"BURNISH_HOME": home, "BURNISH_ORT_LIB": str(library)}
+
+
 class Bench:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args = args
@@ -57,18 +64,15 @@ class Bench:
     def run_burnish(self, model: Model, output: Path) -> process.Finished:
         command = [str(self.args.burnish), "optimize", str(model.path), "-o", str(output)]
         command += ["--json", "--no-record", "--threads", str(self.args.threads)]
-        for name, dims in model.entry.get("shapes", {}).items():
-            if dims:
-                command += ["--shape", f"{name}={'x'.join(map(str, dims))}"]
+        for shape in model.shapes:
+            command += ["--shape", shape]
         if model.entry.get("needs_inputs"):
             inputs = output.with_name("inputs.npz")
             suites.write_inputs(model, inputs)
             command += ["--inputs", str(inputs)]
-        library = metadata.distribution("onnxruntime").locate_file("onnxruntime/capi")
         # An empty home, so that no run gains from the measurements that another has cached.
         with tempfile.TemporaryDirectory() as home:
-            env = os.environ | {"BURNISH_HOME": home, "BURNISH_ORT_LIB": str(library)}
-            return process.run(command + shlex.split(self.args.flags), env)
+            return process.run(command + shlex.split(self.args.flags), environment(home))
 
     def run_onnxslim(self, model: Model, output: Path) -> process.Finished:
         return process.run([sys.executable, "-m", "onnxslim", str(model.path), str(output)])
@@ -92,9 +96,11 @@ class Bench:
         verdict = done.report() or {"equivalent": False, "error": f"judge: {done.complaint()}"}
         self.log.add_verdict(model.key, tool, runtime.version, verdict)
 
-    def measure(self, model: Model, runtimes: list[Runtime]) -> None:
+    def measure(
+        self, model: Model, runtimes: list[Runtime], tools: Iterable[str] = ("burnish", "onnxslim")
+    ) -> None:
         suites.fetch(model, self.args.burnish)
-        for tool in ("burnish", "onnxslim"):
+        for tool in tools:
             earlier = self.log.attempts.get((model.key, tool))
             finished = earlier is not None and not earlier.error
             if not self.args.rejudge and not (self.args.resume and finished):
@@ -121,8 +127,8 @@ class Bench:
         return equivalent
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     add = parser.add_argument
     add("models", nargs="*", help="suites (real, cases, zoo, hub), model names, files or folders")
     add("--burnish", type=Path, default=ROOT / "bin/burnish", help="the binary")
@@ -130,8 +136,14 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=Path, default=SHARED / "data/onnx", help="the folder of real/ and cases/")
     add("--work", type=Path, default=ROOT / "build/bench", help="where models and results go")
     add("--threads", type=int, default=1, metavar="N", help="for burnish and for the judge")
-    add("--second-ort", metavar="VERSION", help="judge the same outputs on this version too")
     add("--flags", default="", help="more for burnish optimize, as in --flags='--budget 10s'")
+    return parser
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argument_parser(__doc__)
+    add = parser.add_argument
+    add("--second-ort", metavar="VERSION", help="judge the same outputs on this version too")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--resume", action="store_true", help="do only what is missing or has failed")
     mode("--rejudge", action="store_true", help="judge earlier outputs again")
@@ -160,9 +172,9 @@ def benchmark(args: argparse.Namespace) -> bool:
     return bench.print_tables(models, [own.version, *second])
 
 
-def main() -> int:
+def exit_status(work: Callable[[], bool]) -> int:
     try:
-        return 0 if benchmark(parse_arguments()) else 1
+        return 0 if work() else 1
     except UsageError as error:
         print(error, file=sys.stderr)
         return 2
@@ -175,4 +187,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(exit_status(lambda: benchmark(parse_arguments())))

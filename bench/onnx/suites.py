@@ -30,6 +30,12 @@ class Model:
     def key(self) -> str:
         return f"{self.suite}:{self.name}"
 
+    @property
+    def shapes(self) -> list[str]:
+        """The values of --shape."""
+        given = self.entry.get("shapes", {}).items()
+        return [f"{name}={'x'.join(map(str, dims))}" for name, dims in given if dims]
+
 
 def listed(suite: str, manifest: Path, folder: Path) -> list[Model]:
     entries = json.loads(manifest.read_text(encoding="utf-8"))["models"]

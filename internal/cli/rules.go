@@ -22,6 +22,8 @@ type ruleEntry struct {
 	Pattern string           `json:"pattern,omitempty"`
 	Args    []string         `json:"args,omitempty"`
 	Example *listing.Example `json:"example,omitempty"`
+	// Generated rules are listed apart, since they outnumber the rest.
+	Generated bool `json:"generated,omitempty"`
 
 	draw func(context.Context) (*listing.Example, error)
 }
@@ -32,7 +34,7 @@ func ruleEntries(own ...rewrite.Rule) (entries []ruleEntry) {
 	}
 	for _, rule := range append(rules.All(), own...) {
 		entries = append(entries, ruleEntry{
-			Name: rule.Name, Class: rule.Class.String(), Doc: rule.Doc, Pattern: rule.Pattern.String(), Args: rule.Args,
+			Name: rule.Name, Class: rule.Class.String(), Doc: rule.Doc, Pattern: rule.Pattern.String(), Args: rule.Args, Generated: rule.Generated,
 			draw: func(ctx context.Context) (*listing.Example, error) { return listing.Of(ctx, rule) },
 		})
 	}
@@ -40,7 +42,7 @@ func ruleEntries(own ...rewrite.Rule) (entries []ruleEntry) {
 }
 
 func (a *app) rules() *cobra.Command {
-	var examples bool
+	var examples, generated bool
 	var files []string
 	cmd := &cobra.Command{
 		Use:   "rules [NAME]",
@@ -64,6 +66,8 @@ func (a *app) rules() *cobra.Command {
 				if len(entries) == 0 {
 					return fault.Inputf("there is no rule %q; `burnish rules` lists them", args[0])
 				}
+			} else {
+				entries = slices.DeleteFunc(entries, func(e ruleEntry) bool { return e.Generated != generated })
 			}
 			for i := 0; examples && i < len(entries); i++ {
 				if entries[i].Example, err = entries[i].draw(cmd.Context()); err != nil {
@@ -76,24 +80,28 @@ func (a *app) rules() *cobra.Command {
 			case examples:
 				a.printExamples(entries)
 			default:
-				a.printRules(entries)
+				a.printRules(entries, generated)
 			}
 			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&examples, "examples", false, "show each rule's example, before and after")
+	cmd.Flags().BoolVar(&generated, "generated", false, "list the generated rules, not the written ones")
 	cmd.Flags().StringArrayVar(&files, "rules", nil, "verify your own rules in `FILE`, and list them last; repeatable")
-	cmd.AddCommand(a.rulesVerify())
+	cmd.AddCommand(a.rulesVerify(), a.rulesGenerate())
 	return cmd
 }
 
-func (a *app) printRules(entries []ruleEntry) {
+func (a *app) printRules(entries []ruleEntry, generated bool) {
 	rows := [][]string{{"NAME", "CLASS", "REWRITE"}}
 	for _, e := range entries {
 		rows = append(rows, []string{e.Name, e.Class, e.Doc})
 	}
 	a.printTable(rows)
 	a.printf("\n%d rules. `burnish rules NAME` shows one with its example.\n", len(entries))
+	if !generated {
+		a.printf("`burnish rules --generated` lists %d more.\n", len(rules.Generated()))
+	}
 }
 
 func (a *app) printExamples(entries []ruleEntry) {

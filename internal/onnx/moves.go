@@ -16,10 +16,12 @@ import (
 )
 
 // A site with at least hotShare of the time is tried as early as a move that acts
-// everywhere. One with less than coldShare is rewritten only by such a move.
+// everywhere. One with less than coldShare is rewritten only by such a move. A
+// generated rule seldom pays, so it is tried last, and only on generatedShare or more.
 const (
-	hotShare  = 0.1
-	coldShare = 0.003
+	hotShare       = 0.1
+	coldShare      = 0.003
+	generatedShare = 0.02
 )
 
 // Moves implements target.State. Those of the baseline are its clean-up and the
@@ -100,14 +102,27 @@ func rank(offers []rewrite.Offer, table []rewrite.Rule, shares map[string]float6
 		promise float64
 	}
 	var list []ranked
+	places := map[string]int{} // of the rules that are not generated
+	for _, r := range table {
+		if !r.Generated {
+			place := len(places)
+			places[r.Name] = place
+		}
+	}
 	add := func(move target.Move, share float64, early bool) {
-		named := func(r rewrite.Rule) bool { return r.Name == move.Name }
+		place, written := places[move.Name]
+		if !written {
+			if early && share >= generatedShare {
+				list = append(list, ranked{move: move, tier: 4, promise: share})
+			}
+			return
+		}
 		// The last rule of the table counts half as much as the first.
-		r := ranked{move: move, promise: share * (1 - 0.5*float64(slices.IndexFunc(table, named))/float64(len(table)))}
+		r := ranked{move: move, promise: share * (1 - 0.5*float64(place)/float64(len(places)))}
 		if !early {
 			r.tier += 2
 		}
-		if slices.ContainsFunc(algebra.Merges, named) {
+		if slices.ContainsFunc(algebra.Merges, func(r rewrite.Rule) bool { return r.Name == move.Name }) {
 			r.tier++
 		}
 		list = append(list, r)

@@ -8,6 +8,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/rules/algebra"
 	"github.com/burnish-rl/burnish/internal/onnx/rules/cleanup"
 	"github.com/burnish-rl/burnish/internal/onnx/rules/conv"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/generated"
 	"github.com/burnish-rl/burnish/internal/onnx/rules/sequence"
 )
 
@@ -21,4 +22,4 @@ func Written() []rewrite.Rule {
 }
 
 // Generated returns the rules that `burnish rules generate` found.
-func Generated() []rewrite.Rule { return nil }
+func Generated() []rewrite.Rule { return slices.Clone(generated.Rules()) }

@@ -26,14 +26,14 @@ func TestMain(m *testing.M) { orttest.Main(m) }
 // sizes pairs a dynamic first axis with all other dynamic axes. Verification meets few of these.
 var sizes = [][2]int64{{2, 13}, {1, 1}, {3, 2}, {1, 5}, {0, 12}}
 
-// Each example goes through the clean-ups and a few moves of any rule. BURNISH_RULE_SEEDS sets the number of walks.
+// Each written example goes through the clean-ups and a few moves of any rule. BURNISH_RULE_SEEDS sets the number of walks.
 func TestRandomWalksKeepTheOutputs(t *testing.T) {
 	seeds, err := strconv.Atoi(os.Getenv("BURNISH_RULE_SEEDS"))
 	if err != nil {
 		seeds = 1
 	}
 	opsets := []int64{10, 13, 18, 7, 11, 20, 9, 17}
-	for i, rule := range All() {
+	for i, rule := range Written() {
 		t.Run(rule.Name, func(t *testing.T) {
 			for seed := range seeds {
 				s := build.NewSketch(opsets[(i+seed)%len(opsets)], uint64(seed))
