@@ -91,6 +91,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 	r := &report.Training{
 		Command: "train", Version: report.Version(), Algorithm: c.Algorithm.Name,
 		Data: t.Data, From: t.From, Seed: t.Seed, PlannedSteps: t.Steps,
+		Offline: t.Env != "" && c.Algorithm.Offline(t.Settings),
 	}
 	c.Note = func(message string) {
 		if r.Notes = append(r.Notes, message); t.Note != nil {
@@ -102,7 +103,14 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 		return nil, nil, err
 	}
 	defer claim.release()
-	if err := t.load(ctx, &c, r); err != nil {
+	var st *stage
+	if t.Env != "" {
+		if st, err = t.open(ctx); err != nil {
+			return nil, nil, err
+		}
+		defer st.closeFirst()
+	}
+	if err := t.load(ctx, st, &c, r); err != nil {
 		return nil, nil, err
 	}
 
@@ -160,19 +168,14 @@ func (t Train) config() (c learn.Config, err error) {
 }
 
 // load adds the environment, the datasets and the policy to start from.
-func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (err error) {
+func (t Train) load(ctx context.Context, st *stage, c *learn.Config, r *report.Training) (err error) {
 	if t.From != "" {
 		if c.From, err = policy.Load(t.From); err != nil {
 			return err
 		}
 	}
 	var known episode.Header
-	var st *stage
-	if t.Env != "" {
-		if st, err = t.open(ctx); err != nil {
-			return err
-		}
-		defer st.first.Close()
+	if st != nil {
 		if err := st.needReward(); err != nil {
 			return err
 		}
@@ -187,6 +190,7 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		c.Sample = st.entry.StepLimit > 0
 		c.MakeEnv = func(ctx context.Context) (env.Env, error) {
 			e, err := st.make(ctx)
+			st.closeFirst() // not sooner, so that what it has loaded passes to the new one
 			if err != nil || len(st.tasks) == 0 {
 				return e, err
 			}
@@ -207,6 +211,13 @@ func (t Train) load(ctx context.Context, c *learn.Config, r *report.Training) (e
 		}
 	}
 	return nil
+}
+
+func (st *stage) closeFirst() {
+	if st.first != nil {
+		_ = st.first.Close() // it has only been reset
+		st.first = nil
+	}
 }
 
 // otherOrigin says where a dataset was logged, if it tells and that is not the stage, which may be nil.

@@ -33,6 +33,14 @@ func (f *FeatureScaler) Affine(i int) (center, factor float32) {
 	return float32(f.Columns[i].Mean), float32(1 / max(math.Sqrt(f.Columns[i].Variance), leastDeviation))
 }
 
+// Usual gives the features that become 0, in the environment's units.
+func (f *FeatureScaler) Usual() (row []float32) {
+	for _, c := range f.Columns {
+		row = append(row, float32(math.Copysign(math.Expm1(math.Abs(c.Mean)), c.Mean)))
+	}
+	return row
+}
+
 func (f *FeatureScaler) update(rows []float32, columns int) {
 	if len(rows) == 0 {
 		return

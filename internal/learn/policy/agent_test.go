@@ -108,7 +108,8 @@ func TestFeaturesAreMatchedByName(t *testing.T) {
 func TestAGraphInADictIsMatchedByName(t *testing.T) {
 	p := policyFor(t, "dict", "plain", model.Categorical)
 	o, m := modeltest.Draw(p.Observation(), p.Action(), seeded())
-	o.Dict["graph"] = env.Observation{Graph: &env.Graph{NodeTypes: []int32{2, 1}, NodeFeatures: []float32{1, 0, 3, 4, 0, 6}, Globals: []float32{7}}}
+	usual := p.Scalers.Observation.Graph.Nodes.Usual()[1]
+	o.Dict["graph"] = env.Observation{Graph: &env.Graph{NodeTypes: []int32{2, 1}, NodeFeatures: []float32{1, usual, 3, 4, usual, 6}, Globals: []float32{7}}}
 	want := must(must(p.Bind(p.Observation(), p.Action())).Scores(o, m))
 
 	reordered := modeltest.Observations()["dict"]

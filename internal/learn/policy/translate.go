@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -152,15 +153,17 @@ func (b *binding) matchGraphs(ours, theirs *env.GraphSpace) (translator, error) 
 	if first != nil || same {
 		return nil, first
 	}
+	scaler := cmp.Or(b.policy.Scalers.Observation.Graph, &model.GraphScaler{})
+	usualNode, usualEdge, usualGlobals := scaler.Nodes.Usual(), scaler.Edges.Usual(), scaler.Globals.Usual()
 	return func(o env.Observation) (env.Observation, error) {
 		if err := model.CheckGraph(o.Graph, theirs); err != nil {
 			return o, err
 		}
 		g := *o.Graph
 		g.NodeTypes, g.EdgeTypes = nodeTypes(g.NodeTypes), edgeTypes(g.EdgeTypes)
-		g.NodeFeatures = pick(g.NodeFeatures, len(theirs.NodeFeatures), nodeFeatures, nil, len(g.NodeTypes))
-		g.EdgeFeatures = pick(g.EdgeFeatures, len(theirs.EdgeFeatures), edgeFeatures, nil, len(g.EdgeTypes))
-		g.Globals = pick(g.Globals, len(theirs.Globals), globals, nil, 1)
+		g.NodeFeatures = pick(g.NodeFeatures, len(theirs.NodeFeatures), nodeFeatures, usualNode, len(g.NodeTypes))
+		g.EdgeFeatures = pick(g.EdgeFeatures, len(theirs.EdgeFeatures), edgeFeatures, usualEdge, len(g.EdgeTypes))
+		g.Globals = pick(g.Globals, len(theirs.Globals), globals, usualGlobals, 1)
 		return env.Observation{Graph: &g}, nil
 	}, nil
 }
