@@ -10,13 +10,13 @@ from markdown import print_table, spread
 
 # Replay data of this many episodes has from 30,000 to 70,000 steps.
 GAMES = {"catch": 500, "bricks": 1500, "crossing": 200, "invaders": 500, "snake": 250}
-HELD_OUT, VARIED = "invaders", "crossing"
+HELD_OUT, VARIED = "invaders", "catch"
 SIZES = {
     "small": ["--resnet-widths", "16", "--hidden", "128,128"],
     "large": ["--resnet-widths", "32", "--hidden", "256,256"],
 }
 SAME_NETWORK = ["--encoder", "resnet", "--task-heads", "--unit-features"]
-# The thesis's weight for CQL on Atari.
+# One of the four weights that the thesis tries on Atari, where its α is 0.1.
 DR3_WEIGHT = "0.03"
 
 
@@ -26,7 +26,7 @@ def game(lab: Lab, name: str, *flags: str) -> Task:
 
 
 def games(lab: Lab) -> list[str]:
-    return ["catch", VARIED, HELD_OUT] if lab.quick else list(GAMES)
+    return [VARIED, "crossing", HELD_OUT] if lab.quick else list(GAMES)
 
 
 def log(lab: Lab, name: str, seed: int) -> dict[str, Any]:

@@ -129,4 +129,7 @@ func TestARunWithHeadsResumes(t *testing.T) {
 func TestScaledQLRefusesWhatItCannotBuild(t *testing.T) {
 	refused(t, configOf(scaledql.Algorithm(), aim(), nil, 1, ""), "scaled-ql needs discrete actions")
 	refused(t, configOf(scaledql.Algorithm(), sides(), nil, 1, "resnet-widths=6"), "6 channels, which do not make whole groups of 4")
+	c := configOf(scaledql.Algorithm(), counts(), nil, 1, "eval-every=0 transfer=encoder")
+	c.From = train(t, c).Policy
+	refused(t, c, "--transfer encoder would keep nothing")
 }

@@ -1,6 +1,9 @@
 package learn
 
-import "github.com/burnish-rl/burnish/internal/learn/model"
+import (
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+)
 
 // networkSettings are the choices of Scaled Q-learning's network (Kumar 2023, appendix D.8.1), which every algorithm has.
 func networkSettings() []Setting {
@@ -33,5 +36,9 @@ func (l *Learner) takeOver(earlier *model.Network) (*model.Network, error) {
 	if l.resumed {
 		return earlier.Clone(), nil
 	}
-	return earlier.Transfer(l.tasks, l.Word("transfer") == "encoder", l.rng)
+	encoderOnly := l.Word("transfer") == "encoder"
+	if encoderOnly && !l.Spaces.HasImage() && !l.Spaces.HasGraph() {
+		return nil, fault.Inputf("--transfer encoder would keep nothing of %s, which reads no image or graph; leave the flag out", l.fromName)
+	}
+	return earlier.Transfer(l.tasks, encoderOnly, l.rng)
 }
