@@ -183,7 +183,7 @@ func (l *Law) checkNode(t *Term, op string, want tensor.Type) error {
 		case a == nil:
 			return fmt.Errorf("%s has no attribute %s; %s", op, s.Name, attributesOf(op))
 		case t.Swaps():
-			return errors.New("Transpose:swap already says what its perm is")
+			return errors.New("the label swap already says what the perm is")
 		}
 		if err := l.checkExpr(s.Value); err != nil {
 			return err
@@ -280,7 +280,7 @@ func (l *Law) Restate(t *Term, op *graph.Node, s Site, ranks []int) (*graph.Node
 	}
 	if t.Swaps() && len(ranks) > 0 {
 		if ranks[0] < 2 {
-			return nil, fmt.Errorf("Transpose:swap cannot take a tensor of rank %d", ranks[0])
+			return nil, fmt.Errorf("a Transpose:swap cannot take a tensor of rank %d", ranks[0])
 		}
 		op = op.With(graph.Ints("perm", SwapPerm(ranks[0])...))
 	}
