@@ -33,7 +33,7 @@ func FromPolicy(p *policy.Policy) *Source { return &Source{Policy: p} }
 
 // Open tells the kind of file by its content. What is wrong with it is an input error.
 func Open(path string) (s *Source, err error) {
-	head, err := readHead(path)
+	head, err := ReadHead(path)
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
 	}
@@ -55,7 +55,8 @@ func Open(path string) (s *Source, err error) {
 	return s, nil
 }
 
-func readHead(path string) ([]byte, error) {
+// ReadHead gives enough of a file to tell its kind.
+func ReadHead(path string) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,7 @@ func Export(p *policy.Policy, task, path string) error {
 		return fault.Inputf("a world model, and a policy that was trained in one, cannot be exported as ONNX; act with the safetensors file, through `burnish eval`, LoadPolicy or Python")
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		if head, _ := readHead(path); policy.Is(head) {
+		if head, _ := ReadHead(path); policy.Is(head) {
 			return fault.Inputf("%s: is a safetensors file, such as a policy, and would be lost; name the actor NAME.onnx", path)
 		}
 	}

@@ -48,7 +48,7 @@ the data, and what to try. Several policies, or a folder of snapshots, are ranke
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.StringVar(&d.Report, "report", "", "write the plots to an HTML `FILE`")
 		f.StringVarP(&d.Output, "output", "o", "", "copy the policy that ranks first to `FILE`")
-		f.Var((*chance)(&d.Gamma), "gamma", "the discount `X` of returns (default the first policy's, or 0.99)")
+		f.Var((*chance)(&d.Gamma), "gamma", "the discount `X` of returns (default the first policy's, or 0.99; less for short episodes that are cut)")
 		f.Var((*amount)(&d.Steps), "steps", "`N` gradient steps to evaluate a policy (default 8000; 2000 for images; 600 for graphs)")
 		f.Var((*stepLimit)(&d.TimeLimit), "time-limit", "take an episode of `N` steps that is marked terminal as cut short (default the first policy's)")
 		f.BoolVar(&d.DropLast, "drop-last", false, "leave out the last step of an episode that was cut short")

@@ -54,8 +54,15 @@ func (d Diagnose) Run(ctx context.Context) (*report.Diagnosis, error) {
 	if err != nil {
 		return nil, err
 	}
+	chosen := d.Gamma >= 0
 	d.settle(sources, data.Dataset.Env)
 	log, err := judge.Read(ctx, data, d.Options)
+	if err == nil && !chosen && log.Reach() < d.Gamma {
+		notes = append(notes, fmt.Sprintf("episodes are cut short within %d steps, and a discount of %g looks far beyond that, so returns are discounted by %g; --gamma sets another",
+			log.Longest, d.Gamma, log.Reach()))
+		d.Gamma = log.Reach()
+		log, err = judge.Read(ctx, data, d.Options)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +96,9 @@ func (d Diagnose) Run(ctx context.Context) (*report.Diagnosis, error) {
 
 // openPolicies also checks the files that are to be written. The caller closes the sources, even after an error.
 func (d Diagnose) openPolicies() (paths []string, sources []*agent.Source, err error) {
+	if head, err := agent.ReadHead(d.Data); err == nil && policy.Is(head) {
+		return nil, nil, fault.Inputf("%s: is a policy; the dataset comes first, as in `burnish diagnose DATASET POLICY`", d.Data)
+	}
 	for _, path := range d.Policies {
 		inside := []string{path}
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
@@ -120,14 +130,14 @@ func (d Diagnose) openPolicies() (paths []string, sources []*agent.Source, err e
 
 // openData reads a CSV log in the spaces of the first policy, since a log does not give bounds, nor show every action.
 func (d Diagnose) openData(ctx context.Context, sources []*agent.Source) (learn.Data, []string, error) {
-	if head, err := policyHead(d.Data); err == nil && policy.Is(head) {
-		return learn.Data{}, nil, fault.Inputf("%s: is a policy; the dataset comes first, as in `burnish diagnose DATASET POLICY`", d.Data)
-	}
 	var known episode.Header
 	if len(sources) > 0 && sources[0].Policy != nil {
 		known = episode.Header{Observation: sources[0].Policy.Observation(), Action: sources[0].Policy.Action()}
 	}
 	data, notes, err := loadData(ctx, d.Data, known)
+	if err != nil && data.Name != "" && known.Action.Kind != "" {
+		err = fmt.Errorf("%w; the log was read in the spaces of %s", err, d.Policies[0])
+	}
 	if err != nil {
 		return data, nil, err
 	}
@@ -135,17 +145,6 @@ func (d Diagnose) openData(ctx context.Context, sources []*agent.Source) (learn.
 		action.N = max(action.N, known.Action.N)
 	}
 	return data, notes, nil
-}
-
-func policyHead(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	head := make([]byte, 16)
-	n, err := f.Read(head)
-	return head[:n], err
 }
 
 // settle completes the options from the policies and the environment.

@@ -137,7 +137,9 @@ func (r *Diagnosis) verdict() string {
 		return r.Policies[0].Conclusion
 	}
 	verdict := "broad data"
-	if r.Data.narrow() {
+	if r.Data.Coverage.Thin() {
+		verdict = "too little data"
+	} else if r.Data.narrow() {
 		verdict = "narrow data"
 	}
 	if n := len(r.Data.Faults); n > 0 {

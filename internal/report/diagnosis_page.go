@@ -118,9 +118,10 @@ func valuesPlot(d *drawer, v *judge.Values) template.HTML {
 	return d.half("discounted return that followed", "Q-value of the logged action", func(p *plot.Plot) {
 		points := pairs(v.Returns, v.Qs)
 		slices.SortFunc(points, func(a, b plotter.XY) int { return cmp.Compare(a.X, b.X) })
-		p.Add(dots(thinned(points, 400), faded(afterColor, 0x60), 1.6), dashed(plotter.XYs{{X: v.Seen.Low, Y: v.Seen.Low}, {X: v.Seen.High, Y: v.Seen.High}}))
+		low, high := widened(v.Seen.Low, v.Seen.High)
+		p.Add(dots(thinned(points, 400), faded(afterColor, 0x60), 1.6), dashed(plotter.XYs{{X: low, Y: low}, {X: high, Y: high}}))
 		if p.Y.Max > v.Possible.High {
-			p.Add(line(plotter.XYs{{X: v.Seen.Low, Y: v.Possible.High}, {X: v.Seen.High, Y: v.Possible.High}}, palette[4], 1.2))
+			p.Add(line(plotter.XYs{{X: low, Y: v.Possible.High}, {X: high, Y: v.Possible.High}}, palette[4], 1.2))
 		}
 	})
 }
@@ -173,7 +174,9 @@ func (r *Diagnosis) rankingPlot(d *drawer) template.HTML {
 				p.Add(line(plotter.XYs{{X: x, Y: e.Low}, {X: x, Y: e.High}}, c, 1.2), dots(plotter.XYs{{X: x, Y: e.Value}}, c, 3))
 			}
 		}
-		r.addOwnReturn(p, p.X.Min, p.X.Max)
+		if r.addOwnReturn(p, p.X.Min, p.X.Max); !byStep {
+			p.X.Tick.Marker = plot.ConstantTicks(ticks(1, whole).Ticks(1, float64(len(r.Policies))))
+		}
 	})
 }
 

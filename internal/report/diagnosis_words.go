@@ -48,8 +48,11 @@ func (r *Diagnosis) dataFindings() []Finding {
 		tried = "of the range of an action"
 	}
 	coverage := Finding{Text: fmt.Sprintf("in a typical state the log tries %s %s", wholePercent(d.Coverage.Breadth), tried)}
+	if d.Coverage.Thin() {
+		coverage.Text = fmt.Sprintf("the log is too small for its actions: %s of those in episodes that were held back are new to their state; collect more", wholePercent(d.Coverage.Outside))
+	}
 	switch {
-	case len(r.Policies) > 0:
+	case len(r.Policies) > 0 || d.Coverage.Thin():
 	case d.Rewarded == 0:
 		coverage.Try = []string{r.train("", "bc", "bc")}
 	case d.narrow():
@@ -68,6 +71,9 @@ func (r *Diagnosis) dataFindings() []Finding {
 	}
 	if never != nil {
 		findings = append(findings, Finding{Text: "nothing is known of " + count(len(never), "legal action") + " that the log never takes: " + firstFew(never, 3)})
+	}
+	if d.Episodes < judge.FewEpisodes {
+		findings = append(findings, Finding{Text: "with only " + count(d.Episodes, "episode") + " none can be held back as a check, so take the coverage and any range as rough"})
 	}
 	if d.Rewarded == 0 {
 		findings = append(findings, Finding{Text: "no reward is known, so a policy can only imitate, and no return can be estimated"})
@@ -114,7 +120,7 @@ func (r *Diagnosis) findings(j *Judged) (findings []Finding) {
 	if j.Estimate != nil || j.Has(judge.Unsettled) {
 		findings = append(findings, r.estimateFinding(j))
 	}
-	support := Finding{Text: fmt.Sprintf("in %s of the log's states it takes an action that the log all but never takes there; the log's own actions count so in %s",
+	support := Finding{Text: fmt.Sprintf("%s of its actions are ones that the log all but never takes in that state, against %s of the log's own",
 		wholePercent(j.Outside), wholePercent(r.Data.Coverage.Outside))}
 	values := Finding{Text: "it has no Q-values to check"}
 	if j.Values != nil {
@@ -128,6 +134,8 @@ func (r *Diagnosis) findings(j *Judged) (findings []Finding) {
 	}
 	if j.Has(judge.Leaves) {
 		support.Text = "it leaves the data: " + support.Text
+	} else {
+		support.Text = "it keeps to the data: " + support.Text
 	}
 	if findings = append(findings, support); r.Data.Rewarded > 0 {
 		findings = append(findings, values)
@@ -151,7 +159,7 @@ func (r *Diagnosis) estimateFinding(j *Judged) (f Finding) {
 	case j.Has(judge.Leaves):
 		f.Text += ", but that rests on actions whose results the log does not show"
 	case j.Has(judge.Unsettled):
-		f.Text += ", which is too wide a range to go by"
+		f.Text += ", but that is too uncertain, or still moving too fast, to go by"
 		f.Try = []string{command(slices.Concat([]string{"diagnose", r.Data.Path, j.Path, "--steps", strconv.Itoa(4 * r.Steps)}, r.reading())...)}
 	case j.Sound() && r.comparison(e) < 0 && j.Algorithm != "bc":
 		f.Try = []string{r.train(j.Path, "bc", "bc", "--best-share", "0.5")}

@@ -102,7 +102,7 @@ func (r *Fitting) projectionTable() [][]string {
 func (r *Fitting) subject() string { return strings.Join(append([]string{r.Env}, r.options()...), " ") }
 
 func (r *Fitting) about() string {
-	return fmt.Sprintf("%s, discount %g; returns and errors are shares of the best return, %s; the last tenth of %s, mean and deviation of %s",
+	return fmt.Sprintf("%s, discount %g; returns and errors are shares of the best return, %s; means of the last tenth of %s, over %s",
 		counted(r.States, "state"), r.Gamma, Number(r.Best), counted(r.Iterations, "iteration"), counted(len(r.Variants[0].Final), "seed"))
 }
 

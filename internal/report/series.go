@@ -1,11 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"image/color"
 	"math"
-	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/plot"
@@ -37,7 +37,11 @@ func (d *drawer) draw(width vg.Length, across, up string, add func(*plot.Plot)) 
 	p := newPlot()
 	p.Add(grid(false, true))
 	add(p)
+	marks := p.X.Tick.Marker
 	frameAxis(&p.X, 5)
+	if _, own := marks.(plot.ConstantTicks); own {
+		p.X.Tick.Marker = marks
+	}
 	frameAxis(&p.Y, 5)
 	p.X.Label.Text, p.Y.Label.Text = across, up
 	svg, err := inlineAt(p, width, 190, up+", by "+across)
@@ -57,23 +61,27 @@ func pairs(xs, ys []float64) plotter.XYs {
 	return points
 }
 
+// widened gives an interval that is a point, but for rounding, some room.
+func widened(low, high float64) (from, to float64) {
+	if size := max(math.Abs(low), math.Abs(high)); high-low <= 1e-9*size {
+		return low - cmp.Or(size/2, 1), high + cmp.Or(size/2, 1)
+	}
+	return low, high
+}
+
 // histogram outlines the percentage of the values in each of some bins from low to high.
-func histogram(values []float64, low, high float64, c color.NRGBA) *plotter.Line {
-	const bins = 24
-	if high <= low {
-		low, high = low-max(math.Abs(low), 1)/2, high+max(math.Abs(high), 1)/2
-	}
-	width := (high - low) / bins
-	points := make(plotter.XYs, bins+1)
-	for i := range points {
-		points[i].X = low + float64(i)*width
-	}
+func histogram(values []float64, low, high float64, c color.NRGBA) *plotter.Polygon {
+	const bins = 25
+	low, high = widened(low, high)
+	width, shares := (high-low)/bins, [bins]float64{}
 	for _, v := range values {
-		points[max(min(int((v-low)/width), bins-1), 0)].Y += 100 / float64(len(values))
+		shares[max(min(int((v-low)/width), bins-1), 0)] += 100 / float64(len(values))
 	}
-	outline := line(slices.Insert(points, 0, plotter.XY{X: low}), c, 1.2)
-	outline.StepStyle, outline.FillColor = plotter.PostStep, faded(c, 0x50)
-	return outline
+	outline := plotter.XYs{{X: low}}
+	for i, share := range shares {
+		outline = append(outline, plotter.XY{X: low + float64(i)*width, Y: share}, plotter.XY{X: low + float64(i+1)*width, Y: share})
+	}
+	return &plotter.Polygon{XYs: []plotter.XYs{append(outline, plotter.XY{X: high})}, LineStyle: line(nil, c, 1).LineStyle, Color: faded(c, 0x50)}
 }
 
 // withSpread writes the mean of some seeds' results, and their standard deviation.

@@ -32,6 +32,7 @@ func (l *Log) config(name string, steps int, build func(*learn.Learner) error) l
 	a.Default("hidden", "64,64", learn.For(learn.Images, "64"))
 	a.Default("learning-rate", 0.004)
 	a.Default("graph-rounds", 2)
+	a.Default("graph-width", 16)
 	return learn.Config{
 		Algorithm: a, Data: []learn.Data{l.data}, Steps: int64(steps), Seed: l.options.Seed, Threads: l.options.Threads,
 		Settings: map[string]string{

@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/learn"
@@ -47,6 +49,8 @@ const (
 	often = 0.1
 	// wide is the width of an estimate's range, as a share of the span of returns, from which it says nothing.
 	wide = 0.75
+	// drifting is how far an estimate may move in the second half of its fit, as a share of it or of a typical return.
+	drifting = 1.0 / 3
 	// boastful is the share of that span by which Q-values may exceed the estimate.
 	boastful = 0.5
 	// implausible is the multiple of the largest logged return that no mean Q-value should reach, though the rewards may allow it.
@@ -142,7 +146,7 @@ func (l *Log) Judge(ctx context.Context, actor Actor, p *policy.Policy) (*Verdic
 	if v.Outside, _, err = l.outside(ctx, func(p probe) env.Action { return plan.at(p.row) }); err != nil {
 		return nil, err
 	}
-	v.note(Leaves, v.Outside >= l.behaviour.Outside+often)
+	v.note(Leaves, l.excess(v) >= often)
 	if l.Rewarded > 0 {
 		if v.Estimate, err = l.estimate(ctx, plan); err != nil && !errors.Is(err, learn.ErrDiverged) {
 			return nil, err
@@ -153,6 +157,9 @@ func (l *Log) Judge(ctx context.Context, actor Actor, p *policy.Policy) (*Verdic
 	v.Concerns = slices.DeleteFunc(order, func(c Concern) bool { return !v.Has(c) })
 	return v, nil
 }
+
+// excess is the share of a policy's actions that are outside the data, beyond what the log's own excuse.
+func (l *Log) excess(v *Verdict) float64 { return max(v.Outside-min(l.behaviour.Outside, thin), 0) }
 
 // weigh adds what follows from the estimate.
 func (l *Log) weigh(v *Verdict) {
@@ -168,11 +175,15 @@ func (l *Log) weigh(v *Verdict) {
 	worst, possible := span.Low, l.possible(l.options.Gamma)
 	span.add(0)
 	v.note(Blind, possible.High-possible.Low <= 1e-6*possible.size())
-	v.note(Unsettled, e.High-e.Low > wide*(span.High-span.Low))
+	size := math.Abs(e.Value)
+	if len(l.Discounted) > 0 {
+		size = max(size, floats.Norm(l.Discounted, 2)/math.Sqrt(float64(len(l.Discounted))))
+	}
+	v.note(Unsettled, e.High-e.Low > wide*(span.High-span.Low) || math.Abs(e.Value-e.Course[(len(e.Course)-1)/2]) > drifting*size)
 	if values != nil && !values.Clipped && values.Gamma == l.options.Gamma && !v.Has(Diverged, Blind) {
 		v.note(Overestimates, values.Chosen > max(e.Later, values.Real)+boastful*(span.High-span.Low))
 	}
-	if excess := max(v.Outside-l.behaviour.Outside, 0); !v.Has(Diverged, Blind, Unsettled) {
+	if excess := l.excess(v); !v.Has(Diverged, Blind, Unsettled) {
 		v.Score = new((1-excess)*e.Value + excess*worst)
 	}
 }

@@ -20,8 +20,8 @@ import (
 const (
 	// heldShare of the episodes, and at most heldMost, are kept in memory and from the model of the log's actions.
 	heldShare, heldMost = 0.2, 100
-	// heldLeast is the number of episodes below which none can be spared.
-	heldLeast = 10
+	// FewEpisodes is the number of episodes below which none can be spared.
+	FewEpisodes = 10
 	// mostFirsts bounds the first states that an estimate is the mean of.
 	mostFirsts = 1000
 )
@@ -71,6 +71,7 @@ type probe struct {
 type Summary struct {
 	Episodes int `json:"episodes"`
 	Steps    int `json:"steps"`
+	Longest  int `json:"longest_episode"`
 	// Rewarded counts the steps whose reward is known, and Cut the episodes that did not end by themselves.
 	Rewarded int `json:"rewarded_steps"`
 	Cut      int `json:"cut_episodes"`
@@ -117,8 +118,8 @@ func Read(ctx context.Context, data learn.Data, o Options) (l *Log, err error) {
 			return nil, err
 		}
 		rank, row := ranks[l.Episodes], int32(l.Steps+l.Episodes)
-		l.starts, l.held = append(l.starts, row), append(l.held, rank < held && data.Len() >= heldLeast)
-		for t := 0; t < e.Len() && (rank < held || data.Len() < heldLeast); t++ {
+		l.starts, l.held = append(l.starts, row), append(l.held, rank < held && data.Len() >= FewEpisodes)
+		for t := 0; t < e.Len() && (rank < held || data.Len() < FewEpisodes); t++ {
 			l.probes = append(l.probes, probe{e, t, row + int32(t)})
 		}
 		if rank < mostFirsts && e.Len() > 0 {
@@ -136,7 +137,7 @@ func Read(ctx context.Context, data learn.Data, o Options) (l *Log, err error) {
 }
 
 func (l *Log) count(e *episode.Episode) {
-	l.Episodes, l.Steps = l.Episodes+1, l.Steps+e.Len()
+	l.Episodes, l.Steps, l.Longest = l.Episodes+1, l.Steps+e.Len(), max(l.Longest, e.Len())
 	ended, known := l.ended(e), 0
 	if !ended {
 		l.Cut++
@@ -208,11 +209,16 @@ func (l *Log) horizon(gamma float64) float64 {
 	if gamma < 1 {
 		return 1 / (1 - gamma)
 	}
-	longest := int32(l.Steps+l.Episodes) - l.starts[len(l.starts)-1]
-	for i, start := range l.starts[1:] {
-		longest = max(longest, start-l.starts[i])
+	return float64(l.Longest)
+}
+
+// Reach is the highest discount whose horizon the log shows. If more than the odd episode
+// is cut short, a return under a higher one would be mostly a guess at what comes after them.
+func (l *Log) Reach() float64 {
+	if 50*l.Cut < l.Episodes {
+		return 1
 	}
-	return float64(longest - 1)
+	return math.Round(1000*(1-1/float64(l.Longest))) / 1000
 }
 
 // returns gives the discounted return from each step, and NaN before an unknown reward. Values

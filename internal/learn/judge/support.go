@@ -22,6 +22,8 @@ const (
 	// narrowest is the least deviation of a continuous action, as a share of half its range.
 	// A critic still generalizes that far from the actions of a policy that has no noise.
 	narrowest = 0.1
+	// thin is the share of the log's own actions that pass for outside when it is too small for its spaces.
+	thin = 0.25
 )
 
 // Coverage says how much of the action space the log tries in a state.
@@ -31,6 +33,9 @@ type Coverage struct {
 	// Outside is the share of the logged actions that pass for outside, in episodes that the model has not seen.
 	Outside float64 `json:"outside"`
 }
+
+// Thin reports whether the log is too small to show what its policy does in a state.
+func (c Coverage) Thin() bool { return c.Outside > thin }
 
 // behaviour is a model of the policy that wrote the log.
 type behaviour struct {
@@ -47,7 +52,7 @@ func spreadOf(f model.Features) model.Normal {
 // Survey fits the model of the log's actions, and returns what loading the dataset for training warns of.
 func (l *Log) Survey(ctx context.Context) (c Coverage, faults []string, err error) {
 	// More than a few dozen passes would learn a small log by heart.
-	steps := min(l.FitSteps()/2, max(l.Steps/4, 300))
+	steps := min((l.FitSteps()+1)/2, max(l.Steps/4, 300))
 	config := l.config("diagnose", steps, func(learner *learn.Learner) error {
 		actor, err := learner.StochasticActor("diagnose", model.Squashed)
 		if err == nil {

@@ -35,7 +35,15 @@ if TYPE_CHECKING:
     from burnish._env import Env
     from burnish._optimize import OptimizeResult, optimize
     from burnish._policy import Policy, load_policy
-    from burnish._training import Evaluation, TrainResult, collect, evaluate, train
+    from burnish._training import (
+        Diagnosis,
+        Evaluation,
+        TrainResult,
+        collect,
+        diagnose,
+        evaluate,
+        train,
+    )
     from burnish._vector import VectorEnv
 
     __version__: str
@@ -45,6 +53,7 @@ __all__ = [
     "ActionError",
     "Client",
     "ClosedError",
+    "Diagnosis",
     "Env",
     "Error",
     "Evaluation",
@@ -68,6 +77,7 @@ __all__ = [
     "collect",
     "connect",
     "datasets",
+    "diagnose",
     "evaluate",
     "load_policy",
     "make",
@@ -78,6 +88,7 @@ __all__ = [
 # The module of each name that is imported on first use.
 _LAZY = {
     "Client": "burnish._client",
+    "Diagnosis": "burnish._training",
     "Env": "burnish._env",
     "Evaluation": "burnish._training",
     "OptimizeResult": "burnish._optimize",
@@ -87,6 +98,7 @@ _LAZY = {
     "VectorEnv": "burnish._vector",
     "collect": "burnish._training",
     "connect": "burnish._client",
+    "diagnose": "burnish._training",
     "evaluate": "burnish._training",
     "load_policy": "burnish._policy",
     "optimize": "burnish._optimize",

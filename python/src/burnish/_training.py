@@ -1,4 +1,4 @@
-"""`train`, `evaluate` and `collect`: the Go learners and their evidence."""
+"""`train`, `evaluate`, `collect` and `diagnose`: the Go learners and their evidence."""
 
 from __future__ import annotations
 
@@ -53,6 +53,20 @@ class Evaluation:
     summary: str = field(repr=False)
     evidence: dict[str, Any] = field(repr=False)
     """All that `burnish eval --json` prints."""
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What `diagnose` found. Printing it gives the command's summary."""
+
+    policies: list[dict[str, Any]] = field(repr=False)
+    """The best first, each with its `path`, `verdict`, `concerns` and `estimate`."""
+    summary: str = field(repr=False)
+    evidence: dict[str, Any] = field(repr=False)
+    """All that `burnish diagnose --json` prints."""
 
     def __str__(self) -> str:
         return self.summary
@@ -204,6 +218,34 @@ def collect(
             onnx_actions=onnx_actions or _onnx_actions(policy),
         )
         return _evaluation(_command.run(["collect", *flags], [_name(env)], progress), folder)
+
+
+def diagnose(
+    data: StrPath | Dataset,
+    *policies: Policy | StrPath,
+    output: StrPath | None = None,
+    report: StrPath | None = None,
+    deterministic: bool | None = None,
+    progress: Follow = None,
+    **settings: Setting,
+) -> Diagnosis:
+    """Does what `burnish diagnose` does, with policies, their files or folders of snapshots.
+
+    Any other keyword is one of its flags, as in `gamma=0.9` or `seed=1`. The path of a Policy
+    that is given as an object starts with its place among the arguments, as in "0/".
+    """
+    with tempfile.TemporaryDirectory(prefix="burnish-python-") as folder:
+        operands = [_command.text(file) for file in _dataset_files([data], folder)]
+        for place, policy in enumerate(policies):
+            own = Path(folder, str(place))
+            own.mkdir()
+            operands.append(_command.text(_policy_file(policy, str(own))))
+        flags = _command.flags(output=output, report=report, **_actions(deterministic), **settings)
+        reply = _command.run(["diagnose", *flags], operands, progress)
+    for judged in reply.evidence["policies"]:
+        judged["path"] = judged["path"].removeprefix(folder + os.sep)
+    summary = reply.summary.replace(folder + os.sep, "")
+    return Diagnosis(reply.evidence["policies"], summary, reply.evidence)
 
 
 def _evaluation(reply: _command.Reply, folder: str) -> Evaluation:
