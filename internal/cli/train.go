@@ -56,7 +56,9 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.Steps = experiment.Train{Setup: where.Setup, Algorithm: name, Settings: o.Settings, Data: o.Data, Steps: o.Steps}.PlannedSteps()
-			if o.Steps == 0 {
+			if o.Steps == 0 && algorithm.MeantForData() && len(o.Data) == 0 {
+				return required(cmd, "data")
+			} else if o.Steps == 0 {
 				return required(cmd, "steps")
 			}
 			if err := required(cmd, "output"); err != nil {
@@ -74,6 +76,10 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 			}
 			return a.runTraining(cmd, o)
 		},
+	}
+	if algorithm.MeantForData() {
+		cmd.Use = name + " --data DATASET... [--env ENV] [--steps N] -o POLICY"
+		cmd.Example = fmt.Sprintf("  burnish train %s --data log -o policy.safetensors", name)
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors")

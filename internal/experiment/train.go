@@ -123,7 +123,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 		return nil, nil, err
 	}
 	t.describe(r, c.Algorithm, res)
-	describeWorld(r, res.Policy)
+	describeWorld(r, res.Policy, c.Note)
 	r.Metrics = log.finish()
 	if err != nil {
 		r.Outcome, r.Reason = report.Diverged, err.Error()

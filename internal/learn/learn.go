@@ -30,6 +30,8 @@ type Algorithm struct {
 	// Build fills in a Learner, or returns an input error if the spaces do not fit.
 	Build func(*Learner) error `json:"-"`
 
+	forData bool
+
 	// fixed holds values that the loop reads, and that are no Settings.
 	fixed map[string]string
 }
@@ -60,6 +62,9 @@ func (a *Algorithm) Offline(settings map[string]string) bool {
 	offline, _ := strconv.ParseBool(strings.TrimSpace(settings["offline"]))
 	return offline || a.Imitates
 }
+
+// MeantForData reports whether the algorithm is one for fixed datasets, though it may go on in an environment.
+func (a *Algorithm) MeantForData() bool { return a.Imitates || a.forData }
 
 // Config describes a run.
 type Config struct {

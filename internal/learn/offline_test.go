@@ -224,6 +224,9 @@ func TestAnEnvironmentOnlyDrawsTheCurveOfAnOfflineRun(t *testing.T) {
 		if !train(t, with(c, "keep-best", "true")).Chosen {
 			t.Errorf("%s: the best policy was not kept", algorithm)
 		}
+		if algorithm != "bc" {
+			warned(t, with(c, "offline", "false"), "also learns from new steps in the environment; give --offline")
+		}
 		c.Data = nil
 		refused(t, c, "an environment only evaluates it: give --data")
 	}

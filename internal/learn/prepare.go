@@ -45,7 +45,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.offline = c.Algorithm.Offline(r.values)
+	if r.offline = c.Algorithm.Offline(r.values); r.online() && c.Algorithm.forData && len(c.Data) > 0 && from == nil {
+		r.note("%s also learns from new steps in the environment; give --offline to learn from the data alone", c.Algorithm.Name)
+	}
 	if err := r.findSpaces(ctx, from, fromName); err != nil {
 		return err
 	}

@@ -34,6 +34,8 @@ type Training struct {
 	Data  []string `json:"data,omitempty"`
 	From  string   `json:"from,omitempty"`
 	Seed  uint64   `json:"seed"`
+	// Offline is set if the environment only evaluated the policy.
+	Offline bool `json:"offline,omitempty"`
 
 	Steps          int     `json:"steps"`
 	PlannedSteps   int     `json:"planned_steps"`
@@ -155,6 +157,8 @@ const recentEpisodes = 100
 
 func (r *Training) returnLine() string {
 	switch {
+	case r.Offline && r.Env != "":
+		return r.curveLine()
 	case r.Return == nil && r.Env != "":
 		return "no training episode has ended, so there is no training return"
 	case r.Return == nil:
@@ -163,6 +167,16 @@ func (r *Training) returnLine() string {
 		return fmt.Sprintf("mean return %s over %s of training, exploration included", Number(*r.Return), counted(r.Episodes, "episode"))
 	}
 	return fmt.Sprintf("mean return %s over the last %d of %s of training, exploration included", Number(*r.Return), recentEpisodes, counted(r.Episodes, "episode"))
+}
+
+// curveLine gives the latest evaluation of an offline run.
+func (r *Training) curveLine() string {
+	for _, m := range slices.Backward(r.History) {
+		if mean, ok := m.Values["eval_return"]; ok {
+			return fmt.Sprintf("mean return %s at step %s; the environment was only evaluated in, not learned from", Number(mean), grouped(int(m.Step)))
+		}
+	}
+	return ""
 }
 
 func (r *Training) bestLine() string {

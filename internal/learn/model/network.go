@@ -216,10 +216,19 @@ func (n *Network) Encode(t *nn.Tape, b *Batch) Features {
 }
 
 func (n *Network) throughHidden(x nn.Var) nn.Var {
-	for i, layer := range n.hidden {
-		if x = layer.Forward(x); i == 0 && n.hiddenNorm != nil {
-			x = n.hiddenNorm.Forward(x).Activate(n.Arch.activation())
-		}
+	if len(n.hidden) > 0 {
+		x = n.hidden[0].Forward(x)
+	}
+	return n.afterFirst(x)
+}
+
+// afterFirst goes on from the output of the first hidden layer.
+func (n *Network) afterFirst(x nn.Var) nn.Var {
+	if n.hiddenNorm != nil {
+		x = n.hiddenNorm.Forward(x).Activate(n.Arch.activation())
+	}
+	for _, layer := range n.hidden[min(len(n.hidden), 1):] {
+		x = layer.Forward(x)
 	}
 	if n.Arch.UnitFeatures {
 		x = x.Div(x.Square().RowSum().Shift(lengthEpsilon).Sqrt())
@@ -245,10 +254,19 @@ func (f Features) Value() nn.Var { return f.net.value.forward(f.State, f.batch) 
 // ActionScaler, and the last hidden layer. With k actions for each state, those
 // of one state are consecutive rows.
 func (f Features) ActionValue(actions nn.Var) (q, features nn.Var) {
-	states := f.State
-	if k := actions.Rows() / states.Rows(); k > 1 {
-		states = states.RepeatRows(k)
+	switch k, width := actions.Rows()/f.State.Rows(), f.State.Cols(); {
+	case k == 1:
+		features = f.net.throughHidden(join(f.State, actions))
+	case width < wideState || len(f.net.hidden) == 0:
+		features = f.net.throughHidden(join(f.State.RepeatRows(k), actions))
+	default:
+		t, first := actions.Tape(), f.net.hidden[0]
+		weights := t.Use(first.W)
+		shared := f.State.MatMul(weights.SliceRows(0, width)).Add(t.Use(first.B))
+		features = f.net.afterFirst(shared.RepeatRows(k).Add(actions.MatMul(weights.SliceRows(width, first.W.Rows))).Activate(first.Act))
 	}
-	features = f.net.throughHidden(join(states, actions))
 	return f.net.head.forward(features, f.batch), features
 }
+
+// wideState is the width from which a state's part of the first layer is computed once for all its actions.
+const wideState = 64
