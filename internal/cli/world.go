@@ -19,13 +19,17 @@ func rewordForWorlds(cmd *cobra.Command) {
 	case dream.ModelName:
 		cmd.Use = dream.ModelName + " [--env ENV] [--data DATASET]... --steps N -o WORLD_MODEL"
 		cmd.Example = `  burnish train world-model --env CartPole-v1 --steps 20000 -o world.safetensors
-  burnish train world-model --env onnx-v0 --option reward=time-share --tasks models.txt --steps 1200 --guided 0.5 -o world.safetensors`
+  burnish train world-model --env onnx-v0 --option reward=time-share --tasks models.txt --steps 1000 --guided 0.7 -o world.safetensors`
 		cmd.Flag("output").Usage = "the world model's `FILE`, such as NAME.safetensors"
 		cmd.Flag("from").Usage = "start from the weights of a `WORLD_MODEL`"
 	case dream.Name:
 		cmd.Use = dream.Name + " --from WORLD_MODEL --steps N -o POLICY"
 		cmd.Example = `  burnish train dream --from world.safetensors --steps 100000 --temperature 1.5 -o policy.safetensors
   burnish train dream --env world:world.safetensors --from policy.safetensors --steps 100000 -o longer.safetensors`
+		for _, name := range []string{"data", "task", "tasks", "skip-task"} {
+			cmd.Flag(name).Hidden = true
+		}
+		cmd.Flag("env").Usage = "the world model as `world:FILE`, when --from is a policy"
 		cmd.Flag("steps").Usage = "train for `N` imagined steps"
 		cmd.Flag("from").Usage = "the `WORLD_MODEL` to train in; or, with --env world:FILE, a policy to go on from"
 	}

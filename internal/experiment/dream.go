@@ -67,7 +67,7 @@ func dreamtIn(d learn.Data, note func(string)) *policy.Policy {
 }
 
 // describeWorld adds what a run has to say of the world model that it fitted or trained in.
-func describeWorld(r *report.Training, p *policy.Policy) {
+func describeWorld(r *report.Training, p *policy.Policy, note func(string)) {
 	if p == nil || p.Model() == nil {
 		return
 	}
@@ -76,7 +76,7 @@ func describeWorld(r *report.Training, p *policy.Policy) {
 		return
 	}
 	if r.Prediction = p.World.HeldOut; r.Prediction == nil {
-		r.Notes = append(r.Notes, "no episode was held out, so the model's error is not known; `burnish policy score` measures it on a dataset")
+		note("no episode was held out, so the model's error is not known; `burnish policy score` measures it on a dataset")
 	}
 }
 

@@ -30,7 +30,7 @@ type Stretch struct {
 func SequenceSettings(own ...Setting) []Setting {
 	return slices.Concat(own, []Setting{
 		Int("sequence-steps", 16, 1, 1<<12, "steps in a sequence of training, and so the most that the model remembers", For(Graphs, 6), For(Images, 8), For(Counts, 45)),
-		Float("updates-per-step", 0.2, 1e-6, 1000, "gradient steps for each real step; most are taken late, when there is more to learn from", For(Graphs, 2)),
+		Float("updates-per-step", 0.2, 1e-6, 1000, "gradient steps for each real step; most are taken late, when there is more to learn from", For(Graphs, 1.5)),
 		Float("held-out", 0.1, 0, 0.5, "share of the episodes that is never learned from, and measures the model").Inherited(),
 		Float("weight-decay", 0.05, 0, 100, "shrinks the weights by this much times the learning rate in each gradient step"),
 	}, sharedSettings())

@@ -60,8 +60,5 @@ func (r *Training) worldCards() []Setting {
 	if e == nil {
 		return nil
 	}
-	return []Setting{
-		{Name: "Held-out reward error", Value: Number(e.RewardRMSE), Help: Number(e.RewardRMSEBaseline) + " for each action's mean"},
-		{Name: "Held-out latent error", Value: Number(e.LatentRMSE), Help: Number(e.LatentRMSEBaseline) + " for no change"},
-	}
+	return []Setting{{Name: "Held-out reward error", Value: Number(e.RewardRMSE), Help: Number(e.RewardRMSEBaseline) + " for each action's mean"}}
 }
