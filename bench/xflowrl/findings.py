@@ -73,7 +73,7 @@ class Findings:
         notes = [
             "Each figure times the model that the method ranked best, with no fall-back on the "
             "original. ± is the deviation between seeds.",
-            f"Greedy and backtracking have {sizes.search_seconds} s. An agent plays one episode of "
+            f"A search has {sizes.search_seconds} s. An agent plays one episode of "
             f"its best actions, within the {sizes.evals} evaluations that random gets. Planning "
             f"has {sizes.plan_evals}, or a tenth of backtracking's if that is more.",
             f"Left out, since backtracking's model is not {columns.LEAST_GAIN}× as fast: "

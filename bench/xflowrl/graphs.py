@@ -18,22 +18,27 @@ HELD_OUT = (
     *("basic_pitch", "silero_vad", "yunet", "ultraface_rfb_320", "minifasnet_int8"),
 )
 
+# A step on a larger file costs ten times as much, so the small ones get more of the episodes.
+SMALL_BYTES, SMALL_WEIGHT = 25e6, 3
+
 
 @dataclass(frozen=True)
 class Sizes:
     graphs: tuple[str, ...] = TRAINING + HELD_OUT
     seeds: tuple[int, ...] = (1, 2, 3)
-    search_seconds: int = 40
-    """For greedy and for backtracking, on each graph."""
+    search_seconds: int = 30
+    """For each search, on each graph."""
     evals: int = 16
     """For an agent, for random actions, and for greedy and planning beside them."""
-    plan_evals: int = 32
-    model_free_steps: int = 2048
-    world_steps: int = 512
-    dream_steps: int = 20_000
+    plan_evals: int = 24
+    model_free_steps: int = 4096
+    world_steps: int = 1024
+    world_flags: str = "--guided 0.7 --updates-per-step 1.5"
+    dream_steps: int = 50_000
+    dream_flags: str = ""
     sweep_graph: str = "shufflenetv2"
-    sweep_steps: int = 512
-    sweep_dream_steps: int = 5_000
+    sweep_steps: int = 1024
+    sweep_dream_steps: int = 10_000
     temperatures: tuple[float, ...] = (0.1, 0.5, 0.75, 1.0, 1.2, 1.5, 1.75, 2.0, 2.5, 3.0)
     step_graphs: tuple[str, ...] = ("resnet50", "shufflenetv2")
     timing_seconds: float = 1.0
@@ -44,10 +49,10 @@ QUICK = Sizes(
     graphs=("squeezenet1.1", "shufflenetv2", "ppocr_cls", "gtcrn", "silero_vad", "yunet"),
     seeds=(1,),
     search_seconds=10,
-    model_free_steps=512,
-    world_steps=128,
-    dream_steps=5_000,
-    sweep_steps=256,
+    model_free_steps=1024,
+    world_steps=256,
+    dream_steps=20_000,
+    sweep_steps=512,
     temperatures=(0.1, 1.5, 3.0),
     step_graphs=("shufflenetv2",),
 )
@@ -69,6 +74,10 @@ class Graph:
         for name, dims in self.model.entry["shapes"].items():
             words += ["--shape", f"{name}={'x'.join(map(str, dims))}"] if dims else []
         return words
+
+    @property
+    def weight(self) -> int:
+        return SMALL_WEIGHT if self.model.path.stat().st_size < SMALL_BYTES else 1
 
     @property
     def task(self) -> str:

@@ -6,7 +6,7 @@ import columns
 import suites
 from columns import BACKTRACKING, MODEL_BASED, REWARDS
 from commands import UsageError
-from graphs import Graph
+from graphs import SMALL_WEIGHT, Graph
 from journal import Record
 from lab import Lab
 from referee import Referee
@@ -33,12 +33,17 @@ def environment(graphs: list[Graph], *options: str) -> list[str]:
     words = ["--env", "onnx-v0"]
     for option in (*TRAINING_OPTIONS, *options):
         words += ["--option", option]
-    return words + [word for graph in graphs for word in ("--task", graph.task)]
+    tasks = [graph.task for turn in range(SMALL_WEIGHT) for graph in graphs if turn < graph.weight]
+    return words + [word for task in tasks for word in ("--task", task)]
+
+
+def time_limit(lab: Lab) -> tuple[str, str]:
+    return "--budget", f"{lab.sizes.search_seconds}s"
 
 
 def search(referee: Referee) -> None:
     """The baselines, and the timing that decides which graphs have something to gain."""
-    lab, budget = referee.lab, ("--budget", f"{referee.lab.sizes.search_seconds}s")
+    lab, budget = referee.lab, time_limit(referee.lab)
     for graph in lab.graphs:
         suites.fetch(graph.model, lab.burnish)
         optimize(lab, graph, "backtracking", 0, "search", "--search", "backtracking", *budget)
@@ -61,7 +66,8 @@ def require_search(lab: Lab) -> None:
 
 def dream(lab: Lab, name: str, seed: int, world: Record | None, *flags: object) -> None:
     if world:
-        lab.train(name, seed, "dream", "--from", world["policy"], *flags, home=None)
+        words = ("dream", "--from", world["policy"], *lab.sizes.dream_flags.split(), *flags)
+        lab.train(name, seed, *words, home=None)
 
 
 def learn(referee: Referee, seed: int) -> None:
@@ -70,11 +76,12 @@ def learn(referee: Referee, seed: int) -> None:
     require_search(lab)
     real = environment([g for g in lab.graphs if not g.held_out], "reward=time-share")
     # Neither agent gains from what the other has measured, but a seed does from earlier seeds.
-    steps = ("--steps", sizes.world_steps)
-    world = lab.train("world", seed, "world-model", *real, *steps, home="model-based")
+    words = ("world-model", *real, "--steps", sizes.world_steps, *sizes.world_flags.split())
+    world = lab.train("world", seed, *words, home="model-based")
     dreaming = lab.aside(dream, lab, "model-based", seed, world, "--steps", sizes.dream_steps)
-    steps = ("--steps", sizes.model_free_steps)
-    lab.train("model-free", seed, "ppo", *real, *steps, home="model-free")
+    lab.train(
+        "model-free", seed, "ppo", *real, "--steps", sizes.model_free_steps, home="model-free"
+    )
     dreaming.result()
     for graph in columns.chosen(referee):
         for method in ("model-free", "model-based"):
@@ -85,7 +92,7 @@ def learn(referee: Referee, seed: int) -> None:
         if world:
             evals = max(sizes.plan_evals, columns.tenth(lab, graph))
             flags = ("--search", "plan", "--policy", world["policy"], "--evals", evals)
-            optimize(lab, graph, "plan", seed, "search", *flags)
+            optimize(lab, graph, "plan", seed, "search", *flags, *time_limit(lab))
         lab.aside(check, referee, graph, (seed,))
 
 
@@ -105,7 +112,9 @@ def sweeps(referee: Referee, seed: int) -> None:
     graph = lab.graph(sizes.sweep_graph)
     require_search(lab)
     real = (*environment([graph], "reward=time-share"), "--steps", sizes.sweep_steps // 4)
-    world = lab.train("sweep-world", seed, "world-model", *real, home="sweeps")
+    world = lab.train(
+        "sweep-world", seed, "world-model", *real, *sizes.world_flags.split(), home="sweeps"
+    )
     dreaming = [lab.aside(dream_at, lab, t, seed, world) for t in sizes.temperatures]
     for name, options in REWARDS.items():
         real = (*environment([graph], *options), "--steps", sizes.sweep_steps)

@@ -38,6 +38,8 @@ type planner struct {
 	failing map[target.Move]bool
 	// surprises holds, for each rule and argument, what its moves saved alone beyond the World's gain.
 	surprises map[target.Move][]float64
+	// streak counts the moves without a forecast that were taken since one of them failed to gain.
+	streak int
 }
 
 // planned measures the sequences that the World expects most of, and when there
@@ -49,7 +51,7 @@ func planned(r *run) {
 		lost: map[target.Move]bool{}, unproven: map[target.Move]bool{},
 		failing: map[target.Move]bool{}, surprises: map[target.Move][]float64{},
 	}
-	for p.advance() || p.dropOne() {
+	for p.advance(false) || p.dropOne() || p.advance(true) {
 	}
 	if len(r.best.path) > 0 && !r.stopped() {
 		r.restart()
@@ -57,7 +59,8 @@ func planned(r *run) {
 }
 
 // advance tries moves at the best state, and reports whether there is a new one.
-func (p *planner) advance() bool {
+// Only if thorough does it try those of failing rules.
+func (p *planner) advance(thorough bool) bool {
 	p.at = p.best
 	from, moves := p.best.state.Hash(), p.moves(p.best)
 	if len(moves) == 0 || p.stopped() {
@@ -65,7 +68,7 @@ func (p *planner) advance() bool {
 	}
 	imagined := p.imagine(moves)
 	for p.best.state.Hash() == from {
-		moves = slices.DeleteFunc(moves, func(m target.Move) bool { return p.lost[m] })
+		moves = slices.DeleteFunc(moves, func(m target.Move) bool { return p.lost[m] || p.failing[ruleOf(m)] && !thorough })
 		if len(moves) == 0 || p.stopped() {
 			return false
 		}
@@ -97,27 +100,26 @@ func (p *planner) imagine(moves []target.Move) Imagined {
 
 // choose returns the moves to measure next, at least one.
 func (p *planner) choose(imagined Imagined, moves []target.Move) sequence {
-	alone := func(m target.Move) sequence { return sequence{{m, p.expect(m, imagined.Gain(m))}} }
-	// A target may imply its first move in all others, which would then all seem to gain.
-	if p.result.Evals == 0 && math.IsNaN(imagined.Gain(moves[0])) {
-		return alone(moves[0])
-	}
+	unknown := func(m target.Move) bool { return math.IsNaN(imagined.Gain(m)) }
 	least := p.MinGain * p.at.cost.Objective / p.start.cost.Objective
+	// A target may imply its first move in all others, which would then all seem to gain.
+	if p.result.Evals == 0 && unknown(moves[0]) {
+		return sequence{{moves[0], least}}
+	}
 	if best := lookAhead(p.ctx, imagined, moves, longestSequence, least, p.expect); best != nil {
 		return best
 	}
-	// On a new kind of input a rule that has lost says more than a forecast does.
-	// Among equals, the target's order has the moves that could save most first.
-	doubt := func(m target.Move) (rank int) {
-		if p.failing[ruleOf(m)] {
-			rank += 2
+	// The target's order has the moves that could save most first.
+	first := slices.IndexFunc(moves, func(m target.Move) bool { return !(p.expect(m, imagined.Gain(m)) < -least) })
+	next := sequence{{moves[max(first, 0)], least}}
+	// While the rules that the World does not know keep gaining, more of them are tried at once.
+	for _, m := range moves {
+		sameRule := func(h hope) bool { return h.move.Name == m.Name }
+		if len(next) < min(p.streak, longestSequence) && unknown(next[0].move) && unknown(m) && !slices.ContainsFunc(next, sameRule) {
+			next = append(next, hope{m, least})
 		}
-		if p.expect(m, imagined.Gain(m)) < -least {
-			rank++
-		}
-		return rank
 	}
-	return alone(slices.MinFunc(moves, func(a, b target.Move) int { return doubt(a) - doubt(b) }))
+	return next
 }
 
 func ruleOf(m target.Move) target.Move { return target.Move{Name: m.Name, Arg: m.Arg} }
@@ -144,6 +146,11 @@ func (p *planner) try(planned sequence, imagined Imagined) {
 	planned = slices.DeleteFunc(slices.Clone(planned), func(h hope) bool { return !slices.Contains(applied, h.move) })
 	gains := err == nil && p.gains(p.at.cost.Objective, to.cost.Objective)
 	saved := (p.at.cost.Objective - to.cost.Objective) / p.start.cost.Objective
+	if len(planned) > 0 && math.IsNaN(imagined.Gain(planned[0].move)) {
+		if p.streak += len(planned); !gains {
+			p.streak = 0
+		}
+	}
 	switch len(planned) {
 	case 0:
 	case 1:

@@ -177,3 +177,13 @@ func TestARuleThatHasLostWaitsForTheOthers(t *testing.T) {
 		t.Errorf("took %s", spell(r.Path))
 	}
 }
+
+func TestUnknownRulesThatKeepGainingAreTriedTogether(t *testing.T) {
+	var options []option
+	for i := range 8 {
+		options = append(options, opt(fmt.Sprint("m", i), -2))
+	}
+	if r := plan(t, start(options...), func(option) float64 { return math.NaN() }, 4); r.last() != 84 {
+		t.Errorf("took %s to reach %v", spell(r.Path), r.last())
+	}
+}

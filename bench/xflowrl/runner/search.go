@@ -17,8 +17,9 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
+// open remembers states as onnx-v0 does. A run whose time is reported has an empty cache.
 func (j job) open(ctx context.Context) (*onnx.Target, error) {
-	t, err := onnx.Open(ctx, j.model, onnx.Options{Feed: feed.Options{Shapes: j.shapes}})
+	t, err := onnx.Open(ctx, j.model, onnx.Options{Feed: feed.Options{Shapes: j.shapes}, Remember: true})
 	if err != nil {
 		return nil, err
 	}
