@@ -54,12 +54,16 @@ func (e equation) facts(s spelling) (facts []condition) {
 		}
 		for j, w := range variables {
 			other := s.of(w)
+			factors := e.multiplies(v, w)
 			if i != j && w.role != scalar && (v.role == scalar || v.role == w.role) {
-				note(mild, "rank(%s) <= rank(%s)", name, other)
-				note(fair, "within(%s, %s)", name, other)
+				if note(mild, "rank(%s) <= rank(%s)", name, other); !factors {
+					note(fair, "within(%s, %s)", name, other)
+				}
 			}
 			if i < j && v.role == w.role {
 				note(mild+1, "rank(%s) = rank(%s)", name, other)
+			}
+			if i < j && v.role == w.role && !factors {
 				note(fair+1, "dim(%s,-1) = dim(%s,-1)", name, other)
 				note(fair+1, "dim(%s,-2) = dim(%s,-2)", name, other)
 				note(2*fair-1, "shape(%s) = shape(%s)", name, other)
@@ -78,6 +82,20 @@ func (e equation) facts(s spelling) (facts []condition) {
 		}
 	}
 	return facts
+}
+
+// multiplies reports whether two variables are ever the two factors of a MatMul. Their
+// shapes agree on the sample by accident, and a condition that they do would only hide counterexamples.
+func (e equation) multiplies(v, w *term) bool {
+	for _, side := range []*term{e.left, e.right} {
+		for t := range side.parts() {
+			if t.symbol != nil && t.symbol.node.Is("MatMul") && v.role == w.role &&
+				(t.args[0].uses&v.uses != 0 && t.args[1].uses&w.uses != 0 || t.args[0].uses&w.uses != 0 && t.args[1].uses&v.uses != 0) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // apart reports whether two symbols act on different axes of the sample.

@@ -18,7 +18,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/rulecheck"
 )
 
-// DefaultSize is the size of the shipped rules, and MaxSize the largest that ends in minutes.
+// DefaultSize is the size of the shipped rules, and MaxSize the most that three variables fill.
 const DefaultSize, MaxSize = 3, 4
 
 // Options says which graphs are enumerated.
@@ -142,6 +142,10 @@ func (r *Result) consider(ctx context.Context, runtime *ort.Runtime, c candidate
 
 	var exact, verified []*rewrite.Law
 	for _, d := range directions {
+		// Directions that differ only in a stated attribute have one name, and one of them is enough.
+		if name := d.samples[0].name(c.key); slices.ContainsFunc(exact, func(l *rewrite.Law) bool { return l.Name == name }) {
+			continue
+		}
 		laws, err := d.prove(c.key)
 		if exact = append(exact, laws...); err != nil && !errors.Is(err, errNoConditions) {
 			r.Refused = append(r.Refused, d.body+": "+err.Error())

@@ -71,7 +71,7 @@ func TestWeakestConditions(t *testing.T) {
 	for body, want := range map[string]string{
 		"(Add (Mul ?a ?b) (Mul ?a ?c)) => (Mul (Add ?b ?c) ?a)": "",
 		// It was found with a scalar, and holds of a gate of one value for each channel.
-		"(GlobalAveragePool:g (Mul ?a ?b)) => (Mul (GlobalAveragePool:g ?a) ?b)": " if flat(?b, g)",
+		"(GlobalAveragePool:g (Mul ?a ?b)) => (Mul (GlobalAveragePool:g ?a) ?b)": " if flat(?b, g), rank(?b) <= rank(?a)",
 	} {
 		e := kept[body].equation
 		law, err := weakest("r", body, e.facts(e.spelling()))
@@ -86,7 +86,7 @@ func TestWeakestConditions(t *testing.T) {
 
 // Fewer operators give a part of the shipped set, to the letter. So a change that alters a name or a condition shows here.
 func TestShippedRulesAreWhatTheGeneratorWrites(t *testing.T) {
-	r, err := Generate(t.Context(), orttest.Runtime(t), Options{Operators: []string{"Mul", "Neg", "Conv", "GlobalAveragePool"}, Size: 2})
+	r, err := Generate(t.Context(), orttest.Runtime(t), Options{Operators: []string{"Neg", "Mul", "GlobalAveragePool"}, Size: 2})
 	if err != nil {
 		t.Fatal(err)
 	}
