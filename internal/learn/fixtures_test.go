@@ -11,14 +11,18 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
-	"github.com/burnish-rl/burnish/internal/experiment"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/bc"
+	"github.com/burnish-rl/burnish/internal/learn/bear"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
+	"github.com/burnish-rl/burnish/internal/learn/cql"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
+	"github.com/burnish-rl/burnish/internal/learn/iql"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/ppo"
+	"github.com/burnish-rl/burnish/internal/learn/rem"
 	"github.com/burnish-rl/burnish/internal/learn/sac"
 	"github.com/burnish-rl/burnish/internal/nn"
 	"github.com/burnish-rl/burnish/internal/tasks"
@@ -32,10 +36,16 @@ type (
 // algorithms are those that are meant for an environment.
 var algorithms = map[string]func() *learn.Algorithm{"ppo": ppo.Algorithm, "dqn": dqn.Algorithm, "c51": c51.Algorithm, "sac": sac.Algorithm}
 
+var offlineAlgorithms = map[string]func() *learn.Algorithm{"bc": bc.Algorithm, "iql": iql.Algorithm, "bear": bear.Algorithm, "cql": cql.Algorithm, "rem": rem.Algorithm}
+
 // config gives a run with small networks. Of the settings, written as "a=1 b=2",
 // it keeps those that the algorithm has.
 func config(algorithm string, makeEnv maker, steps int64, text string) learn.Config {
-	c := learn.Config{Algorithm: must(experiment.Algorithm(algorithm)), MakeEnv: makeEnv, Steps: steps, Seed: 7, Threads: 1, Settings: settings{}}
+	declare := algorithms[algorithm]
+	if declare == nil {
+		declare = offlineAlgorithms[algorithm]
+	}
+	c := learn.Config{Algorithm: declare(), MakeEnv: makeEnv, Steps: steps, Seed: 7, Threads: 1, Settings: settings{}}
 	for field := range strings.FieldsSeq("hidden=16 batch-size=16 warm-up=20 eval-every=0 " + text) {
 		name, value, _ := strings.Cut(field, "=")
 		if _, err := c.Algorithm.Check(settings{name: value}); err == nil || !strings.Contains(err.Error(), "has no setting") {
