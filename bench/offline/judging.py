@@ -93,7 +93,8 @@ def fqe(lab: Lab) -> None:
         [
             "The policies are snapshots of an online run of DQN or SAC, a new one for each seed.",
             "ρ is Spearman's rank correlation with the true return over 50 episodes. "
-            "That of the policies' own Q-values is with the undiscounted one.",
+            "That of the policies' own Q-values is with the undiscounted one; "
+            "in runs this short those are still on their way from zero.",
             "The error is the mean absolute one, as a share of the span of the true returns.",
         ]
     )
