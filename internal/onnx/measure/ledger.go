@@ -57,6 +57,16 @@ func (l *ledger) knows(keys []store.Key) bool {
 	return true
 }
 
+// holds reports whether all the readings are of kernels that are fixed.
+func (l *ledger) holds(readings map[store.Key]reading) bool {
+	for key := range readings {
+		if _, ok := l.fixed[key]; !ok {
+			return false
+		}
+	}
+	return true
+}
+
 // enter fixes the readings that are new, after bringing them to the ledger's scale.
 func (l *ledger) enter(readings map[store.Key]reading, contexts []store.Key, lasting bool) {
 	cached, _ := l.cached(slices.Collect(maps.Keys(readings)))

@@ -52,6 +52,8 @@ type Meter struct {
 	slowest time.Duration
 	// graphless is set when saving the optimized graph would write too much.
 	graphless bool
+	// familiar counts the latest models in a row that had no new kernel.
+	familiar int
 }
 
 // NewMeter returns a Meter. The cache may be nil.
@@ -74,6 +76,10 @@ const (
 	coldRuns = 2
 	// slowRun is the time in seconds above which one reading of each kernel has to do.
 	slowRun = 0.5
+
+	// familiarRun is how many models must have had no new kernel before the same is
+	// guessed of one whose graph is not saved. A wrong guess costs a second session.
+	familiarRun = 2
 
 	// largeFile is the size in bytes above which a model is not copied for each estimate.
 	largeFile = 64 << 20
@@ -122,6 +128,9 @@ func (m *Meter) byKernels(ctx context.Context, path string, feed ort.Feed) (Cost
 	if len(p.readings) == 0 {
 		return m.whole(ctx, path, feed)
 	}
+	if m.familiar++; !m.ledger.holds(p.readings) {
+		m.familiar = 0
+	}
 	if p.timed {
 		m.ledger.enter(p.readings, p.contexts, p.tally.steady())
 	}
@@ -164,7 +173,7 @@ func (m *Meter) profile(ctx context.Context, path string, feed ort.Feed, mayGues
 		return p, err
 	}
 	p.contexts = contexts(graph, feed)
-	if p.timed = !mayGuess || graph == nil || !m.ledger.knows(p.contexts); p.timed {
+	if p.timed = !mayGuess || graph == nil && m.familiar < familiarRun || !m.ledger.knows(p.contexts); p.timed {
 		plan := ort.Plan{Duration: window, MinPasses: minRuns + coldRuns - 1, MaxPasses: maxRuns}
 		if m.slowest == 0 {
 			plan.Duration = firstWindow

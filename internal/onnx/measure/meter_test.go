@@ -62,6 +62,17 @@ func TestSharedKernelsCancelExactly(t *testing.T) {
 	}
 }
 
+func TestANewKernelIsTimedAfterAWrongGuess(t *testing.T) {
+	m := NewMeter(orttest.Runtime(t), nil)
+	m.overhead, m.slowest, m.graphless = new(overhead), time.Second, true
+	for i, ops := range [][]string{{"Cos"}, {"Cos"}, {"Cos"}, {"Cos"}, {"Sin"}} {
+		path, feed := sketch(t, 1, convThen(ops...))
+		if cost := must(m.Cost(t.Context(), path, feed)); cost.ByOp[ops[0]] < 1e-7 || m.familiar != i%4 {
+			t.Errorf("model %d: %v, after %d familiar ones", i, cost.ByOp, m.familiar)
+		}
+	}
+}
+
 func TestKeysTellApartWhatShapesDoNot(t *testing.T) {
 	m := NewMeter(orttest.Runtime(t), nil)
 	m.overhead, m.slowest = new(overhead), time.Second
