@@ -126,10 +126,10 @@ def scaled(lab: Lab) -> None:
 def fine_tuning(lab: Lab) -> None:
     known = [name for name in games(lab) if name != HELD_OUT]
     new, hard = game(lab, HELD_OUT), game(lab, VARIED, "--option", "variant=hard")
-    updates, actions = (300, 2000) if lab.quick else (3000, 12_000)
+    updates, actions = (300, 2000) if lab.quick else (3000, 30_000)
     rows = []
     for start in ["scratch", "encoder", "all"]:
-        offline, online = [], []
+        offline, curves = [], []
         for seed in lab.seeds:
             flags: list[object] = [*SIZES["small"]]
             if start != "scratch":
@@ -139,16 +139,20 @@ def fine_tuning(lab: Lab) -> None:
             offline.append(
                 lab.score(lab.train("scaled-ql", data, updates, seed, *flags).policy, new)
             )
-            flags += ["--env", hard.env, *hard.flags, "--eval-every", "0"]
-            online.append(lab.score(lab.train("scaled-ql", [], actions, seed, *flags).policy, hard))
+            flags += ["--env", hard.env, *hard.flags, "--eval-every", actions // 10]
+            run = lab.train("scaled-ql", [], actions, seed, *flags, "--keep-best=false")
+            # A run from a policy is also evaluated before its first step.
+            curves.append([lab.normalized(x, hard) for x in series(run, "eval_return")[-10:]])
+        online = [[statistics.mean(curve) for curve in curves], [curve[-1] for curve in curves]]
         label = "from scratch" if start == "scratch" else f"`--from`, `--transfer {start}`"
-        rows.append([label, spread(offline, ".0f"), spread(online, ".0f")])
+        rows.append([label, spread(offline, ".0f"), *[spread(x, ".0f") for x in online]])
     firsts = [pretrain(lab, "scaled-ql", "small", known, seed).policy for seed in lab.seeds]
-    rows.append(["before fine-tuning", "", spread([lab.score(p, hard) for p in firsts], ".0f")])
+    rows.append(["before fine-tuning", "", "", spread([lab.score(p, hard) for p in firsts], ".0f")])
     header = [
         "start",
         f"offline: 50 episodes of {HELD_OUT}, {updates:,} steps",
-        f"online: hard {VARIED}, {actions:,} actions",
+        f"online: hard {VARIED}, mean of the curve",
+        f"after {actions:,} actions",
     ]
     print_table(f"Fine-tuning a small network that never saw {HELD_OUT}", header, rows)
 

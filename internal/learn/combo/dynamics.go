@@ -112,7 +112,8 @@ func (e *ensemble) meanError(elites []int, kind int) (mean float32) {
 
 // input joins each state with its action and its task.
 func (e *ensemble) input(t *nn.Tape, states *model.Batch, columns []int32, actions []float32) nn.Var {
-	x, action := t.Const(states.Rows, e.spaces.Columns, states.Vectors()), nn.Var{}
+	x := t.Const(states.Rows, e.spaces.Columns, states.Vectors())
+	var action nn.Var
 	if e.spaces.Continuous() {
 		action = t.Const(states.Rows, e.spaces.ActionSize(), actions)
 	} else {
