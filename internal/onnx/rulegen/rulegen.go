@@ -254,7 +254,7 @@ func (r *Result) Text() []byte {
 		operators = Operators()
 	}
 	fmt.Fprintf(&b, "# burnish rules generate --size %d --operators %s\n", r.options.Size, strings.Join(operators, ","))
-	fmt.Fprintf(&b, "# %d rules state %d equivalences, %d of them new. Names that end alike are of one equivalence.\nversion 1\n\n", r.Counts.Rules, r.Counts.Runtime, r.Counts.New)
+	fmt.Fprintf(&b, "# %d rules state %d equivalences, %d of them new. A rule and its inverse have one digest in their names.\nversion 1\n\n", r.Counts.Rules, r.Counts.Runtime, r.Counts.New)
 	write := func(laws []*rewrite.Law) {
 		for _, law := range laws {
 			b.WriteString(law.String() + "\n")
