@@ -16,7 +16,10 @@ type Normal struct {
 }
 
 // MinLogStd and MaxLogStd are the range of a Squashed head's LogStd, as in SAC's authors' code.
-const MinLogStd, MaxLogStd = -20, 2
+const (
+	MinLogStd = -20
+	MaxLogStd = 2
+)
 
 // logSqrt2Pi is ln √(2π).
 const logSqrt2Pi = 0.9189385332046727
