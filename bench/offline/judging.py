@@ -138,25 +138,30 @@ DOMAINS = {
 }
 QUICK_DOMAINS = ["grid, random", "cliff"]
 SIZES = "--hidden 4,4 --hidden 16,16 --hidden 64,64 --hidden 256,256"
-FEW = "--distribution on-policy --samples 32"
+# The thesis draws these on-policy. Here that would measure exploration, not sampling error.
+FEW = "--distribution uniform --samples 32"
 
 # The title, the flags, and the choices that name a row.
 STUDIES = [
     ("Distributions, without sampling", "--distribution all", ["distribution"]),
     ("Network sizes, without sampling", f"{SIZES} --project", ["network"]),
-    ("Network sizes, on 32 samples an iteration", f"{SIZES} --method sampled {FEW}", ["network"]),
     (
-        "On-policy samples in an iteration",
-        "--method sampled,replay --distribution on-policy --samples 16,64,256",
-        ["method", "samples"],
+        "Network sizes, on 32 uniform samples an iteration",
+        f"{SIZES} --method sampled {FEW}",
+        ["network"],
     ),
     (
-        "Gradient steps in an iteration, with replay",
+        "Samples in an iteration",
+        "--method sampled,replay --distribution uniform,on-policy --samples 16,256",
+        ["method", "distribution", "samples"],
+    ),
+    (
+        "Gradient steps in an iteration, with replay of 32 uniform samples",
         f"--method replay {FEW} --gradient-steps 2,8,32,128",
         ["gradient_steps"],
     ),
     (
-        "Oracle early stopping within 128 gradient steps, with replay",
+        "Oracle early stopping within 128 gradient steps, with the same replay",
         f"--method replay {FEW} --gradient-steps 128 --early-stop bellman,return",
         ["stop"],
     ),
