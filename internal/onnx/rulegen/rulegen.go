@@ -18,8 +18,10 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/rulecheck"
 )
 
-// DefaultSize is the size of the shipped rules, and MaxSize the most that three variables fill.
-const DefaultSize, MaxSize = 3, 4
+// DefaultSize is the size of the shipped rules.
+const DefaultSize = 3
+
+const maxSize = 4
 
 // Options says which graphs are enumerated.
 type Options struct {
@@ -33,8 +35,8 @@ type Options struct {
 
 // Check returns what is wrong with the options.
 func (o Options) Check() error {
-	if o.Size < 1 || o.Size > MaxSize {
-		return fault.Inputf("--size %d: give the most operators on one side of a rule, from 1 to %d", o.Size, MaxSize)
+	if o.Size < 1 || o.Size > maxSize {
+		return fault.Inputf("--size %d: give the most operators on one side of a rule, from 1 to %d", o.Size, maxSize)
 	}
 	_, err := alphabet(o.Operators)
 	return err
