@@ -48,7 +48,7 @@ func TestAControllerThatNeverSawThePoleBalancesIt(t *testing.T) {
 
 func TestTheGuardKeepsTheEncoderFromCollapsing(t *testing.T) {
 	spread := func(guard string) float64 {
-		return train(t, fitting(task("catch-v0"), 600, "collapse-guard="+guard)).World.HeldOut.Spread
+		return train(t, fitting(task("catch-v0"), 600, "latent-noise=0.02 reward-weight=2 collapse-guard="+guard)).World.HeldOut.Spread
 	}
 	if with, without := spread("true"), spread("false"); with < 0.15 || without > 0.02 {
 		t.Errorf("z has a spread of %v with the guard, and %v without", with, without)

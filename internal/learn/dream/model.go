@@ -25,8 +25,8 @@ func WorldModel() *learn.Algorithm {
 			learn.Int("sites", 12, 1, world.MaxSites, "most locations of one rule that a dream keeps"),
 			learn.Float("guided", 0, 0, 1, "share of the real steps that follow the model's best guess, with noise; the others are random"),
 			learn.Bool("collapse-guard", true, "keep the encoder from collapsing: no gradient to the target, a term for z's spread, and a decoder"),
-			learn.Float("reward-weight", 2, 0, 1000, "weight of the reward's error"),
-			learn.Float("latent-noise", 0.02, 0, 10, "deviation of the noise on z, which teaches the model to undo a dream's drift"),
+			learn.Float("reward-weight", 2, 0, 1000, "weight of the reward's error", learn.For(learn.Images, 10)),
+			learn.Float("latent-noise", 0.02, 0, 10, "deviation of the noise on z, which teaches the model to undo a dream's drift", learn.For(learn.Images, 0.1)),
 			learn.Float("dropout", 0, 0, 0.9, "share of the heads' inputs that is dropped in training", learn.For(learn.Graphs, 0.1), learn.For(learn.Counts, 0.1)),
 		),
 	}
