@@ -24,12 +24,12 @@ func TestEveryPairOfSpacesCanBeDreamt(t *testing.T) {
 	for observationName, observation := range modeltest.Observations() {
 		for actionName, action := range modeltest.Actions() {
 			t.Run(observationName+"/"+actionName, func(t *testing.T) {
-				real := &noise{spec: env.Spec{Observation: observation, Action: action}}
-				model := train(t, fitting(func(context.Context) (env.Env, error) { return real, nil }, 15, "batch-size=4"))
+				actual := &noise{spec: env.Spec{Observation: observation, Action: action}}
+				model := train(t, fitting(func(context.Context) (env.Env, error) { return actual, nil }, 15, "batch-size=4"))
 				if err := env.Check(t.Context(), must(model.World.Env(world.Options{Temperature: 1.5, Anywhere: true})), env.CheckOptions{}); err != nil {
 					t.Fatal(err)
 				}
-				meanReturn(t, trainIn(t, model, dream.Controller(), 16, "epochs=1 hidden=4 envs=1"), real)
+				meanReturn(t, trainIn(t, model, dream.Controller(), 16, "epochs=1 hidden=4 envs=1"), actual)
 			})
 		}
 	}
@@ -61,38 +61,38 @@ func TestSitesOfAGraph(t *testing.T) {
 		t.Errorf("the reward's error is %v, and that of each rule's mean %v", e.RewardRMSE, e.RewardRMSEBaseline)
 	}
 	// The moves have been reordered since, and one is new.
-	real, best := newQuarry("stop", "new", "dig"), 0.0
+	actual, best := newQuarry("stop", "new", "dig"), 0.0
 	for seed := range uint64(10) {
-		must(real.Reset(t.Context(), env.Start{Seed: seed}))
-		best += real.best() / 10
+		must(actual.Reset(t.Context(), env.Start{Seed: seed}))
+		best += actual.best() / 10
 	}
 	for name, p := range map[string]*policy.Policy{
 		"the model alone": model,
 		"dream":           trainIn(t, model, dream.Controller(), 4000, "rollout-steps=16"),
 		"dqn":             trainIn(t, model, dqn.Algorithm(), 3000, "hidden=16 graph-rounds=1 graph-width=16 target-every=20 n-step=1 learning-rate=0.003"),
 	} {
-		if got := meanReturn(t, p, real); got < 0.8*best {
+		if got := meanReturn(t, p, actual); got < 0.8*best {
 			t.Errorf("%s gains %v of %v", name, got, best)
 		}
 	}
 
 	// However a dream goes on, each node pays once.
-	agent, first := must(model.Bind(real.spec.Observation, real.spec.Action)), must(real.Reset(t.Context(), env.Start{}))
+	agent, first := must(model.Bind(actual.spec.Observation, actual.spec.Action)), must(actual.Reset(t.Context(), env.Start{}))
 	var most func(s *world.State, depth int) float32
 	most = func(s *world.State, depth int) (sum float32) {
 		if depth > 5 {
 			t.Fatal("four nodes can be rewritten more than four times")
 		}
 		for i, move := range s.Moves {
-			if move.Action.Index == real.dig {
+			if move.Action.Index == actual.dig {
 				next := agent.Dreamer().Step([]*world.State{s}, []int{i}, 0, nil)[0]
 				sum = max(sum, next.Reward+most(next, depth+1))
 			}
 		}
 		return sum
 	}
-	if got := float64(most(must(agent.Imagine(first.Observation, first.Mask)), 1)); math.Abs(got-real.best()) > 0.25*real.best() {
-		t.Errorf("the best dream gains %v, and the best real episode %v", got, real.best())
+	if got := float64(most(must(agent.Imagine(first.Observation, first.Mask)), 1)); math.Abs(got-actual.best()) > 0.25*actual.best() {
+		t.Errorf("the best dream gains %v, and the best real episode %v", got, actual.best())
 	}
 }
 
@@ -168,9 +168,9 @@ func TestAResumedRunGivesTheSameModel(t *testing.T) {
 
 // The sample was written by version 2 of the format, and must never be written again.
 func TestStoredFilesStillWork(t *testing.T) {
-	model, real := must(dream.Load("testdata/world.safetensors")), newQuarry("dig", "stop")
-	first := must(real.Reset(t.Context(), env.Start{}))
-	agent := must(model.Bind(real.spec.Observation, real.spec.Action))
+	model, actual := must(dream.Load("testdata/world.safetensors")), newQuarry("dig", "stop")
+	first := must(actual.Reset(t.Context(), env.Start{}))
+	agent := must(model.Bind(actual.spec.Observation, actual.spec.Action))
 	s := must(agent.Imagine(first.Observation, first.Mask))
 	next := agent.Dreamer().Step([]*world.State{s}, []int{0}, 0, nil)[0]
 	e := must(model.World.Env(world.Options{}))

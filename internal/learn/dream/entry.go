@@ -18,8 +18,12 @@ const Prefix = "world:"
 
 // The options of such an environment, and the values of Starts.
 const (
-	Temperature, Starts, maxSteps = "temperature", "starts", "max-steps"
-	first, Anywhere               = "first", "anywhere"
+	Temperature = "temperature"
+	Starts      = "starts"
+	maxSteps    = "max-steps"
+
+	first    = "first"
+	Anywhere = "anywhere"
 )
 
 const (

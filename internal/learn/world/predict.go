@@ -91,7 +91,7 @@ func (m *Model) foresee(x, h nn.Var, before []standing) (f forecast) {
 	n := m.spaces().Action.N
 	priors, cells := t.Zeros(x.Rows(), n), t.Ints(len(before))
 	for i, s := range before {
-		priors.Data()[i], cells[i] = [standings]float32{-6, 1, 4}[s], int32(i%n)*int32(standings)+int32(s)
+		priors.Data()[i], cells[i] = [standings]float32{masked: -6, spent: 1, open: 4}[s], int32(i%n)*int32(standings)+int32(s)
 	}
 	f.mask = m.mask.Forward(y).Add(t.Use(m.persistence).Gather(cells).Reshape(-1, n).Scale(4)).Add(priors)
 	return f
