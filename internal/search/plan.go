@@ -51,7 +51,8 @@ func planned(r *run) {
 		lost: map[target.Move]bool{}, unproven: map[target.Move]bool{},
 		failing: map[target.Move]bool{}, surprises: map[target.Move][]float64{},
 	}
-	for p.advance(false) || p.dropOne() || p.advance(true) {
+	for improved := true; improved; {
+		improved = p.advance(false) || p.dropOne() || p.advance(true)
 	}
 	if len(r.best.path) > 0 && !r.stopped() {
 		r.restart()
