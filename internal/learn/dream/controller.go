@@ -23,6 +23,7 @@ func Controller() *learn.Algorithm {
 	a.Default("epochs", 8, learn.For(learn.Graphs, 3))
 	a.Default("learning-rate", 0.001, learn.For(learn.Graphs, 0.003))
 	a.Default("gamma", 0.99, learn.For(learn.Continuous, 0.95), learn.For(learn.Graphs, 0.9))
+	a.Default("entropy-weight", 0.01, learn.For(learn.Continuous, 0), learn.For(learn.Sites, 0.3))
 	a.Default("scaling", "none")
 	return a
 }

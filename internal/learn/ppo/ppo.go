@@ -15,7 +15,7 @@ func Algorithm() *learn.Algorithm {
 		Settings: learn.RolloutSettings(
 			learn.Float("clip", 0.2, 0, 100, "how far from 1 the ratio of new to old probability still pays", learn.For(learn.Sites, 0.4)),
 			learn.Float("value-weight", 0.5, 0, 1000, "weight of the value's squared error"),
-			learn.Float("entropy-weight", 0.01, 0, 1000, "weight of the bonus for entropy", learn.For(learn.Continuous, 0), learn.For(learn.Sites, 0.3)),
+			learn.Float("entropy-weight", 0.01, 0, 1000, "weight of the bonus for entropy", learn.For(learn.Continuous, 0), learn.For(learn.Sites, 0.5)),
 			learn.Float("log-std", 0, -20, 2, "logarithm of the first standard deviation of continuous actions").Inherited(),
 			learn.Bool("shared-encoder", false, "policy and value are two heads of one network",
 				learn.For(learn.Images, true), learn.For(learn.Graphs, true)).Inherited(),
