@@ -34,6 +34,6 @@ func Backbone(name, help string) *learn.Algorithm {
 	}
 	a.OfflineDefaults()
 	a.Default("backup", "mode")
-	a.Default("actor-rate", 3e-4)
+	a.Default("tau", 0.005, learn.For(learn.Continuous, 0.01))
 	return a
 }
