@@ -28,6 +28,7 @@ class Task:
 
 CARTPOLE = Task("CartPole-v1")
 PENDULUM = Task("Pendulum-v1")
+SMALL = ("--hidden", "64,64")
 
 
 @dataclass(frozen=True)

@@ -10,25 +10,25 @@ import minari
 import numpy as np
 
 from commands import Failed
-from lab import CARTPOLE, PENDULUM, Lab, Task
+from lab import CARTPOLE, PENDULUM, SMALL, Lab, Task
 from markdown import each, print_table, spread
 
 QUALITIES = ["random", "replay", "medium", "mixed", "expert"]
 MAZE = Task("point-maze-v0", ("--option", "start=random"))
-CATCH = Task("catch-v0")
+CATCH = Task("catch-v0", teacher="ppo --steps 300000", episodes=30)
 LLVM = Task("llvm-autophase-ic-v0", ("--task", "builtin-v0"), "ppo --steps 20000", episodes=56)
 # Random pieces need less caution and a nearer horizon than the defaults. These were chosen on other data.
 STITCHERS = [
     "bc",
     "cql",
-    "cql --gamma 0.95 --tau 0.02 --alpha 0.1 --actor-rate 0",
+    "cql --gamma 0.95 --tau 0.02 --alpha 0.1",
     "iql --gamma 0.95 --tau 0.02 --expectile 0.9",
 ]
 
 
 def score(lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int) -> float:
     name, *flags = algorithm.split()
-    return lab.score(lab.train(name, data, steps, seed, *flags).policy, task)
+    return lab.score(lab.train(name, data, steps, seed, *flags, *SMALL).policy, task)
 
 
 def random_log(lab: Lab) -> None:
@@ -57,7 +57,7 @@ def qualities(lab: Lab) -> None:
 
 
 def mixed(lab: Lab) -> None:
-    steps, rows = 1000 if lab.quick else 10_000, []
+    steps, rows = 1000 if lab.quick else 5000, []
     learners = ["bc", "bc --best-share 0.2", "iql", "bear", "cql"]
     for task in [CARTPOLE, PENDULUM] if lab.quick else [CARTPOLE, PENDULUM, CATCH, LLVM]:
         data = {seed: lab.dataset(task, "mixed", 90, seed) for seed in lab.seeds}
@@ -68,17 +68,17 @@ def mixed(lab: Lab) -> None:
                 for name in learners
             ]
         )
-    print_table(f"Mixed data, {steps:,} steps", ["environment", *learners], rows)
+    print_table(f"Mixed data, {steps:,} steps, 64 wide", ["environment", *learners], rows)
 
 
 def narrow(lab: Lab) -> None:
     """A few greedy episodes of the expert, which show one action in each state."""
-    steps, rows = 5000 if lab.quick else 20_000, []
+    steps, rows = 5000 if lab.quick else 15_000, []
     # No discounted return exceeds the best reward over 1 - γ.
     for task, plain, ceiling in [(CARTPOLE, "dqn", 100), (PENDULUM, "sac", 0)]:
         data = {seed: lab.dataset(task, "expert", 5, seed, "--greedy") for seed in lab.seeds}
         for algorithm in [plain, "cql"]:
-            runs = [lab.train(algorithm, data[seed], steps, seed) for seed in data]
+            runs = [lab.train(algorithm, data[seed], steps, seed, *SMALL) for seed in data]
             found = [
                 lab.call("diagnose", data[seed], run.policy)["policies"][0]
                 for seed, run in zip(data, runs, strict=True)
@@ -88,7 +88,7 @@ def narrow(lab: Lab) -> None:
                 + [each([policy["values"]["chosen"] for policy in found], ".3g"), str(ceiling)]
             )
     header = ["environment", "learner", "score", "mean Q, each seed", "the most possible"]
-    print_table(f"Five episodes of the expert, {steps:,} steps", header, rows)
+    print_table(f"Five episodes of the expert, {steps:,} steps, 64 wide", header, rows)
 
 
 def whole_routes(dataset: Path) -> int:
@@ -108,8 +108,8 @@ def stitch(lab: Lab) -> None:
     rows = [["episodes of the data that take the route", f"{routes:g}"]]
     rows.append(["random actions", f"{100 * lab.returns('random', goal):.0f}"])
     for command in STITCHERS:
-        algorithm, *flags = f"{command} --hidden 64,64".split()
-        runs = [lab.train(algorithm, data[seed], steps, seed, *flags) for seed in data]
+        algorithm, *flags = command.split()
+        runs = [lab.train(algorithm, data[seed], steps, seed, *flags, *SMALL) for seed in data]
         arrivals = [100 * lab.returns(run.policy, goal) for run in runs]
         rows.append([command, spread(arrivals, ".0f"), each(arrivals, ".0f")])
     title = f"From the start to the farthest goal, on 1,000 random pieces of 50, {steps:,} steps"

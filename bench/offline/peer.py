@@ -1,5 +1,6 @@
 """Trains d3rlpy's learners with the settings that burnish reported, and plays them in Gymnasium."""
 
+import ctypes
 import logging
 import time
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,11 @@ from d3rlpy.dataset import Episode, InfiniteBuffer, ReplayBuffer
 from d3rlpy.optimizers import AdamFactory, CosineAnnealingLRFactory
 
 structlog.configure(wrapper_class=structlog.make_filtering_bound_logger(logging.ERROR))
+# Otherwise PyTorch spends its time on denormals, and on faulting in memory that glibc has returned.
+torch.set_flush_denormal(True)
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
+ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
 
 
 def episode(logged: Any) -> Episode:

@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import CARTPOLE, PENDULUM, Lab, Task
+from lab import CARTPOLE, PENDULUM, SMALL, Lab, Task
 from markdown import each, print_table, spread
 
 HOPPER = Task("gym:Hopper-v5", teacher="sac --steps 250000", episodes=20)
@@ -23,8 +23,10 @@ class Pair:
     theirs: float
 
 
-def pair(lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int) -> Pair:
-    trained = lab.train(algorithm, data, steps, seed)
+def pair(
+    lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int, *flags: str
+) -> Pair:
+    trained = lab.train(algorithm, data, steps, seed, *flags)
     played, settings = lab.play(trained.policy, task), trained.result["settings"]
 
     def peer_return(_: Path) -> float:
@@ -33,19 +35,19 @@ def pair(lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int
         learner, _seconds = peer.train(algorithm, settings, data, steps, seed, threads=1)
         return peer.mean_return(learner, task.env, played["seeds"])
 
-    theirs = lab.keep(["d3rlpy", algorithm, data, steps, seed], peer_return)
+    theirs = lab.keep(["d3rlpy", algorithm, data, steps, seed, *flags], peer_return)
     return Pair(played["mean_return"], theirs)
 
 
 def scores(lab: Lab) -> None:
-    steps, rows = 1000 if lab.quick else 10_000, []
+    steps, rows = 1000 if lab.quick else 5000, []
     for task, algorithms in LEARNERS.items():
         for quality in ["medium"] if lab.quick else ["medium", "mixed"]:
             logs = [lab.collect(task, quality, 90, seed) for seed in lab.seeds]
             logged = statistics.mean(lab.normalized(log["mean_return"], task) for log in logs)
             for algorithm in algorithms:
                 pairs = [
-                    pair(lab, task, algorithm, Path(log["dataset"]), steps, seed)
+                    pair(lab, task, algorithm, Path(log["dataset"]), steps, seed, *SMALL)
                     for seed, log in zip(lab.seeds, logs, strict=True)
                 ]
                 ours = [lab.normalized(p.ours, task) for p in pairs]
@@ -56,7 +58,7 @@ def scores(lab: Lab) -> None:
                     + [f"**{spread(ours)}**", each([lead], "+.1f")]
                 )
     header = ["dataset", "its score", "learner", "d3rlpy", "burnish", "difference"]
-    print_table(f"Scores after {steps:,} steps on 90 episodes", header, rows)
+    print_table(f"Scores after {steps:,} steps on 90 episodes, 64 wide", header, rows)
 
 
 def hopper(lab: Lab) -> None:
