@@ -31,8 +31,8 @@ class Sizes:
     evals: int = 16
     """For an agent, for random actions, and for greedy and planning beside them."""
     plan_evals: int = 24
-    model_free_steps: int = 4096
-    world_steps: int = 1024
+    model_free_steps: int = 5120
+    world_steps: int = 1280
     world_flags: str = "--guided 0.7 --updates-per-step 1.5"
     dream_steps: int = 50_000
     dream_flags: str = ""
