@@ -1,15 +1,14 @@
 """What the learners make of logs of each kind: random, mixed, narrow, in pieces, and large."""
 
-import os
 import statistics
-import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
 import minari
 import numpy as np
 
-from commands import Failed
+import commands
 from lab import CARTPOLE, PENDULUM, SMALL, Lab, Task
 from markdown import each, print_table, spread
 
@@ -24,6 +23,11 @@ STITCHERS = [
     "cql --gamma 0.95 --tau 0.02 --alpha 0.1",
     "iql --gamma 0.95 --tau 0.02 --expectile 0.9",
 ]
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def score(lab: Lab, task: Task, algorithm: str, data: Path, steps: int, seed: int) -> float:
@@ -59,7 +63,7 @@ def qualities(lab: Lab) -> None:
 def mixed(lab: Lab) -> None:
     steps, rows = 1000 if lab.quick else 5000, []
     learners = ["bc", "bc --best-share 0.2", "iql", "bear", "cql"]
-    for task in [CARTPOLE, PENDULUM] if lab.quick else [CARTPOLE, PENDULUM, CATCH, LLVM]:
+    for task in [CARTPOLE, PENDULUM] if lab.quick else [CARTPOLE, PENDULUM, CATCH]:
         data = {seed: lab.dataset(task, "mixed", 90, seed) for seed in lab.seeds}
         rows.append(
             [task.env]
@@ -117,12 +121,10 @@ def stitch(lab: Lab) -> None:
 
 
 def peak_megabytes(lab: Lab, data: Path) -> float:
+    """A child's peak starts at its parent's size, so a bare interpreter stands between."""
     words = ["train", "cql", "--data", str(data), "--steps", "500", "-o", "policy"]
-    child = subprocess.Popen([lab.binary, *words], cwd=lab.work, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise Failed(f"burnish {' '.join(words)} ended with status {status}")
-    return usage.ru_maxrss * 1024 / 1e6
+    done = commands.run([sys.executable, "-S", "-c", PEAK, lab.binary, *words], lab.work)
+    return int(done.stdout.split()[-1]) * 1024 / 1e6
 
 
 def memory(lab: Lab) -> None:

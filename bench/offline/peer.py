@@ -72,12 +72,12 @@ def config(algorithm: str, settings: Mapping[str, str], steps: int, data: Any) -
     if settings["unit-rewards"] == "true":
         scale /= np.sqrt(np.mean(np.concatenate([e.rewards for e in data]).astype(float) ** 2))
     shared |= {"gamma": number("gamma"), "reward_scaler": preprocessing.MultiplyRewardScaler(scale)}
-    shared["n_critics"] = int(settings["critics"])
     if discrete:  # it has no soft updates, so it copies as often as they forget
         every = round(number("target-every") / number("tau"))
         return algos.DiscreteCQLConfig(
             **shared, **roles(""), target_update_interval=every, alpha=number("alpha")
         )
+    shared["n_critics"] = int(settings["critics"])
     shared |= {"tau": number("tau"), **roles("actor_", "critic_")}
     if algorithm == "iql":
         return algos.IQLConfig(
