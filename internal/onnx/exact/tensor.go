@@ -30,6 +30,9 @@ func Millionths(n int64) Number { return Int(n).mul(millionth) }
 
 var millionth = Decimal(1e-6)
 
+// Quotient returns Decimal(a)/Decimal(b).
+func Quotient(a, b float64) Number { return Decimal(a).div(Decimal(b)) }
+
 // Random draws elements between -4 and 4, of which hardly two are equal.
 func Random(r *rand.Rand, dims ...int64) *Tensor {
 	return Fill(dims, func() Number { return Millionths(r.Int64N(8e6) - 4e6) })

@@ -70,6 +70,8 @@ type sampler struct {
 	counts  []int64
 	// limit bounds the elements of any one value.
 	limit int64
+	// sizes, unless nil, are the only ones to draw.
+	sizes []int64
 
 	pool []*draw
 	// palette holds the sizes of the attempt in progress, and plain is how
@@ -160,6 +162,8 @@ func (s *sampler) attempt() *draw {
 		for changes := 1; changes == 1 || s.chance(0.4); changes++ {
 			s.change(d)
 		}
+	} else if s.sizes != nil && s.chance(0.7) {
+		s.bindBlindly(d)
 	}
 	if !s.complete(d) {
 		return nil
@@ -190,6 +194,9 @@ func (s *sampler) complete(d *draw) bool {
 }
 
 func (s *sampler) anySize() int64 {
+	if s.sizes != nil {
+		return pick(s, s.sizes...)
+	}
 	if len(s.counts) > 0 && s.chance(0.25) {
 		n := pick(s, s.counts...)
 		return pick(s, n-1, n, n, n+1, 2*n)

@@ -17,7 +17,7 @@ import (
 )
 
 // Version changes whenever a law that passed might no longer pass.
-const Version = 1
+const Version = 2
 
 // Evidence says what a law was checked on.
 type Evidence struct {
@@ -36,10 +36,14 @@ type refusal struct{ error }
 
 func (refusal) Is(target error) bool { return target == ErrRefused }
 
-// Verify runs every check: Exact, Loops and Runtime. A counterexample is made small.
+// Verify runs every check: Exact, the corners that it rarely reaches, Loops and Runtime. A counterexample is made small.
 func Verify(ctx context.Context, runtime *ort.Runtime, law *rewrite.Law) (Evidence, error) {
 	evidence, err := exactly(ctx, law, defaultDraws)
-	if c, ok := errors.AsType[*Counterexample](err); ok {
+	c, _ := errors.AsType[*Counterexample](err)
+	if err == nil {
+		c, err = corners(ctx, law), ctx.Err()
+	}
+	if c != nil {
 		return evidence, c.Shrink()
 	}
 	if err == nil {

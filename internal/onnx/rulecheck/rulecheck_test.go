@@ -84,3 +84,17 @@ func TestPlantedWrongLawsAreRejected(t *testing.T) {
 		}
 	}
 }
+
+func TestLawsThatAreWrongOnlyInACornerAreRejected(t *testing.T) {
+	for line, want := range map[string]string{
+		"tied-sizes: (MatMul ?a (Concat:j ?b ?c)) => (Concat:j (MatMul ?a ?b) (MatMul ?a ?c)) if rank(?a) >= 2, within(?a, ?b)": "not valid",
+		"wide-groups: (Conv:c (Neg ?x) ?w) => (Conv:c{group=1} ?x (Neg ?w)) if dim(?w,1) > 8":                                   "group=2",
+		"scaled-notch: (Max (Abs (Sub (Mul ?x 3) 50)) 0.1) => (Abs (Sub (Mul ?x 3) 50))":                                        "results differ",
+		"one-point: (Where (Equal (Mul ?x 7) 100) ?y ?x) => ?x if within(?y, ?x)":                                               "14.28571",
+	} {
+		_, err := Verify(t.Context(), orttest.Runtime(t), parse(t, line))
+		if !errors.As(err, new(*Counterexample)) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want a counterexample with %q", line, err, want)
+		}
+	}
+}

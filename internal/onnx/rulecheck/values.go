@@ -15,10 +15,11 @@ const (
 	generic  spread = iota // between -2 and 2
 	positive               // for Sqrt and Log
 	negative
-	whole    // few integers, so that there are ties and zeros
-	wide     // many orders of magnitude
-	critical // at, between and around the law's own numbers
-	mixed    // another of the above for each variable
+	whole     // few integers, so that there are ties and zeros
+	wide      // many orders of magnitude
+	critical  // at, between and around the law's own numbers
+	mixed     // another of the above for each variable
+	quotients // of two critical values
 )
 
 // values holds a tensor for each leaf that is not omitted.
@@ -62,6 +63,10 @@ func (s *sampler) element(l *leaf, how spread) exact.Number {
 	case critical:
 		if v := s.critical(); v > 0 || !l.above {
 			return exact.Decimal(v)
+		}
+	case quotients:
+		if a, b := s.critical(), s.critical(); b != 0 && (a/b > 0 || !l.above) {
+			return exact.Quotient(a, b)
 		}
 	}
 	return exact.Millionths(sign * (1 + s.Int64N(2e6)))
