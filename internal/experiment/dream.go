@@ -45,12 +45,6 @@ func (t Train) inDream() (Train, error) {
 	return t, nil
 }
 
-// modelFile is the file of the world model that the Setup names, or "".
-func (s Setup) modelFile() string {
-	path, _ := dream.File(s.Env)
-	return path
-}
-
 // dreamtIn finds the world model in which a dataset was logged, if its file is still as it was.
 func dreamtIn(d learn.Data, note func(string)) *policy.Policy {
 	path, named := dream.File(d.Dataset.Env)

@@ -6,6 +6,7 @@ package experiment
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/burnish-rl/burnish/env"
@@ -13,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/learn/dream"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
@@ -26,6 +28,20 @@ type Setup struct {
 	Tasks, Skip []string
 	// EpisodeSteps cuts an episode short. Zero means the entry's StepLimit, and less means never.
 	EpisodeSteps int
+}
+
+// inputs lists all that may name a file which the run reads.
+func (s Setup) inputs() []string {
+	world, _ := dream.File(s.Env)
+	paths := slices.Concat([]string{world}, s.Tasks, slices.Collect(maps.Values(s.Options)))
+	if s.Env != modelenv.Name {
+		return paths
+	}
+	for _, name := range append([]string{s.Options["task"]}, s.Tasks...) {
+		task, _ := modelenv.ParseTask(name) // the environment refuses a malformed one
+		paths = append(paths, task.Model, task.Inputs)
+	}
+	return append(paths, modelenv.RuleFiles(s.Options["rules"])...)
 }
 
 // stage is a Setup that has been checked.

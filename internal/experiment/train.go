@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"slices"
@@ -98,7 +97,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 			t.Note(message)
 		}
 	}
-	claim, err := t.claim(slices.Concat([]string{t.From, t.modelFile()}, t.Data, t.Tasks, slices.Collect(maps.Values(t.Options))))
+	claim, err := t.claim(slices.Concat([]string{t.From}, t.Data, t.inputs()))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -209,6 +208,9 @@ func (t Train) load(ctx context.Context, st *stage, c *learn.Config, r *report.T
 		if c.Data = append(c.Data, d); st == nil && len(c.Data) == 1 {
 			c.Dreamt = dreamtIn(d, c.Note)
 		}
+	}
+	if c.Dreamt != nil && c.Algorithm.Name == dream.ModelName {
+		return fault.Inputf("these steps are imagined, and a world model learns from real ones; give the real environment to --env, or its episodes to --data")
 	}
 	return nil
 }
