@@ -233,3 +233,19 @@ def test_diagnose_judges_policies_that_are_in_memory(dqn, ppo, tmp_path):
     ]
     assert all(1 <= p["estimate"]["value"] <= 2 for p in found.policies)
     assert "the log has 20 episodes" in str(found)
+
+
+def test_steps_have_a_default_on_data_alone(tmp_path):
+    burnish.collect("CartPole-v1", tmp_path, episodes=1)
+    assert burnish.train("bc", data=tmp_path, hidden=1, batch_size=1, threads=1).steps == 30_000
+    with pytest.raises(burnish.InputError, match="steps is missing"):
+        burnish.train("ppo", "CartPole-v1")
+
+
+def test_collect_trains_and_keeps_a_teacher(dqn, tmp_path):
+    run = {"episodes": 2, "quality": "expert", "teacher": tmp_path / "teacher", "threads": 1}
+    made = burnish.collect("CartPole-v1", tmp_path / "a", teacher_steps=4e3, **run)
+    assert made.evidence["quality"]["name"] == "expert"
+    assert (tmp_path / "teacher" / "step-000000004000.safetensors").exists()
+    with pytest.raises(burnish.InputError, match="give one of them"):
+        burnish.collect("CartPole-v1", tmp_path / "b", policy=dqn, **run)

@@ -19,7 +19,7 @@ from burnish._policy import Policy, load_policy
 from burnish.datasets import Dataset
 from burnish.errors import InputError
 
-Setting = bool | int | float | str | Iterable[int]
+Setting = bool | int | float | StrPath | Iterable[int]
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def train(
     algorithm: str,
     env: str | None = None,
     *,
-    steps: int | float,
+    steps: int | float | None = None,
     output: StrPath | None = None,
     data: StrPath | Dataset | Iterable[StrPath | Dataset] = (),
     start_from: Policy | StrPath | None = None,
@@ -94,6 +94,7 @@ def train(
 ) -> TrainResult:
     """Does what `burnish train` does, in the environment of that name, on data, or both.
 
+    `steps` counts those of the environment. On data alone it counts updates, 30,000 by default.
     Any other keyword is a flag of `burnish train ALGORITHM --help`, as in `learning_rate=3e-4`
     or `hidden=(64, 64)`. With `output`, the metrics, the report and a checkpoint are written
     beside the policy. Without it nothing is written but a `report`.
@@ -188,6 +189,9 @@ def collect(
     *,
     episodes: int,
     policy: Policy | StrPath = "random",
+    quality: Literal["random", "medium", "replay", "expert", "mixed"] | None = None,
+    teacher: StrPath | None = None,
+    teacher_steps: int | float | None = None,
     overwrite: bool = False,
     deterministic: bool | None = None,
     epsilon: float = 0,
@@ -200,12 +204,19 @@ def collect(
     onnx_actions: Literal["clip", "scale"] | None = None,
     progress: Follow = None,
 ) -> Evaluation:
-    """Plays as `evaluate` does, and writes the episodes as a dataset in the folder `output`."""
+    """Plays as `evaluate` does, and writes the episodes as a dataset in the folder `output`.
+
+    With a `quality` in place of a `policy`, a teacher is trained for `teacher_steps`, and plays as
+    it was along the way. The folder `teacher` keeps it, or holds one that is trained already.
+    """
     with tempfile.TemporaryDirectory(prefix="burnish-python-") as folder:
         flags = _command.flags(
             output=output,
             episodes=episodes,
-            policy=_policy_file(policy, folder),
+            policy=None if policy == "random" else _policy_file(policy, folder),
+            quality=quality,
+            teacher=teacher,
+            teacher_steps=teacher_steps,
             overwrite=overwrite,
             **_actions(deterministic),
             epsilon=epsilon,
