@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/model"
@@ -76,10 +78,12 @@ func (g Graded) Run(ctx context.Context) (*report.Evaluation, error) {
 	}
 	w.Abort()
 	if g.Teacher == "" {
-		if g.Teacher, err = os.MkdirTemp("", "burnish-teacher-"); err != nil {
+		scratch, err := atomicfile.NewScratch("", "burnish-teacher-")
+		if err != nil {
 			return nil, err
 		}
-		defer os.RemoveAll(g.Teacher)
+		defer scratch.Close()
+		g.Teacher = scratch.Dir
 	}
 	snapshots, err := g.snapshots(ctx, st)
 	if err != nil {
@@ -113,20 +117,44 @@ func (g Graded) snapshots(ctx context.Context, st *stage) ([]string, error) {
 	case len(paths) > 0:
 		return paths, nil
 	}
-	t := Train{Setup: g.Setup, Seed: g.Seed, Threads: g.Threads, Files: Files{Snapshots: g.Teacher}}
-	if t.Algorithm, t.Steps, err = usualTeacher(st.first.Spec()); err != nil {
+	// Half a teacher would be taken for a whole one, so it is trained out of sight.
+	var scratch *atomicfile.Scratch
+	if err = os.MkdirAll(g.Teacher, 0o777); err == nil {
+		scratch, err = atomicfile.NewScratch(g.Teacher, ".burnish-teacher-")
+	}
+	if err != nil {
+		return nil, fault.Inputf("%s: cannot be written: %w; choose another folder", g.Teacher, atomicfile.Cause(err))
+	}
+	defer scratch.Close()
+	if err := g.teach(ctx, st, scratch.Dir); err != nil {
 		return nil, err
+	}
+	if paths, err = snapshotsIn(g.Teacher); err != nil || len(paths) > 0 {
+		return paths, err // another run has been quicker
+	}
+	if paths, err = snapshotsIn(scratch.Dir); err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		if err := os.Rename(path, filepath.Join(g.Teacher, filepath.Base(path))); err != nil {
+			return nil, err
+		}
+	}
+	return snapshotsIn(g.Teacher)
+}
+
+// teach trains the usual teacher, with its snapshots in dir.
+func (g Graded) teach(ctx context.Context, st *stage, dir string) (err error) {
+	t := Train{Setup: g.Setup, Seed: g.Seed, Threads: g.Threads, Files: Files{Snapshots: dir}}
+	if t.Algorithm, t.Steps, err = usualTeacher(st.first.Spec()); err != nil {
+		return err
 	}
 	t.Steps = cmp.Or(g.TeacherSteps, t.Steps)
 	t.SnapshotEvery = max(t.Steps/teacherSnapshots, 1)
 	follow := g.Stage("training a teacher", t.Steps, "steps")
 	t.Progress = func(p learn.Progress) { follow(int(p.Step), p.Return) }
 	_, _, err = t.Run(ctx)
-	if err = cmp.Or(err, ctx.Err()); err != nil {
-		_ = t.discardSnapshots("") // half a teacher would be taken for a whole one
-		return nil, err
-	}
-	return snapshotsIn(g.Teacher)
+	return cmp.Or(err, ctx.Err())
 }
 
 // usualTeacher is a learner and a number of steps that suit the built-in environments of each kind.

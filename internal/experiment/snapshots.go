@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -46,6 +47,11 @@ func (f Files) checkSnapshots(inputs []string) error {
 		return fault.Inputf("%s: holds the snapshots of an earlier run; choose another folder, or add --restart to discard them", f.Snapshots)
 	}
 	dir, _ := filepath.Abs(f.Snapshots)
+	for _, file := range []string{f.Output, f.Metrics, f.Report, f.Checkpoint} {
+		if full, _ := filepath.Abs(file); file != "" && full == dir {
+			return fault.Inputf("%s: would be both a file and the folder of snapshots; give each its own name", file)
+		}
+	}
 	if dataset := datasetAround(dir, inputs); dataset != "" {
 		return fault.Inputf("%s: is inside the dataset %s, which burnish never changes; choose another path", f.Snapshots, dataset)
 	}
@@ -71,7 +77,7 @@ func (f Files) snapshotWriter() func(*policy.Policy) error {
 			if err := os.MkdirAll(f.Snapshots, 0o777); err != nil {
 				return fault.Inputf("%s: %v", f.Snapshots, atomicfile.Cause(err))
 			}
-			if err := f.discardSnapshots(path); err != nil {
+			if err := f.discardSnapshots(path, p); err != nil {
 				return err
 			}
 		}
@@ -80,9 +86,14 @@ func (f Files) snapshotWriter() func(*policy.Policy) error {
 }
 
 // discardSnapshots removes all, or on resuming those from next on, which a kill left ahead of the checkpoint.
-func (f Files) discardSnapshots(next string) error {
+// p is the policy that goes there.
+func (f Files) discardSnapshots(next string, p *policy.Policy) error {
 	stale, err := snapshotsIn(f.Snapshots)
-	if f.Resume {
+	if f.Resume && len(stale) > 0 {
+		last, err := policy.Load(stale[len(stale)-1])
+		if err == nil && (last.Algorithm != p.Algorithm || last.Env != p.Env || last.Seed != p.Seed || !maps.Equal(last.Settings, p.Settings)) {
+			return fault.Inputf("%s: holds the snapshots of another run, which would be lost; resume with this run's folder, or a new one", f.Snapshots)
+		}
 		stale = slices.DeleteFunc(stale, func(path string) bool { return path < next })
 	}
 	for _, path := range stale {
