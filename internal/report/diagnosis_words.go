@@ -55,6 +55,9 @@ func (r *Diagnosis) dataFindings() []Finding {
 	case len(r.Policies) > 0 || d.Coverage.Thin():
 	case d.Rewarded == 0:
 		coverage.Try = []string{r.train("", "bc", "bc")}
+	case d.Uniform:
+		coverage.Text += ", but none earns more than another, so there is only imitation to learn"
+		coverage.Try = []string{r.train("", "bc", "bc")}
 	case d.narrow():
 		coverage.Text += ": plain Q-learning may diverge on it, and little can be gained over its best episodes"
 		coverage.Try = []string{r.train("", "bc", "bc", "--best-share", "0.5"), r.train("", "iql", "iql")}

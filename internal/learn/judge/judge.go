@@ -172,9 +172,9 @@ func (l *Log) weigh(v *Verdict) {
 	for _, sum := range l.Discounted {
 		span.add(sum)
 	}
-	worst, possible := span.Low, l.possible(l.options.Gamma)
+	worst := span.Low
 	span.add(0)
-	v.note(Blind, possible.High-possible.Low <= 1e-6*possible.size())
+	v.note(Blind, l.Uniform)
 	size := math.Abs(e.Value)
 	if len(l.Discounted) > 0 {
 		size = max(size, floats.Norm(l.Discounted, 2)/math.Sqrt(float64(len(l.Discounted))))

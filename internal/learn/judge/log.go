@@ -75,6 +75,8 @@ type Summary struct {
 	// Rewarded counts the steps whose reward is known, and Cut the episodes that did not end by themselves.
 	Rewarded int `json:"rewarded_steps"`
 	Cut      int `json:"cut_episodes"`
+	// Uniform is set if the known rewards are all alike, and no end changes a return.
+	Uniform bool `json:"-"`
 	// Returns and Discounted have an element for each episode whose rewards are all known.
 	// Discounted goes on past the end of one that was cut short, at the mean reward of its last quarter.
 	Returns    []float64 `json:"-"`
@@ -133,6 +135,8 @@ func Read(ctx context.Context, data learn.Data, o Options) (l *Log, err error) {
 	if l.Steps == 0 {
 		return nil, fault.Inputf("%s is empty: it has no steps to judge by", data.Name)
 	}
+	possible := l.possible(o.Gamma)
+	l.Uniform = l.Rewarded > 0 && possible.High-possible.Low <= 1e-6*possible.size()
 	return l, l.chooseProbes(rng)
 }
 
