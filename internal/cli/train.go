@@ -28,7 +28,7 @@ func (a *app) train() *cobra.Command {
 		Short: "Learn a policy",
 		Long:  trainHelp + "\n\n`burnish train ALGORITHM --help` lists the flags, and each hyperparameter with its default.",
 		Example: `  burnish train ppo --env CartPole-v1 --steps 200000 -o cartpole.safetensors
-  burnish train dqn --data cartpole-random --steps 20000 -o offline.safetensors`,
+  burnish train cql --data cartpole-random -o offline.safetensors`,
 		// An unknown algorithm is the news, not that its flags are unknown too.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -56,10 +56,14 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.Steps = experiment.Train{Setup: where.Setup, Algorithm: name, Settings: o.Settings, Data: o.Data, Steps: o.Steps}.PlannedSteps()
-			if o.Steps == 0 && algorithm.MeantForData() && len(o.Data) == 0 {
-				return required(cmd, "data")
-			} else if o.Steps == 0 {
+			switch {
+			case o.Steps > 0:
+			case !algorithm.MeantForData():
 				return required(cmd, "steps")
+			case len(o.Data) == 0:
+				return required(cmd, "data")
+			default:
+				return fault.Inputf("--steps is missing: with --env, %s also learns from that many new steps; to learn from the data alone, add --offline", name)
 			}
 			if err := required(cmd, "output"); err != nil {
 				return err
@@ -81,7 +85,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		cmd.Use = name + " --data DATASET... [--env ENV] [--steps N] -o POLICY"
 		cmd.Example = fmt.Sprintf("  burnish train %s --data log -o policy.safetensors", name)
 	}
-	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
+	groups := []flagGroup{{"Flags", func(f *pflag.FlagSet) {
 		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors")
 		f.Var((*amount)(&o.Steps), "steps", "train for `N` steps of the environment, or on data alone N updates (default there 30000)")
 		f.StringArrayVar(&o.Data, "data", nil, "learn from a `DATASET`: its folder, or a CSV log; repeatable")
@@ -90,7 +94,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		f.Var((*counter)(&o.Threads), "threads", "use at most `N` cores, which does not change the result (default all)")
 		f.StringVar(&o.Metrics, "metrics", "", "write JSON lines to `FILE`, or none (default NAME.metrics.jsonl)")
 		f.StringVar(&o.Report, "report", "", "write the curves to an HTML `FILE`, or none (default NAME.report.html)")
-	}}, where.group(true), flagGroup{"Flags for checkpoints", func(f *pflag.FlagSet) {
+	}}, where.group(true), {"Flags for checkpoints", func(f *pflag.FlagSet) {
 		f.StringVar(&o.Checkpoint, "checkpoint", "", "keep the run's state in `FILE`, or none (default NAME.checkpoint)")
 		f.Var((*budget)(&o.CheckpointEvery), "checkpoint-every", "`TIME` between checkpoints (default 1s at first, rising to 60s)")
 		f.BoolVar(&o.KeepCheckpoint, "keep-checkpoint", false, "keep it after the last step, to resume with more --steps")
@@ -98,17 +102,33 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		f.BoolVar(&o.Restart, "restart", false, "discard the checkpoint, and earlier snapshots")
 		f.StringVar(&o.Snapshots, "snapshots", "", "keep the policy as it was along the way in `FOLDER`")
 		f.Var((*amount)(&o.SnapshotEvery), "snapshot-every", "`N` steps between snapshots (default a twentieth of the run)")
-	}}, flagGroup{"Hyperparameters", func(f *pflag.FlagSet) {
-		for _, s := range algorithm.Settings {
-			flag := f.VarPF(setting{s, o.Settings}, s.Name, "", fmt.Sprintf("%s (default %s)", s.Help, s.Defaults()))
-			if s.Type == "bool" {
-				flag.NoOptDefVal, flag.Usage = "true", fmt.Sprintf("%s; =false turns it off (default %s)", s.Help, s.Defaults())
-			}
-		}
-	}})
+	}}}
+	groupFlags(cmd, append(groups, settingGroups(algorithm, o.Settings)...)...)
 	cmd.SetFlagErrorFunc(suggestFlag)
 	rewordForWorlds(cmd)
 	return cmd
+}
+
+// settingGroups puts the hyperparameters that only some runs read under headings of their own.
+func settingGroups(algorithm *learn.Algorithm, given map[string]string) (groups []flagGroup) {
+	for _, scope := range []learn.Trait{"", learn.Discrete, learn.Continuous, learn.Online, learn.Images, learn.Graphs} {
+		own := slices.DeleteFunc(slices.Clone(algorithm.Settings), func(s learn.Setting) bool { return s.Scope != scope })
+		if len(own) == 0 {
+			continue
+		}
+		groups = append(groups, flagGroup{strings.TrimSuffix("Hyperparameters for "+string(scope), " for "), func(f *pflag.FlagSet) {
+			for _, s := range own {
+				if s.Type == "bool" && strings.Contains(s.Defaults(), "true") {
+					s.Help += "; =false turns it off"
+				}
+				flag := f.VarPF(setting{s, given}, s.Name, "", fmt.Sprintf("%s (default %s)", s.Help, s.Defaults()))
+				if s.Type == "bool" {
+					flag.NoOptDefVal = "true"
+				}
+			}
+		}})
+	}
+	return groups
 }
 
 func (a *app) runTraining(cmd *cobra.Command, o burnish.TrainOptions) error {

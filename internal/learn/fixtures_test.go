@@ -85,10 +85,14 @@ func refused(t *testing.T, c learn.Config, says string) {
 	}
 }
 
-// notes collects the warnings of a run.
+// notes collects the warnings of a run, but for those of unread settings, which config gives to all runs alike.
 func notes(c *learn.Config) *strings.Builder {
 	var all strings.Builder
-	c.Note = func(note string) { all.WriteString(note + "\n") }
+	c.Note = func(note string) {
+		if !strings.Contains(note, "has no effect on this run") {
+			all.WriteString(note + "\n")
+		}
+	}
 	return &all
 }
 

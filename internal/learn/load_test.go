@@ -98,6 +98,27 @@ func TestHugeRewards(t *testing.T) {
 	warned(t, offline("cql", failures, 1, ""), "1 of 200 logged rewards, of sizes up to 1e+09, are over 10,000 times all the others")
 }
 
+func TestReturnsBeyondTheAtoms(t *testing.T) {
+	c := offline("c51", paid(9, 1, byAction(500), terminate), 1, "")
+	warned(t, c, "returns span 0 to 500 after scaling, and no value can leave -100 to 100")
+	warned(t, with(c, "reward-scale", "0.1"), "")
+}
+
+func TestSettingsThatARunNeverReads(t *testing.T) {
+	for says, data := range map[string][]learn.Data{
+		"--critics has no effect on this run: cql reads it only for continuous actions": paid(9, 3, byAction(1), terminate),
+		"--huber has no effect on this run: cql reads it only for discrete actions":     logged(aim(), 9, nil),
+	} {
+		c := offline("cql", data, 1, "critics=1 huber=1")
+		delete(c.Settings, "warm-up")
+		var said []string
+		c.Note = func(note string) { said = append(said, note) }
+		if train(t, c); !slices.Equal(said, []string{says}) {
+			t.Errorf("the notes are %q, want %q", said, says)
+		}
+	}
+}
+
 func TestActionsOutsideTheRunsBounds(t *testing.T) {
 	within := func(low, high float64) []learn.Data {
 		space := env.Space{Kind: env.KindFloats, Shape: []int{1}, Low: []float64{low}, High: []float64{high}}
@@ -146,16 +167,16 @@ func TestEpisodesAreFilteredWithinEachTask(t *testing.T) {
 	}
 }
 
-func TestABatchHasReturnsAndNextActions(t *testing.T) {
+func TestABatchHasTheLoggedReturns(t *testing.T) {
 	data := logged(scripted(oneFloat, twoChoices, func(_ uint64, t int, _ env.Action) env.Step {
 		return env.Step{Observation: at(float32(t)), Reward: float64(4 * t), Terminated: t == 3}
 	}), 1, nil)
-	e, c := data[0].Dataset.Episodes[0], offline("dqn", data, 2, "gamma=0.5 reward-scale=2")
+	c := offline("dqn", data, 2, "gamma=0.5 reward-scale=2")
 	c.Algorithm = adding(c.Algorithm, func(*learn.Learner) learn.Term {
 		return learn.Term{Name: "check", Loss: func(b *learn.Batch) nn.Var {
 			for i, row := range b.Slots {
-				if b.Returns[i] != []float32{22, 28, 24}[row] || b.HasNext[i] != (row < 2) || row < 2 && int(b.NextColumns[i]) != e.Action(int(row)+1).Index {
-					t.Errorf("row %d has the return %v, and then action %d (%t)", row, b.Returns[i], b.NextColumns[i], b.HasNext[i])
+				if b.Returns[i] != []float32{22, 28, 24}[row] {
+					t.Errorf("row %d has the return %v", row, b.Returns[i])
 				}
 			}
 			return b.Tape.Scalar(0)

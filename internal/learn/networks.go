@@ -8,11 +8,11 @@ import (
 // networkSettings are the choices of Scaled Q-learning's network (Kumar 2023, appendix D.8.1), which every algorithm has.
 func networkSettings() []Setting {
 	return []Setting{
-		Word("encoder", []string{"plain", "resnet"}, "what reads an image: plain convolutions, or a resnet").Inherited(),
-		Sizes("resnet-widths", "16", "channels of each stage of the ResNet; all but the first halve the image").Inherited(),
-		Int("resnet-blocks", 1, 1, 64, "residual blocks in each stage").Inherited(),
-		Int("group-size", 4, 0, 8192, "channels of the ResNet that are normalized together; 0 for no norms").Inherited(),
-		Bool("spatial-embedding", true, "the ResNet ends in a learned weight for each pixel and channel, not in a mean").Inherited(),
+		Word("encoder", []string{"plain", "resnet"}, "what reads an image: plain convolutions, or a resnet").Only(Images).Inherited(),
+		Sizes("resnet-widths", "16", "channels of each stage of the ResNet; all but the first halve the image").Only(Images).Inherited(),
+		Int("resnet-blocks", 1, 1, 64, "residual blocks in each stage").Only(Images).Inherited(),
+		Int("group-size", 4, 0, 8192, "channels of the ResNet that are normalized together; 0 for no norms").Only(Images).Inherited(),
+		Bool("spatial-embedding", true, "the ResNet ends in a learned weight for each pixel and channel, not in a mean").Only(Images).Inherited(),
 		Bool("unit-features", false, "divide the last hidden layer by its length").Inherited(),
 		Bool("task-heads", false, "each task has a last layer of its own, and an equal share of the datasets' steps").Inherited(),
 		Word("transfer", []string{"all", "encoder"}, "what --from takes: all weights, or only the encoder of images or graphs"),

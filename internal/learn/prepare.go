@@ -51,7 +51,9 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.findSpaces(ctx, from, fromName); err != nil {
 		return err
 	}
-	c.Algorithm.complete(r.values, traits(r.spaces, r.online(), r.Pretrained))
+	has := traits(r.spaces, r.online(), r.Pretrained)
+	c.Algorithm.complete(r.values, has)
+	r.noteUnread(has)
 	if err := r.build(ctx, from, fromName); err != nil {
 		return err
 	}
@@ -68,6 +70,16 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	return r.save()
+}
+
+// noteUnread warns of settings that were given in vain, since the policy and the report list them as if they had counted.
+func (r *run) noteUnread(has map[Trait]bool) {
+	has[Graphs] = has[Graphs] || r.spaces.Sited() // a site has the width of a node
+	for _, s := range r.config.Algorithm.Settings {
+		if _, given := r.config.Settings[s.Name]; given && s.Scope != "" && !has[s.Scope] {
+			r.note("--%s has no effect on this run: %s reads it only for %s", s.Name, r.config.Algorithm.Name, s.Scope)
+		}
+	}
 }
 
 func (c *Config) check() error {
@@ -148,6 +160,7 @@ func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) e
 	if err := a.Build(r.learner); err != nil {
 		return err
 	}
+	r.checkAtoms()
 	if a.declares("dr3") && r.values.Float("dr3") > 0 {
 		r.learner.addDR3(r.values.Float("dr3"))
 	}

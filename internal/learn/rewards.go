@@ -3,6 +3,8 @@ package learn
 import (
 	"math"
 	"slices"
+
+	"github.com/burnish-rl/burnish/internal/learn/model"
 )
 
 // Logged describes the usable steps of a run's datasets.
@@ -34,7 +36,7 @@ func (r *run) scaleRewards(fresh bool) {
 		return
 	}
 	if size*scaler.Factor() > 1e4 {
-		r.note("the logged rewards reach %.3g, and a network is slow to learn values of that size; give --unit-rewards or a smaller --reward-scale", largest)
+		r.note("the logged rewards reach %.3g, and a network is slow to learn values of that size; give --unit-rewards, as cql and iql do, or a smaller --reward-scale", largest)
 	} else if few := m.outliers(largest); few > 0 {
 		r.note("%d of %d logged rewards, of sizes up to %.3g, are over 10,000 times all the others and will drown them; if they stand for failures, log a milder one",
 			few, len(m.usable), largest)
@@ -75,4 +77,16 @@ func (r *run) sumReturns() Logged {
 		m.returns[slot], logged.LowReturn, logged.HighReturn = sum, min(logged.LowReturn, sum), max(logged.HighReturn, sum)
 	}
 	return logged
+}
+
+// checkAtoms warns of logged returns that a distribution cannot hold, and so cannot tell apart.
+func (r *run) checkAtoms() {
+	l := r.learner
+	if l.Actor == nil || l.Actor.Arch.Head != model.Distributional || l.Logged.Steps == 0 {
+		return
+	}
+	if arch := l.Actor.Arch; l.Logged.LowReturn < arch.VMin || l.Logged.HighReturn > arch.VMax {
+		r.note("the logged discounted returns span %.3g to %.3g after scaling, and no value can leave %g to %g; give a wider --v-min and --v-max, or a smaller --reward-scale",
+			l.Logged.LowReturn, l.Logged.HighReturn, arch.VMin, arch.VMax)
+	}
 }

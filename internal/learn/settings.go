@@ -22,6 +22,8 @@ type Setting struct {
 	Cases []Case `json:"cases,omitempty"`
 	// Type is "int", "float", "bool", "sizes" or "word".
 	Type string `json:"type"`
+	// Scope, if set, is the trait without which a run never reads it.
+	Scope Trait `json:"-"`
 
 	low, high float64
 	words     []string
@@ -44,6 +46,8 @@ const (
 	Sites      Trait = "graphs with sites" // actions that are a rule and a place in the graph
 	Counts     Trait = "counts"            // observations that are whole numbers
 	Continuous Trait = "continuous actions"
+	Discrete   Trait = "discrete actions"
+	Online     Trait = "learning in an environment"
 	DataAlone  Trait = "data alone"
 	FineTuning Trait = "fine-tuning" // a run that starts from a policy
 )
@@ -56,6 +60,8 @@ func traits(spaces *model.Spaces, online, pretrained bool) map[Trait]bool {
 		Sites:      spaces.HasGraph() && spaces.Sited(),
 		Counts:     slices.ContainsFunc(spaces.Parts, func(p model.Part) bool { return p.Space.Kind == env.KindInts }),
 		Continuous: spaces.Continuous(),
+		Discrete:   !spaces.Continuous(),
+		Online:     online,
 		DataAlone:  !online,
 		FineTuning: pretrained,
 	}
@@ -99,6 +105,20 @@ func (a *Algorithm) Default(name string, value any, cases ...Case) {
 func (s Setting) Inherited() Setting {
 	s.inherited = true
 	return s
+}
+
+// Only marks a setting that no run reads unless it has a trait.
+func (s Setting) Only(scope Trait) Setting {
+	s.Scope = scope
+	return s
+}
+
+// AllOnly is Only for several.
+func AllOnly(scope Trait, settings ...Setting) (marked []Setting) {
+	for _, s := range settings {
+		marked = append(marked, s.Only(scope))
+	}
+	return marked
 }
 
 func format(value any) string {

@@ -14,11 +14,11 @@ func sharedSettings() []Setting {
 		Float("adam-epsilon", 1e-5, 1e-12, 1, "added to the divisor in Adam"),
 		Float("max-grad-norm", 10, 0, huge, "gradients are clipped to this norm; 0 for no clipping"),
 		Int("batch-size", 64, 1, 1<<16, "steps in each gradient step", For(Graphs, 16)),
-		Int("envs", 1, 1, 1024, "environments that are stepped side by side"),
+		Int("envs", 1, 1, 1024, "environments that are stepped side by side").Only(Online),
 		Sizes("hidden", "128,128", "widths of the hidden layers", For(Images, "128")).Inherited(),
 		Word("activation", []string{"relu", "tanh"}, "function after each hidden layer: relu or tanh").Inherited(),
-		Int("graph-rounds", 5, 1, 16, "rounds of message passing over a graph").Inherited(),
-		Int("graph-width", 32, 1, 1024, "features of a graph's node, and of a site").Inherited(),
+		Int("graph-rounds", 5, 1, 16, "rounds of message passing over a graph").Only(Graphs).Inherited(),
+		Int("graph-width", 32, 1, 1024, "features of a graph's node, and of a site").Only(Graphs).Inherited(),
 		Word("scaling", []string{"auto", "log", "none"}, "how observations are scaled: log takes the logarithm of counts, auto also standardizes, none does neither").Inherited(),
 		Float("reward-scale", 1, 1/huge, huge, "multiplies rewards").Inherited(),
 		Float("reward-clip", 0, 0, huge, "bounds rewards after scaling; 0 for no bound").Inherited(),
@@ -43,9 +43,9 @@ func RolloutSettings(own ...Setting) []Setting {
 // ReplaySettings is the table of an off-policy algorithm that adds these settings.
 func ReplaySettings(own ...Setting) []Setting {
 	return slices.Concat(own, []Setting{
-		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 2000)),
-		Int("warm-up", 1000, 0, 1<<30, "steps that are gathered before learning starts; datasets count", For(Graphs, 200)),
-		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment"),
+		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 2000)).Only(Online),
+		Int("warm-up", 1000, 0, 1<<30, "steps that are gathered before learning starts; datasets count", For(Graphs, 200)).Only(Online),
+		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment").Only(Online),
 		Int("n-step", 5, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1), For(Images, 3), For(Graphs, 3), For(Counts, 3)),
 		Int("target-every", 250, 1, 1<<30, "gradient steps between updates of the target networks"),
 		Float("tau", 1, 1e-9, 1, "how far an update moves the target networks; 1 copies"),
@@ -71,9 +71,9 @@ func ActorRateSetting() Setting {
 // EpsilonSettings are those of an algorithm whose actor gives Q-values, and so explores ε-greedily.
 func EpsilonSettings() []Setting {
 	return []Setting{
-		Float("epsilon-start", 1, 0, 1, "chance of a random action at the first step", For(FineTuning, 0.1)),
-		Float("epsilon-end", 0.05, 0, 1, "chance of a random action once it has fallen"),
-		Float("epsilon-decay", 0.2, 0, 1, "share of the run over which the chance of a random action falls"),
+		Float("epsilon-start", 1, 0, 1, "chance of a random action at the first step", For(FineTuning, 0.1)).Only(Online),
+		Float("epsilon-end", 0.05, 0, 1, "chance of a random action once it has fallen").Only(Online),
+		Float("epsilon-decay", 0.2, 0, 1, "share of the run over which the chance of a random action falls").Only(Online),
 	}
 }
 

@@ -24,7 +24,10 @@ func Algorithm() *learn.Algorithm {
 func Backbone(name, help string) *learn.Algorithm {
 	a := &learn.Algorithm{
 		Name: name, Help: help,
-		Settings: learn.ReplaySettings(slices.Concat([]learn.Setting{learn.DR3Setting()}, sac.Settings(), dqn.Settings())...),
+		Settings: learn.ReplaySettings(slices.Concat(
+			[]learn.Setting{learn.DR3Setting()}, learn.AllOnly(learn.Continuous, sac.Settings()...),
+			learn.EpsilonSettings(), []learn.Setting{dqn.HuberSetting().Only(learn.Discrete)},
+		)...),
 		Build: func(l *learn.Learner) error {
 			if l.Spaces.Continuous() {
 				return sac.Build(l, name)

@@ -22,9 +22,9 @@ func DiscreteSettings() []learn.Setting {
 // Settings are those that Add reads for any actions.
 func Settings() []learn.Setting {
 	return append(DiscreteSettings(),
-		learn.Int("action-samples", 10, 1, 1024, "continuous actions that are drawn uniformly, and as many from the policy, for each state"),
-		learn.Bool("next-samples", false, "also draw that many from the policy in the next state"),
-		learn.Int("gradient-samples", 4, 0, 1024, "drawn actions that are picked by their weights to estimate the gradient; 0 takes it through all"),
+		learn.Int("action-samples", 10, 1, 1024, "continuous actions that are drawn uniformly, and as many from the policy, for each state").Only(learn.Continuous),
+		learn.Bool("next-samples", false, "also draw that many from the policy in the next state").Only(learn.Continuous),
+		learn.Int("gradient-samples", 4, 0, 1024, "drawn actions that are picked by their weights to estimate the gradient; 0 takes it through all").Only(learn.Continuous),
 	)
 }
 

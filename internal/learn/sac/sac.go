@@ -16,7 +16,7 @@ func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
 		Name: "sac", Help: "soft actor-critic: off-policy, bounded continuous or discrete actions",
 		Settings: learn.ReplaySettings(append(Settings(), learn.DR3Setting(),
-			learn.Float("entropy-share", 0.5, 0, 1, "entropy to aim at with discrete actions, as a share of a uniform choice's"))...),
+			learn.Float("entropy-share", 0.5, 0, 1, "entropy to aim at with discrete actions, as a share of a uniform choice's").Only(learn.Discrete))...),
 	}
 	a.Build = func(l *learn.Learner) error { return Build(l, a.Name) }
 	a.Default("batch-size", 64, learn.For(learn.Graphs, 16), learn.For(learn.Continuous, 128))
@@ -36,16 +36,16 @@ func Settings() []learn.Setting {
 		learn.Float("temperature", 0.2, 1e-9, 1e9, "weight of the entropy at the start"),
 		learn.Bool("learn-temperature", true, "move the temperature so that the entropy meets its target"),
 		learn.Float("temperature-rate", 0, 0, 1e30, "the temperature's learning rate at the start; 0 for --learning-rate"),
-		learn.Float("target-entropy", -1, -100, 100, "entropy to aim at, for each element of a continuous action"),
+		learn.Float("target-entropy", -1, -100, 100, "entropy to aim at, for each element of a continuous action").Only(learn.Continuous),
 		learn.Word("backup", []string{"soft", "mode", "max"},
-			"a continuous action's target: soft samples one and adds the entropy, mode takes the likeliest, max the best of --backup-samples"),
+			"a continuous action's target: soft samples one and adds the entropy, mode takes the likeliest, max the best of --backup-samples").Only(learn.Continuous),
 		BackupSamplesSetting(),
 	}
 }
 
 // BackupSamplesSetting is the number of actions that a backup takes the best of.
 func BackupSamplesSetting() learn.Setting {
-	return learn.Int("backup-samples", 10, 1, 1024, "continuous actions that a backup takes the best of")
+	return learn.Int("backup-samples", 10, 1, 1024, "continuous actions that a backup takes the best of").Only(learn.Continuous)
 }
 
 // agent holds what the three losses share.
