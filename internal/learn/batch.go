@@ -30,12 +30,6 @@ type Batch struct {
 	NextStates         model.Batch
 	Rewards, Discounts []float32
 
-	// NextColumns and NextActions are what was done in NextStates, in the rows where HasNext.
-	// The other rows hold no NaN, and nothing else can be said of them.
-	NextColumns []int32
-	NextActions []float32
-	HasNext     []bool
-
 	// In a batch from a rollout, LogProbs are those of the policy that acted.
 	LogProbs, Advantages []float32
 	// Returns are the targets of the value there. In a batch from the replay buffer they are the discounted

@@ -57,7 +57,6 @@ func (p *replay) gather(b *Batch, slots []int32) {
 		return
 	}
 	b.NextSlots, b.Rewards, b.Discounts, b.Returns = b.NextSlots[:0], b.Rewards[:0], b.Discounts[:0], b.Returns[:0]
-	b.NextColumns, b.NextActions, b.HasNext = b.NextColumns[:0], b.NextActions[:0], b.HasNext[:0]
 	for _, slot := range slots {
 		later, reward, discount := m.ahead(slot, p.nStep, p.gamma)
 		sum := float32(math.NaN())
@@ -65,8 +64,6 @@ func (p *replay) gather(b *Batch, slots []int32) {
 			sum = m.returns[slot]
 		}
 		b.NextSlots, b.Rewards, b.Discounts, b.Returns = append(b.NextSlots, later), append(b.Rewards, reward), append(b.Discounts, discount), append(b.Returns, sum)
-		b.NextColumns, b.NextActions = append(b.NextColumns, m.steps[later].Column), append(b.NextActions, m.action(later)...)
-		b.HasNext = append(b.HasNext, m.steps[later].Next != none)
 	}
 	b.NextStates.Gather(m.states, b.NextSlots, m.scalers)
 }

@@ -41,7 +41,7 @@ func (r *rollouts) mix(b *learn.Batch) {
 		for i := range to - from {
 			row, mask, task := from+i, s.maskOf(i), r.running.Tasks[i]
 			b.NextStates.SetRow(row, s.next.Row(i), mask, task)
-			b.Rewards[row], b.Discounts[row], b.Returns[row], b.HasNext[row] = s.rewards[i], r.gamma, float32(math.NaN()), false
+			b.Rewards[row], b.Discounts[row], b.Returns[row] = s.rewards[i], r.gamma, float32(math.NaN())
 			if s.ended[i] {
 				b.Discounts[row] = 0
 			} else if row+lanes < rows {
