@@ -166,7 +166,7 @@ func TestAResumedRunGivesTheSameModel(t *testing.T) {
 	}
 }
 
-// The sample was written by version 2 of the format, and must never be written again.
+// The samples were written by version 2 of the format, and must never be written again.
 func TestStoredFilesStillWork(t *testing.T) {
 	model, actual := must(dream.Load("testdata/world.safetensors")), newQuarry("dig", "stop")
 	first := must(actual.Reset(t.Context(), env.Start{}))
@@ -179,6 +179,12 @@ func TestStoredFilesStillWork(t *testing.T) {
 	near := func(a, b float32) bool { return math.Abs(float64(a-b)) < 1e-4 }
 	if want := []float32{0.226398, 0.0076741637, 0.17931406, 0.25545102}; !slices.EqualFunc(got, want, near) {
 		t.Errorf("got %#v, want %v", got, want)
+	}
+
+	dreamt := must(must(policy.Load("testdata/dreamt.safetensors")).Bind(actual.spec.Observation, actual.spec.Action))
+	got = slices.Concat(must(dreamt.Scores(first.Observation, first.Mask))...)[:6]
+	if want := []float32{-2.6806183, -2.7104933, -1.4699447, -1.4290628, -2.7174046, -1.1103072}; !slices.EqualFunc(got, want, near) {
+		t.Errorf("the policy that holds the model scores %#v, want %v", got, want)
 	}
 
 	other := trainIn(t, train(t, fitting(makeQuarry, 10, "")), dream.Controller(), 8, "")
