@@ -127,6 +127,13 @@ class Findings:
         rows.append(bold(["share of backtracking's gain", "", *shares]))
         header = ["graph", *(c.title for c in shown), "backtracking's best came at"]
         print_table("Planning on held-out families: speed-up (evaluations)", header, rows)
+        print_list(self.cut_short(self.unseen))
+
+    def cut_short(self, graphs: list[Graph]) -> list[str]:
+        """A share of backtracking's gain means less where it did not finish."""
+        runs = ((g.name, c.run) for g in graphs for c in BACKTRACKING.choices(self.lab, g))
+        names = ", ".join(name for name, run in runs if run.get("stop") == "budget")
+        return [f"Backtracking ran out of time, and may trail greedy, on {names}."] if names else []
 
     def share(self, part: Column, whole: Column, graphs: list[Graph], net: bool = False) -> str:
         """The shares of time saved, summed over the graphs, over those of the other's mean seed."""
@@ -151,7 +158,9 @@ class Findings:
                 for row, (part, whole) in zip(rows, pairs, strict=True):
                     row.append(self.share(part, whole, gaining, net))
         print_table("Shares of gain, on the graphs that have something to gain", header, rows)
-        print_list(["A gain is the share of the run time that is saved, summed over the graphs."])
+        note = "A gain is the share of the run time that is saved, summed over the graphs."
+        gaining = [graph for graph in self.graphs if columns.gains(self.referee, graph)]
+        print_list([note, *self.cut_short(gaining)])
 
     def training(self) -> None:
         rows = []
@@ -187,6 +196,7 @@ class Findings:
                 rows.append([name, f"{1e3 * world:.3g}", *cells])
         header = ["graph", "world model", "cache empty", "cache full", "met before in this process"]
         print_table("Milliseconds a step (times the world model's)", header, rows)
+        print_list(["The world model's steps are on all its training graphs, in every row."])
 
     def prediction(self) -> None:
         rows = []
@@ -198,6 +208,7 @@ class Findings:
                 rows.append([str(seed), f"{ours:.4f}", f"{plain:.4f}", f"{ours / plain:.2f}"])
         header = ["seed", "world model", "each rule's mean", "ratio"]
         print_table("Root mean square error of the reward, on held-out episodes", header, rows)
+        print_list(["The episodes are on the training graphs, and may repeat steps of training."])
 
     def memory(self) -> None:
         rows = []
