@@ -17,7 +17,7 @@ var text []byte
 // Rules parses the rules on its first call. A test verifies them, so this does not.
 var Rules = sync.OnceValue(func() (rules []rewrite.Rule) {
 	for _, law := range laws(text) {
-		rules = append(rules, sparing(rulecheck.Rule(law)))
+		rules = append(rules, sparing(careful(rulecheck.Rule(law))))
 	}
 	return rules
 })

@@ -175,3 +175,32 @@ func TestOnlySavingsAreOffered(t *testing.T) {
 		}
 	}
 }
+
+func TestArithmeticThatIsThereForItsRoundingStays(t *testing.T) {
+	for name, c := range map[string]struct {
+		draw  func(s *build.Sketch, x, y build.Value) build.Value
+		stays bool
+	}{
+		"a plain cancellation": {func(s *build.Sketch, x, y build.Value) build.Value {
+			return s.Op("Relu", s.Op("Sub", s.Op("Add", x, y), x))
+		}, false},
+		"rounding to whole numbers": {func(s *build.Sketch, x, y build.Value) build.Value {
+			big := func(sign float64) build.Value { return s.Scalar(tensor.Float32, sign*3*(1<<22)) }
+			return s.Op("Add", s.Op("Add", s.Op("Add", x, y), big(1)), big(-1))
+		}, true},
+		"what a sum lost": {func(s *build.Sketch, x, y build.Value) build.Value {
+			return s.Op("Sub", s.Op("Sub", s.Op("Add", x, y), x), y)
+		}, true},
+	} {
+		s := build.NewSketch(17, 0)
+		s.Output(c.draw(s, s.Input(64, 64), s.Input(64, 64)))
+		rules := slices.Clone(Rules())
+		for i := range rules {
+			rules[i].Promising = nil
+		}
+		offers, err := rewrite.NewEngine(s.Model(), rules).Offers(t.Context(), s.Model())
+		if err != nil || (len(offers) == 0) != c.stays {
+			t.Errorf("%s: the offers are %v, and the error %v", name, offers, err)
+		}
+	}
+}
