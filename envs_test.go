@@ -69,7 +69,8 @@ func TestOptimizeReplaysAnEpisodesRecipe(t *testing.T) {
 	defer e.Close()
 	step, err := e.Reset(ctx, env.Start{})
 	check(err)
-	site := step.Observation.Graph.Sites[0]
+	sites := step.Observation.Graph.Sites
+	site := sites[slices.IndexFunc(sites, func(s env.Site) bool { return s.Location > 0 })] // the first means everywhere
 	step, err = e.Step(ctx, env.Action{Index: site.Index, Location: site.Location})
 	check(err)
 	check(step.Info.Failure)
