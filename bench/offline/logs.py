@@ -16,7 +16,8 @@ QUALITIES = ["random", "replay", "medium", "mixed", "expert"]
 MAZE = Task("point-maze-v0", ("--option", "start=random"))
 CATCH = Task("catch-v0", teacher="ppo --steps 300000", episodes=30)
 LLVM = Task("llvm-autophase-ic-v0", ("--task", "builtin-v0"), "ppo --steps 20000", episodes=56)
-# Random pieces need less caution and a nearer horizon than the defaults. These were chosen on other data.
+# Random pieces need less caution and a nearer horizon than the defaults give.
+# These settings were chosen on other data.
 STITCHERS = [
     "bc",
     "cql",

@@ -48,7 +48,8 @@ def config(algorithm: str, settings: Mapping[str, str], steps: int, data: Any) -
     def roles(*names: str) -> dict[str, Any]:
         given: dict[str, Any] = {}
         for name in names:
-            rate = float(settings.get(f"{name}rate".replace("_", "-"), 0)) or number("learning-rate")
+            own = float(settings.get(f"{name}rate".replace("_", "-"), 0))
+            rate = own or number("learning-rate")
             decay = CosineAnnealingLRFactory(steps, rate * (1 - number("rate-decay")))
             given[f"{name}learning_rate"] = rate
             given[f"{name}optim_factory"] = AdamFactory(lr_scheduler_factory=decay)
