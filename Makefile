@@ -5,10 +5,11 @@ export CGO_ENABLED := 0
 PYTHON ?= python3
 LINT_VERSION := v2.15.0
 LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
+LAB_PATH := bench/offline:bench/size:bench/onnx
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx bench-generated rules test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
-.PHONY: bench-xflowrl examples bench-offline bench-python soak-python
+.PHONY: bench-xflowrl examples bench-offline bench-transfer policies bench-python soak-python
 .PHONY: test-python test-compat test-gym-versions wheel test-install
 
 build:
@@ -93,6 +94,8 @@ lint-python: .venv/installed
 	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/learn/online
 	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/offline
 	MYPYPATH=bench/size:bench/onnx .venv/bin/mypy --config-file bench/pyproject.toml bench/xflowrl
+	MYPYPATH=$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/policies
+	MYPYPATH=bench/policies:$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/transfer
 	MYPYPATH=bench/size:python/compat/src .venv/bin/mypy --ignore-missing-imports --follow-imports=silent bench/python examples
 
 bench-onnx: build .venv/installed
@@ -123,6 +126,13 @@ bench-online: build .tools/learn/installed
 # ARGS picks among the parts that ARGS=--help lists, and may hold --quick and --work FOLDER.
 bench-offline: build .tools/offline/installed
 	PYTHONPATH=bench/size .tools/offline/bin/python bench/offline/run.py --burnish bin/burnish $(ARGS)
+
+# Both take ARGS as bench-offline does, and go on where an earlier run has stopped.
+bench-transfer: build .venv/installed
+	PYTHONPATH=bench/policies:$(LAB_PATH) .venv/bin/python bench/transfer/run.py $(ARGS)
+
+policies: build .venv/installed
+	PYTHONPATH=$(LAB_PATH) .venv/bin/python bench/policies/run.py $(ARGS)
 
 # ARGS picks among steps and start, and may hold --compilergym PYTHON. The packages are compiled as pip would.
 bench-python: build .venv/installed .tools/compat/installed

@@ -53,7 +53,7 @@ def progress(*words: object) -> None:
     print(*words, file=sys.stderr, flush=True)
 
 
-def status_of(benchmark: Callable[[], bool]) -> int:
+def status_of(benchmark: Callable[[], bool], resume: str = "--resume") -> int:
     """0 when the benchmark's checks hold, 2 when the call is at fault, and otherwise 1."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -62,5 +62,5 @@ def status_of(benchmark: Callable[[], bool]) -> int:
         progress(error)
         return 2 if isinstance(error, UsageError) else 1
     except KeyboardInterrupt:
-        progress("\ninterrupted: go on with --resume")
+        progress(f"\ninterrupted: go on with {resume}")
         return 130

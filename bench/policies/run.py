@@ -1,0 +1,11 @@
+"""Rebuilds the shipped policies: records searches on a corpus, and trains on the records."""
+
+import sys
+
+import parts
+
+PARTS: parts.Parts = {
+}
+
+if __name__ == "__main__":
+    sys.exit(parts.main(__doc__, "policies", PARTS))
