@@ -1,15 +1,15 @@
-"""The figures, as SVG whose text stays text, which keeps the files small."""
+"""The figures of the XFlowRL benchmark."""
 
 import json
 from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
+import figures
 from columns import BACKTRACKING, MODEL_BASED, MODEL_FREE, PLANNING, REWARDS, chosen
 from findings import METRICS, random_states
 from lab import Lab
@@ -93,10 +93,6 @@ def rules(referee: Referee) -> Figure:
 
 
 def write_all(referee: Referee, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    matplotlib.rc("font", size=8)
-    matplotlib.rc("axes.spines", top=False, right=False)
-    # A fixed salt and no date make the same results give the same file.
-    matplotlib.rc("svg", fonttype="none", hashsalt="xflowrl")
+    figures.set_style("xflowrl")
     for draw in (learning, rewards, metrics, rules):
-        draw(referee).savefig(folder / f"xflowrl-{draw.__name__}.svg", metadata={"Date": None})
+        figures.save(draw(referee), folder / f"xflowrl-{draw.__name__}.svg")
