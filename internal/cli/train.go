@@ -58,7 +58,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 			o.Steps = experiment.Train{Setup: where.Setup, Algorithm: name, Settings: o.Settings, Data: o.Data, Steps: o.Steps}.PlannedSteps()
 			switch {
 			case o.Steps > 0:
-			case !algorithm.MeantForData():
+			case !algorithm.MeantForData(), len(o.Data) == 0 && o.From != "" && where.Env != "" && !algorithm.Offline(o.Settings):
 				return required(cmd, "steps")
 			case len(o.Data) == 0:
 				return required(cmd, "data")
@@ -84,6 +84,10 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 	if algorithm.MeantForData() {
 		cmd.Use = name + " --data DATASET... [--env ENV] [--steps N] -o POLICY"
 		cmd.Example = fmt.Sprintf("  burnish train %s --data log -o policy.safetensors", name)
+	}
+	if name == "calql" {
+		cmd.Use = name + " [--data DATASET]... [--from POLICY --env ENV] [--steps N] -o POLICY"
+		cmd.Example += "\n  burnish train calql --from policy.safetensors --data log --env point-maze-v0 --steps 20000 -o tuned.safetensors"
 	}
 	groups := []flagGroup{{"Flags", func(f *pflag.FlagSet) {
 		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors")

@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,14 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/rollout"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/tasks"
 )
 
 // Random stands for a policy that takes legal actions at random.
 const Random = "random"
+
+// Demonstrator stands for the script that does the tasks of tabletop-v0 or the maze, with noise unless it is Greedy.
+const Demonstrator = "demonstrator"
 
 // The ways in which a policy's actions are chosen.
 const (
@@ -34,7 +39,7 @@ const (
 // Play is a run of eval, or with a Dataset one of collect.
 type Play struct {
 	Setup
-	// Policy is Random, a policy's file or an ONNX actor.
+	// Policy is Random, Demonstrator, a policy's file or an ONNX actor.
 	Policy string
 	Agent  agent.Options
 	// Actions is Greedy or Sampled. Empty means greedy, unless the environment's episodes never end.
@@ -93,6 +98,13 @@ func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *r
 		if part.policy == Random {
 			continue
 		}
+		if part.policy == Demonstrator {
+			if firsts[i], err = tasks.NewDemonstrator(st.Env, st.first.Spec()); err != nil {
+				return nil, err
+			}
+			r.Actions = cmp.Or(p.Actions, Sampled)
+			continue
+		}
 		if sources[i], err = agent.Open(part.policy); err != nil {
 			return nil, err
 		}
@@ -146,13 +158,16 @@ func distinct(notes []string) (kept []string) {
 	return kept
 }
 
-// morePlayers makes those of the further threads. Without a source they act at random.
+// morePlayers makes those of the further threads. Without a source they demonstrate, or act at random.
 func (p Play) morePlayers(st *stage, source *agent.Source) func(context.Context) (rollout.Player, error) {
 	return func(ctx context.Context) (player rollout.Player, err error) {
 		if source != nil {
-			if player.Agent, err = source.Bind(ctx, st.first.Spec(), p.Agent); err != nil {
-				return player, err
-			}
+			player.Agent, err = source.Bind(ctx, st.first.Spec(), p.Agent)
+		} else if p.Policy == Demonstrator {
+			player.Agent, err = tasks.NewDemonstrator(st.Env, st.first.Spec())
+		}
+		if err != nil {
+			return player, err
 		}
 		player.Env, err = st.make(ctx)
 		return player, err

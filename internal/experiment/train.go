@@ -18,26 +18,31 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/bc"
 	"github.com/burnish-rl/burnish/internal/learn/bear"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
+	"github.com/burnish-rl/burnish/internal/learn/calql"
 	"github.com/burnish-rl/burnish/internal/learn/combo"
 	"github.com/burnish-rl/burnish/internal/learn/cql"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
 	"github.com/burnish-rl/burnish/internal/learn/dream"
+	"github.com/burnish-rl/burnish/internal/learn/forecast"
 	"github.com/burnish-rl/burnish/internal/learn/iql"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/ppo"
+	"github.com/burnish-rl/burnish/internal/learn/ptr"
 	"github.com/burnish-rl/burnish/internal/learn/rem"
 	"github.com/burnish-rl/burnish/internal/learn/sac"
 	"github.com/burnish-rl/burnish/internal/learn/scaledql"
+	"github.com/burnish-rl/burnish/internal/learn/share"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/shipped"
 )
 
 // Algorithms lists the learners, in the order of `burnish train --help`.
 func Algorithms() []*learn.Algorithm {
-	return []*learn.Algorithm{
+	return share.Offer(
 		ppo.Algorithm(), dqn.Algorithm(), c51.Algorithm(), sac.Algorithm(),
-		rem.Algorithm(), bc.Algorithm(), iql.Algorithm(), bear.Algorithm(), cql.Algorithm(), combo.Algorithm(), scaledql.Algorithm(),
-		dream.WorldModel(), dream.Controller(),
-	}
+		rem.Algorithm(), bc.Algorithm(), iql.Algorithm(), bear.Algorithm(), cql.Algorithm(), calql.Algorithm(), combo.Algorithm(), scaledql.Algorithm(),
+		ptr.Algorithm(), forecast.Algorithm(), dream.WorldModel(), dream.Controller(),
+	)
 }
 
 // Algorithm finds a learner by its name, in any case.
@@ -169,7 +174,7 @@ func (t Train) config() (c learn.Config, err error) {
 // load adds the environment, the datasets and the policy to start from.
 func (t Train) load(ctx context.Context, st *stage, c *learn.Config, r *report.Training) (err error) {
 	if t.From != "" {
-		if c.From, err = policy.Load(t.From); err != nil {
+		if c.From, err = shipped.Load(t.From); err != nil {
 			return err
 		}
 	}
@@ -282,6 +287,15 @@ func (t Train) describe(r *report.Training, algorithm *learn.Algorithm, res *lea
 	}
 	if res.Chosen {
 		r.Best = &report.Snapshot{Step: int(res.BestStep), Return: res.BestReturn}
+	}
+	if c := res.Choice; c != nil {
+		r.Choice = &report.Choice{Measure: c.Measure, Episodes: c.Episodes, Step: int(c.Step), Score: c.Score, Last: c.Last}
+	}
+	if g := res.Regret; g != nil {
+		r.Regret = &report.Regret{Cumulative: g.Cumulative, Mean: g.Mean, Reference: g.Reference, Given: g.Given}
+		if g.Evaluations > 1 {
+			r.Regret.Evaluated = &report.Evaluated{First: g.First, Last: g.Last, Mean: g.Evaluated}
+		}
 	}
 	for _, m := range res.History {
 		r.History = append(r.History, metrics(m))

@@ -119,8 +119,8 @@ func (r *run) record(l *lane, c *call) error {
 		return err
 	}
 	m.states.SetTask(int(next), m.states.Task(int(l.Slot)))
-	taken := &m.steps[l.Slot]
-	taken.Next, taken.Reward, taken.Terminal = next, float32(s.Reward), s.Terminated || model.Stuck(&r.spaces.Action, s.Mask)
+	terminal := s.Terminated || model.Stuck(&r.spaces.Action, s.Mask)
+	m.link(l.Slot, next, float32(s.Reward), terminal)
 
 	l.Slot, l.Length, l.Return = next, l.Length+1, l.Return+s.Reward
 	if r.normalizeRewards {
@@ -137,10 +137,13 @@ func (r *run) record(l *lane, c *call) error {
 			r.note("an action failed, and training goes on: %v", r.envError(l, s.Info.Failure))
 		}
 	}
-	if taken.Terminal || s.Truncated {
+	if terminal || s.Truncated {
 		at := r.Episodes % recentEpisodes
 		r.Meter.Returns[at], r.Meter.Lengths[at] = l.Return, float64(l.Length)
-		r.Episodes, l.Running = r.Episodes+1, false
+		if r.Episodes++; r.Ledger != nil {
+			r.Ledger.trained(l)
+		}
+		r.endEpisode(l)
 	}
 	return nil
 }

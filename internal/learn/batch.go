@@ -33,7 +33,7 @@ type Batch struct {
 	// In a batch from a rollout, LogProbs are those of the policy that acted.
 	LogProbs, Advantages []float32
 	// Returns are the targets of the value there. In a batch from the replay buffer they are the discounted
-	// sums of a dataset's rewards from each step to where the log ends, and NaN for a step of the environment.
+	// sums of the rewards from each step on, as buffer.settle has them, and NaN while the episode is running.
 	Returns []float32
 
 	outputs []*Output
@@ -130,8 +130,12 @@ func (b *Batch) Backup(value func(*Batch) nn.Var) nn.Var {
 	return b.Fixed(value).Mul(b.Const(b.Discounts)).Add(b.Const(b.Rewards))
 }
 
-// Report adds a measurement, whose mean the metrics show.
-func (b *Batch) Report(name string, value float32) { b.meter.add(name, float64(value)) }
+// Report adds a measurement, whose mean the metrics show. A batch that is no run's has none.
+func (b *Batch) Report(name string, value float32) {
+	if b.meter != nil {
+		b.meter.add(name, float64(value))
+	}
+}
 
 // reset forgets all that was computed, and keeps the steps.
 func (b *Batch) reset() {

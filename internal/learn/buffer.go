@@ -41,9 +41,13 @@ type buffer struct {
 	firsts []int32
 	// returns has the scaled, discounted return from each slot of the datasets.
 	returns []float32
+	// tries has those of each slot of the datasets, if the algorithm ReadsTries.
+	tries map[int32][]Try
 	// capacity is the size of the ring, and written the number of states ever put in it.
 	capacity int
 	written  int64
+	// trail is set in a replay buffer.
+	trail *trail
 }
 
 func newBuffer(spaces *model.Spaces, scalers *model.Scalers) *buffer {
@@ -60,7 +64,9 @@ func (m *buffer) reserve(slots int) {
 // add puts a state in the ring.
 func (m *buffer) add(o env.Observation, mask env.Mask) (int32, error) {
 	slot := m.logged + int(m.written%int64(m.capacity))
-	m.written++
+	if m.written++; m.trail != nil {
+		m.trail.begin(slot - m.logged)
+	}
 	return int32(slot), m.set(slot, o, mask)
 }
 

@@ -21,7 +21,7 @@ import (
 
 const (
 	checkpointFormat = "burnish-checkpoint"
-	// checkpointVersion rises with any change to header, step or the tensors' names.
+	// checkpointVersion rises with any change to header, step or the tensors' names, but for an addition that a reader can do without.
 	checkpointVersion = 1
 )
 
@@ -126,6 +126,9 @@ func (r *run) encode() (*safetensors.File, error) {
 	}
 	floats("rollout/values", r.Rollout.Values)
 	floats("rollout/advantages", r.Rollout.Advantages)
+	if m.trail != nil {
+		floats("buffer/returns", m.trail.returns)
+	}
 	floats("buffer/actions", m.actions[m.logged*r.spaces.ActionSize():])
 	add("buffer/steps")(binary.Append(nil, binary.LittleEndian, m.steps[m.logged:]))
 	var states bytes.Buffer
@@ -154,6 +157,7 @@ func (r *run) dataDigest() string {
 		m.states.WriteTo(hash) //nolint:errcheck // a hash takes any bytes
 		digest(hash, m.steps)
 		digest(hash, m.actions)
+		r.labels.digest(hash, r.heads.names)
 		r.saver.digest = strconv.FormatUint(hash.Sum64(), 16)
 	}
 	return r.saver.digest

@@ -45,15 +45,19 @@ func (r *run) evaluate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	episodes, total := r.values.Int("eval-episodes"), 0.0
+	episodes, total := make([]lane, r.values.Int("eval-episodes")), 0.0
 	for i := range episodes {
-		l := lane{Seed: firstSeed(r.config.Seed) + 1<<31 + uint64(i)}
-		if err := r.play(ctx, agent, &l); err != nil {
-			return r.envError(&l, err)
+		l := &episodes[i]
+		l.Seed = firstSeed(r.config.Seed) + 1<<31 + uint64(i)
+		if err := r.play(ctx, agent, l); err != nil {
+			return r.envError(l, err)
 		}
 		total += l.Return
 	}
-	mean := total / float64(episodes)
+	mean := total / float64(len(episodes))
+	if r.Ledger != nil {
+		r.Ledger.evaluated(r.Step, episodes, mean)
+	}
 	r.Meter.add("eval_return", mean)
 	if r.Evaluation.Last = r.Step; r.values.Bool("keep-best") && (r.best == nil || mean >= r.Evaluation.BestReturn) {
 		r.best, r.Evaluation.BestStep, r.Evaluation.BestReturn = p, r.Step, mean
@@ -105,7 +109,7 @@ func (r *run) snapshot() *policy.Policy {
 		Algorithm: r.config.Algorithm.Name, Env: r.config.Env, EnvOptions: r.config.EnvOptions,
 		Tasks: r.config.Tasks, StepLimit: r.config.StepLimit, Settings: r.values, Steps: r.Step, Seed: r.config.Seed,
 		Actor: r.learner.Actor.Clone(), Scalers: r.memory.scalers.Clone(), Networks: map[string]*model.Network{},
-		Candidates: policy.DrawCandidates(r.learner.Candidates, r.spaces.ActionSize()),
+		Candidates: policy.DrawCandidates(r.learner.Candidates, r.spaces.ActionSize()), Learned: r.learner.learnedValues(),
 	}
 	if data := r.config.Data; !r.online() && p.Env == "" && !slices.ContainsFunc(data, func(d Data) bool { return d.Dataset.Env != data[0].Dataset.Env }) {
 		p.Env, p.EnvOptions = data[0].Dataset.Env, data[0].Dataset.Options

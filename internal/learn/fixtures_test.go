@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/bc"
 	"github.com/burnish-rl/burnish/internal/learn/bear"
 	"github.com/burnish-rl/burnish/internal/learn/c51"
+	"github.com/burnish-rl/burnish/internal/learn/calql"
 	"github.com/burnish-rl/burnish/internal/learn/cql"
 	"github.com/burnish-rl/burnish/internal/learn/dqn"
 	"github.com/burnish-rl/burnish/internal/learn/iql"
@@ -36,7 +37,7 @@ type (
 // algorithms are those that are meant for an environment.
 var algorithms = map[string]func() *learn.Algorithm{"ppo": ppo.Algorithm, "dqn": dqn.Algorithm, "c51": c51.Algorithm, "sac": sac.Algorithm}
 
-var offlineAlgorithms = map[string]func() *learn.Algorithm{"bc": bc.Algorithm, "iql": iql.Algorithm, "bear": bear.Algorithm, "cql": cql.Algorithm, "rem": rem.Algorithm}
+var offlineAlgorithms = map[string]func() *learn.Algorithm{"bc": bc.Algorithm, "iql": iql.Algorithm, "bear": bear.Algorithm, "cql": cql.Algorithm, "calql": calql.Algorithm, "rem": rem.Algorithm}
 
 // config gives a run with small networks. Of the settings, written as "a=1 b=2",
 // it keeps those that the algorithm has.

@@ -27,6 +27,8 @@ type Algorithm struct {
 	OnPolicy bool `json:"on_policy"`
 	// Imitates is set when only logged actions are learned: rewards need not be known, and an environment only evaluates.
 	Imitates bool `json:"-"`
+	// ReadsTries, with Imitates, is set when it learns from the Learner's Tries.
+	ReadsTries bool `json:"-"`
 	// Build fills in a Learner, or returns an input error if the spaces do not fit.
 	Build func(*Learner) error `json:"-"`
 
@@ -147,6 +149,10 @@ type Result struct {
 	Chosen     bool
 	BestStep   int64
 	BestReturn float64
+	// Regret is set for a replay learner in an environment, if it started from a policy or was given the best return.
+	Regret *Regret
+	// Choice is set when Policy is the checkpoint that the target's held-out episodes chose.
+	Choice *Choice
 	// Seconds includes the time before resuming.
 	Seconds     float64
 	Interrupted bool

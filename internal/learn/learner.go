@@ -80,6 +80,7 @@ type Learner struct {
 	// Logged describes the run's datasets.
 	Logged Logged
 
+	run      *run
 	rng      *rand.Rand
 	from     *policy.Policy
 	fromName string
@@ -97,6 +98,7 @@ type Learner struct {
 	afterStep     []func()
 	before        []func(context.Context, *Transitions) error
 	revisions     []func(*Batch)
+	learned       map[string]func() float32
 	// decay is the share of the learning rates that is left.
 	decay float32
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/objective"
 )
 
 const (
@@ -51,6 +52,9 @@ func (r *run) load(ctx context.Context) error {
 	if r.config.Algorithm.declares("time-limit") {
 		l.timeLimit, l.dropLast = r.values.Int("time-limit"), r.values.Bool("drop-last")
 	}
+	if shares(r.values) {
+		r.labels = &labels{told: map[string]*outcomes{}, stuck: map[int32]bool{}}
+	}
 	for _, d := range r.config.Data {
 		l.slots, l.episodes = l.slots+d.Steps()+d.Len(), l.episodes+d.Len()
 	}
@@ -59,7 +63,9 @@ func (r *run) load(ctx context.Context) error {
 			return err
 		}
 	}
-	r.memory.logged = len(r.memory.steps)
+	if r.memory.logged = len(r.memory.steps); r.labels != nil {
+		return l.settleTasks()
+	}
 	if r.config.Algorithm.declares("best-share") {
 		return l.keepBest(r.values.float64("best-share"))
 	}
@@ -75,10 +81,10 @@ func (l *loader) loadOne(ctx context.Context, d Data) error {
 		l.makeRoom(e.Len() + 1)
 		s := span{task: cmp.Or(e.Task, d.Dataset.Env), from: int32(len(l.memory.usable)), total: math.NaN()}
 		unknown := found.unknown
-		if err := l.log(e, &found); err != nil {
+		if err := l.logWithTries(e, &found); err != nil {
 			return fault.Inputf("%s: episode %d, %w", d.Name, found.episodes, err)
 		}
-		task, err := l.heads.index(cmp.Or(s.task, filepath.Base(d.Name)))
+		task, err := l.heads.index(cmp.Or(objective.Logged(e), d.Dataset.Env, filepath.Base(d.Name)))
 		if err != nil {
 			return fmt.Errorf("%s: %w", d.Name, err)
 		}
@@ -141,16 +147,22 @@ func (l *loader) log(e *episode.Episode, found *survey) error {
 			return fmt.Errorf("row %d: %w", t, err)
 		}
 	}
+	successes := l.successSteps(e)
+	found.demonstrations += one(successes > 0)
 	for t := range e.Len() {
 		slot, action := int32(first+t), e.Action(t)
 		reward, known := e.Reward(t)
+		success := t >= e.Len()-successes
+		if successes > 0 {
+			reward, known = float64(one(success)), true
+		}
 		if !known {
 			found.unknown++
 		}
 		switch imitates := l.config.Algorithm.Imitates; {
 		case imitates:
 			reward = 0
-		case !known || l.dropLast && t == e.Len()-1 && !l.terminated(e):
+		case !known && l.labels == nil || l.dropLast && !success && t == e.Len()-1 && !l.terminated(e):
 			continue
 		case !finite(float32(reward)):
 			return fmt.Errorf("row %d: the reward %v is too large to learn from", t, reward)
@@ -167,10 +179,23 @@ func (l *loader) log(e *episode.Episode, found *survey) error {
 			l.scratch.Gather(m.states, []int32{slot}, m.scalers)
 			column = l.scratch.Column(0, action)
 		}
-		terminal := t == e.Len()-1 && l.terminated(e) || model.Stuck(&m.spaces.Action, e.Mask(t+1))
+		stuck := model.Stuck(&m.spaces.Action, e.Mask(t+1))
+		terminal := success || t == e.Len()-1 && l.terminated(e) || stuck
+		if l.labels != nil && stuck {
+			l.labels.stuck[slot] = true
+		}
+		if l.labels != nil && !known {
+			m.steps[slot] = step{Next: none, Column: column, Terminal: terminal}
+			l.labels.unlabelled = append(l.labels.unlabelled, slot)
+			found.unlabelled++
+			continue
+		}
 		m.steps[slot] = step{Next: slot + 1, Column: column, Reward: float32(reward), Terminal: terminal}
 		m.usable = append(m.usable, slot)
 		found.usable++
+	}
+	if l.labels != nil {
+		return l.labels.read(e, first)
 	}
 	return nil
 }

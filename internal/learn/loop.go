@@ -25,6 +25,10 @@ type counters struct {
 	Rollout    rollout
 	Evaluation evaluation
 	Meter      meter
+	// Ledger is nil unless the run's regret is told.
+	Ledger *ledger
+	// Choice is set once held-out episodes have chosen the best policy.
+	Choice *Choice `json:",omitempty"`
 	// Measured is the step of the last element of History.
 	Measured int64
 	History  []Metrics
@@ -42,6 +46,8 @@ type run struct {
 	learner *Learner
 	memory  *buffer
 	heads   heads
+	labels  *labels
+	targets targets
 	best    *policy.Policy
 
 	feed        feed
@@ -95,14 +101,15 @@ func Run(ctx context.Context, config Config) (result *Result, err error) {
 		config.Progress(r.progress())
 	}
 	result = &Result{Settings: r.values, History: r.History, Progress: r.progress(), ResumedAt: r.resumedAt, Seconds: r.seconds()}
-	if err != nil {
+	if result.Regret = r.Ledger.regret(); err != nil {
 		return result, r.explain(err)
 	}
 	if r.Updates == 0 && !interrupted {
 		r.note("nothing was learned: the run ended before its first gradient step; give more --steps, or a shorter --warm-up")
 	}
 	result.Policy, result.Interrupted = r.chosen(), interrupted
-	result.Chosen, result.BestStep, result.BestReturn = r.best != nil, r.Evaluation.BestStep, r.Evaluation.BestReturn
+	result.Chosen, result.BestStep, result.BestReturn = r.best != nil && r.Choice == nil, r.Evaluation.BestStep, r.Evaluation.BestReturn
+	result.Choice = r.Choice
 	return result, nil
 }
 

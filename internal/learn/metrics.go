@@ -58,6 +58,8 @@ func (r *run) metricsDue() bool {
 // measure ends an interval of the metrics.
 func (r *run) measure() {
 	r.measureFeatures()
+	r.measureRegret()
+	r.measureHeldOut()
 	r.Meter.add("return", r.recent(&r.Meter.Returns))
 	r.Meter.add("episode_length", r.recent(&r.Meter.Lengths))
 	metrics := Metrics{Step: r.Step, Episodes: r.Episodes, Updates: r.Updates, Seconds: r.seconds(), Values: map[string]float64{}}

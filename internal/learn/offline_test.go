@@ -60,7 +60,7 @@ func TestOfflineLearnersBeatARandomLogInEverySpace(t *testing.T) {
 		}),
 	} {
 		data := logged(makeEnv, 600, nil)
-		for _, variant := range []string{"bc best-share=0.12", "iql", "bear mmd-limit=0.3", "cql", "cql penalty=rho lagrange=true", "rem"} {
+		for _, variant := range []string{"bc best-share=0.12", "iql", "bear mmd-limit=0.3", "cql", "cql penalty=rho lagrange=true", "calql", "rem"} {
 			t.Run(name+"/"+variant, func(t *testing.T) {
 				algorithm, own, _ := strings.Cut(variant, " ")
 				c := offline(algorithm, data, 300, quick+"actor-rate=0.005 alpha=0.1 dr3=0.01 heads=5 tau=0.1 target-every=1 imitation-steps=50 action-samples=4 backup-samples=2 gradient-samples=2 "+own)
@@ -234,7 +234,7 @@ func TestAnEnvironmentOnlyDrawsTheCurveOfAnOfflineRun(t *testing.T) {
 
 func TestOfflineStepsAllocateNothing(t *testing.T) {
 	cartPole, pendulum := logged(task("CartPole-v1", nil), 5, nil), logged(task("Pendulum-v1", nil), 1, nil)
-	for algorithm, data := range map[string][]learn.Data{"bc": pendulum, "iql": pendulum, "bear": pendulum, "cql": pendulum, "rem": cartPole} {
+	for algorithm, data := range map[string][]learn.Data{"bc": pendulum, "iql": pendulum, "bear": pendulum, "cql": pendulum, "calql": pendulum, "rem": cartPole} {
 		allocations := func(steps int64) int64 {
 			var before, after runtime.MemStats
 			c := offline(algorithm, data, steps, "batch-size=2 dr3=0.1 lagrange=true heads=2 imitation-steps=0")

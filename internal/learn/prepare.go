@@ -45,6 +45,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	r.carry(from)
 	if r.offline = c.Algorithm.Offline(r.values); r.online() && c.Algorithm.forData && len(c.Data) > 0 && from == nil {
 		r.note("%s also learns from new steps in the environment; give --offline to learn from the data alone", c.Algorithm.Name)
 	}
@@ -52,6 +53,8 @@ func (r *run) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	has := traits(r.spaces, r.online(), r.Pretrained)
+	has[Sharing] = shares(r.values)
+	conditionOnTasks(r.values)
 	c.Algorithm.complete(r.values, has)
 	r.noteUnread(has)
 	if err := r.build(ctx, from, fromName); err != nil {
@@ -63,8 +66,14 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if saved != nil {
 		return r.restore(ctx, saved)
 	}
+	if err := r.startFineTuning(ctx); err != nil {
+		return err
+	}
 	if len(r.memory.usable) > 0 {
 		r.observe(r.memory.usable)
+	}
+	if unlabelled := r.labels.unrewarded(); len(unlabelled) > 0 {
+		r.observe(unlabelled)
 	}
 	if err := r.pretrain(ctx); err != nil {
 		return err
@@ -141,12 +150,20 @@ func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) e
 		}
 	}
 	r.memory = newBuffer(r.spaces, scalers)
-	r.heads.on = a.declares("task-heads") && r.values.Bool("task-heads")
+	if err := r.chooseHeads(); err != nil {
+		return err
+	}
 	if err := r.load(ctx); err != nil {
 		return err
 	}
 	if err := cmp.Or(r.findHeads(ctx), r.compareHeads(from, fromName)); err != nil {
 		return err
+	}
+	if err := r.findTargets(); err != nil {
+		return err
+	}
+	if fresh {
+		r.shiftRewards(from)
 	}
 	r.scaleRewards(fresh)
 
@@ -154,7 +171,7 @@ func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) e
 	r.rng = rand.New(&r.source)
 	r.learner = &Learner{
 		Spaces: r.spaces, Values: r.values, Logged: r.sumReturns(), rng: r.rng, from: from, fromName: fromName,
-		resumed: r.config.Resume, tasks: r.heads.names,
+		run: r, resumed: r.config.Resume, tasks: r.heads.names,
 		networks: map[string]*model.Network{}, followers: map[*model.Network]*model.Network{},
 	}
 	if err := a.Build(r.learner); err != nil {

@@ -1,7 +1,5 @@
 package learn
 
-import "math"
-
 // feed decides when a gradient step is due, and on which of the buffer's steps.
 type feed interface {
 	// took is told of the steps that the environments have just taken.
@@ -11,11 +9,12 @@ type feed interface {
 	fill(*Batch) (step int64)
 }
 
-// replay draws steps uniformly from the whole buffer.
+// replay draws steps uniformly from the whole buffer, or from each part of a mixture.
 type replay struct {
 	*run
 	batchSize, nStep int
 	perStep          float64
+	mix              mixture
 	slots            []int32
 }
 
@@ -25,7 +24,10 @@ func newReplay(r *run) *replay {
 		return p
 	}
 	r.memory.capacity = max(r.values.Int("buffer-size"), 4*len(r.Lanes))
-	r.warmUp = max(int64(r.values.Int("warm-up")-len(r.memory.usable)), 0)
+	r.memory.trail, p.mix, r.warmUp = &trail{}, r.newMixture(), int64(r.values.Int("warm-up"))
+	if !p.mix.fixed || p.mix.share > 0 {
+		r.warmUp = max(r.warmUp-int64(len(r.memory.usable)), 0)
+	}
 	r.tau, r.targetEvery = r.values.Float("tau"), int64(r.values.Int("target-every"))
 	p.nStep, p.perStep = r.values.Int("n-step"), r.values.float64("updates-per-step")
 	return p
@@ -41,10 +43,13 @@ func (p *replay) due() bool {
 }
 
 func (p *replay) fill(b *Batch) int64 {
-	p.slots = p.slots[:0]
-	for range p.batchSize {
+	if p.slots = p.slots[:0]; p.mix.fixed {
+		p.drawMixed()
+	}
+	for len(p.slots) < p.batchSize {
 		p.slots = append(p.slots, p.draw())
 	}
+	p.reportMixture(b)
 	p.gather(b, p.slots)
 	return max(p.Step-1, 0)
 }
@@ -59,10 +64,7 @@ func (p *replay) gather(b *Batch, slots []int32) {
 	b.NextSlots, b.Rewards, b.Discounts, b.Returns = b.NextSlots[:0], b.Rewards[:0], b.Discounts[:0], b.Returns[:0]
 	for _, slot := range slots {
 		later, reward, discount := m.ahead(slot, p.nStep, p.gamma)
-		sum := float32(math.NaN())
-		if int(slot) < len(m.returns) {
-			sum = m.returns[slot]
-		}
+		sum := *m.returnFrom(slot)
 		b.NextSlots, b.Rewards, b.Discounts, b.Returns = append(b.NextSlots, later), append(b.Rewards, reward), append(b.Discounts, discount), append(b.Returns, sum)
 	}
 	b.NextStates.Gather(m.states, b.NextSlots, m.scalers)

@@ -189,6 +189,7 @@ func (m *buffer) restore(c *checkpoint) error {
 		return errors.New("the parts of its buffer differ in size")
 	}
 	m.steps, m.actions, m.written = append(m.steps, steps...), append(m.actions, actions...), c.Written
+	m.restoreTrail(c.floats("buffer/returns"))
 	return nil
 }
 
@@ -198,7 +199,7 @@ func (r *run) restoreEpisodes(ctx context.Context) error {
 	lost := 0
 	for i := range r.Lanes {
 		if l := &r.Lanes[i]; l.Running && !r.repeat(ctx, r.pool.envs[i], l) {
-			l.Running = false
+			r.endEpisode(l)
 			lost++
 		}
 	}

@@ -76,6 +76,7 @@ func (r *run) sumReturns() Logged {
 		}
 		m.returns[slot], logged.LowReturn, logged.HighReturn = sum, min(logged.LowReturn, sum), max(logged.HighReturn, sum)
 	}
+	m.settleCut(r.gamma)
 	return logged
 }
 

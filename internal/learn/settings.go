@@ -28,6 +28,7 @@ type Setting struct {
 	low, high float64
 	words     []string
 	inherited bool
+	carried   bool
 }
 
 // Case is the default of a Setting in runs with a Trait.
@@ -50,6 +51,7 @@ const (
 	Online     Trait = "learning in an environment"
 	DataAlone  Trait = "data alone"
 	FineTuning Trait = "fine-tuning" // a run that starts from a policy
+	Sharing    Trait = "sharing data"
 )
 
 // traits lists those of a run.
@@ -107,6 +109,12 @@ func (s Setting) Inherited() Setting {
 	return s
 }
 
+// Or lets a number's setting take a word instead, which becomes its default. Values.Float reads that as 0.
+func (s Setting) Or(word string) Setting {
+	s.Default, s.words = word, []string{word}
+	return s
+}
+
 // Only marks a setting that no run reads unless it has a trait.
 func (s Setting) Only(scope Trait) Setting {
 	s.Scope = scope
@@ -152,7 +160,10 @@ func (s Setting) Parse(text string) (string, error) {
 		if x, err := strconv.ParseFloat(value, 64); err == nil && x >= s.low && x <= s.high {
 			return formatFloat(x), nil
 		}
-		want = fmt.Sprintf("a number from %g to %g", s.low, s.high)
+		if word := strings.ToLower(value); slices.Contains(s.words, word) {
+			return word, nil
+		}
+		want = strings.Join(append([]string{fmt.Sprintf("a number from %g to %g", s.low, s.high)}, s.words...), ", or ")
 	case "bool":
 		if b, err := strconv.ParseBool(value); err == nil {
 			return strconv.FormatBool(b), nil

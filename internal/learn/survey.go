@@ -14,6 +14,10 @@ type survey struct {
 	episodes, steps                   int
 	usable, unknown, illegal, clipped int
 	terminated                        int
+	// unlabelled counts the steps of unknown reward that are kept for sharing.
+	unlabelled int
+	// demonstrations counts the episodes without rewards that are taken as successes.
+	demonstrations int
 	// longest is the greatest length. Of the episodes that have it, some are terminated.
 	longest, atLongest, terminatedAtLongest int
 	// padded counts the episodes that were cut short and whose last observation is
@@ -75,22 +79,29 @@ func (s *survey) timedOut() bool {
 // review refuses a dataset that cannot be learned from, and warns of what is doubtful.
 func (l *loader) review(d Data, s *survey) error {
 	algorithm, bounds := l.config.Algorithm, &l.memory.scalers.Action
+	kept := s.usable + s.unlabelled
 	switch {
-	case s.usable == 0 && algorithm.Imitates:
+	case kept == 0 && (algorithm.Imitates || l.labels != nil):
 		return fault.Inputf("%s has no step with a legal action, so %s cannot learn from it", d.Name, algorithm.Name)
-	case s.usable == 0:
-		return fault.Inputf("%s has no step with a known reward and a legal action, so %s cannot learn from it; bc needs no rewards", d.Name, algorithm.Name)
-	case 2*s.clipped > s.usable:
+	case kept == 0:
+		return fault.Inputf("%s has no step with a known reward and a legal action, so %s cannot learn from it; bc needs no rewards%s", d.Name, algorithm.Name, l.udsHint())
+	case 2*s.clipped > kept:
 		return fault.Inputf("%s: %d of %d actions lie outside the bounds of this run, %.4g to %.4g; give data in those units",
-			d.Name, s.clipped, s.usable, bounds.Low, bounds.High)
+			d.Name, s.clipped, kept, bounds.Low, bounds.High)
 	case s.clipped > 0:
-		l.note("%s: %d of %d actions lie outside the bounds of this run, %.4g to %.4g, and are clipped", d.Name, s.clipped, s.usable, bounds.Low, bounds.High)
+		l.note("%s: %d of %d actions lie outside the bounds of this run, %.4g to %.4g, and are clipped", d.Name, s.clipped, kept, bounds.Low, bounds.High)
 	}
 	if d.Elsewhere != "" {
 		l.note("%s was logged %s, so its rewards and transitions may not be this environment's", d.Name, d.Elsewhere)
 	}
-	if s.unknown > 0 && !algorithm.Imitates {
-		l.note("%s: %d of %d steps have no known reward, and are left out", d.Name, s.unknown, s.steps)
+	if s.unknown > 0 && l.labels != nil {
+		l.note("%s: %d of %d steps have no known reward, and count only as --share %s says", d.Name, s.unknown, s.steps, l.values.Word("share"))
+	} else if s.unknown > 0 && !algorithm.Imitates {
+		l.note("%s: %d of %d steps have no known reward, and are left out%s", d.Name, s.unknown, s.steps, l.udsHint())
+	}
+	if s.demonstrations > 0 {
+		l.note("%s: %d of %d episodes have no known reward, and are taken to succeed in their last %d steps; --success-steps 0 leaves them out",
+			d.Name, s.demonstrations, s.episodes, l.values.Int("success-steps"))
 	}
 	if s.illegal > 0 {
 		l.note("%s: %d of %d steps take a masked action, and are left out", d.Name, s.illegal, s.steps)
@@ -99,6 +110,13 @@ func (l *loader) review(d Data, s *survey) error {
 		l.reviewEnds(d, s)
 	}
 	return nil
+}
+
+func (l *loader) udsHint() string {
+	if !l.config.Algorithm.declares("share") {
+		return ""
+	}
+	return "; --share uds learns from such steps beside those with one"
 }
 
 // reviewEnds warns of ends of episodes that would mislead a backup.

@@ -8,7 +8,7 @@ const huge = 1e30
 // sharedSettings are read by the loop for every algorithm.
 func sharedSettings() []Setting {
 	return append([]Setting{
-		Float("gamma", 0.99, 0, 1, "discount of later rewards"),
+		Float("gamma", 0.99, 0, 1, "discount of later rewards").Carried(),
 		Float("learning-rate", 0.001, 0, huge, "Adam's step size at the start"),
 		Float("rate-decay", 1, 0, 1, "share of the learning rate that is gone, linearly, by the last step"),
 		Float("adam-epsilon", 1e-5, 1e-12, 1, "added to the divisor in Adam"),
@@ -46,6 +46,7 @@ func ReplaySettings(own ...Setting) []Setting {
 		Int("buffer-size", 100_000, 1, 1<<30, "states that the replay buffer keeps, besides those of datasets", For(Graphs, 2000)).Only(Online),
 		Int("warm-up", 1000, 0, 1<<30, "steps that are gathered before learning starts; datasets count", For(Graphs, 200)).Only(Online),
 		Float("updates-per-step", 0.25, 1e-6, 1000, "gradient steps for each step of an environment").Only(Online),
+		offlineShareSetting(), bestReturnSetting(),
 		Int("n-step", 5, 1, 1000, "rewards that are summed before bootstrapping", For(DataAlone, 1), For(Images, 3), For(Graphs, 3), For(Counts, 3)),
 		Int("target-every", 250, 1, 1<<30, "gradient steps between updates of the target networks"),
 		Float("tau", 1, 1e-9, 1, "how far an update moves the target networks; 1 copies"),

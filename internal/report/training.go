@@ -47,6 +47,10 @@ type Training struct {
 	Return *float64 `json:"return,omitempty"`
 	// Best is set when the policy is the best of those that were evaluated on the way.
 	Best *Snapshot `json:"best,omitempty"`
+	// Choice is set when a target task's held-out episodes chose the policy.
+	Choice *Choice `json:"choice,omitempty"`
+	// Regret is set after fine-tuning in an environment, and for a run that was given the best return.
+	Regret *Regret `json:"regret,omitempty"`
 	// Prediction holds the held-out errors of a world model that the run fitted. Imagined is
 	// set if it trained in one. RealSteps are those that either model was made from.
 	Prediction *world.Errors `json:"prediction,omitempty"`
@@ -124,7 +128,8 @@ func (r *Training) WriteSummary(w io.Writer) error {
 	for _, f := range r.files() {
 		files = append(files, strings.ToLower(f.Name)+" in "+f.Value)
 	}
-	lines := append(r.worldLines(), r.returnLine(), r.bestLine(), r.effortLine(), strings.Join(files, ", "))
+	lines := append(r.worldLines(), r.returnLine())
+	lines = append(append(lines, r.Regret.lines()...), r.bestLine(), r.Choice.line(), r.effortLine(), strings.Join(files, ", "))
 	return writeLines(w, headline+"   "+r.verdict(), append(lines, r.Trust.lines(r.Policy)...))
 }
 

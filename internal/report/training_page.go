@@ -30,6 +30,7 @@ type trainingPage struct {
 
 	ReturnCurve        template.HTML
 	Trained, Evaluated bool
+	RegretCurve        regretSection
 	Curves             []namedCurve
 }
 
@@ -56,6 +57,10 @@ func (r *Training) WriteHTML(w io.Writer) (err error) {
 			return err
 		}
 	}
+	if p.RegretCurve, err = r.regretSection(series[regretMetric]); err != nil {
+		return err
+	}
+	delete(series, regretMetric)
 	delete(series, returnMetric)
 	delete(series, evalMetric)
 	for _, name := range slices.SortedFunc(maps.Keys(series), lossesFirst) {
@@ -87,6 +92,10 @@ func (r *Training) cards() (cards []Setting) {
 	if r.Best != nil {
 		cards = append(cards, Setting{Name: "Best evaluation", Value: Number(r.Best.Return), Help: "at step " + grouped(r.Best.Step)})
 	}
+	if c := r.Choice; c != nil {
+		cards = append(cards, Setting{Name: "Chosen checkpoint", Value: "step " + grouped(c.Step), Help: c.Measure + " " + Number(c.Score)})
+	}
+	cards = append(cards, r.Regret.cards()...)
 	steps := Setting{Name: "Steps", Value: grouped(r.Steps)}
 	if r.Env != "" {
 		steps.Help = counted(r.Episodes, "episode")

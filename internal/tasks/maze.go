@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/objective"
 )
 
 // The maps of the maze: # is a wall, S the start, and a small letter a goal.
@@ -37,7 +38,10 @@ var (
 		"#b.#...#c...#",
 		"#############",
 	}
+	mazes = [][]string{smallMaze, mediumMaze, largeMaze}
 )
+
+const mazeName = "point-maze-v0"
 
 // Lengths are in cells, and time in steps.
 const (
@@ -49,9 +53,10 @@ const (
 )
 
 func mazeEntry() env.Entry {
-	return entry("point-maze-v0", "push a ball through a maze to one of several goals, with no reward on the way", 200, []env.Option{
+	return entry(mazeName, "push a ball through a maze to one of several goals, with no reward on the way", 200, []env.Option{
 		{Name: "layout", Default: "small", Help: "small, medium or large"},
 		{Name: "start", Default: "fixed", Help: "fixed, or random: any free cell but the goal's"},
+		{Name: "relabel", Default: "true", Help: "each step also tells its reward for every goal, for sharing data"},
 		taskOption("the goal, such as goal-a,"),
 	}, newMaze)
 }
@@ -64,15 +69,20 @@ type maze struct {
 
 	goal            point
 	position, speed [2]float64
+
+	// labels has the names of each goal's two metrics, if steps carry them.
+	labels  [][2]string
+	metrics map[string]float64
 }
 
 func newMaze(o env.Options) (design, error) {
 	layout, badLayout := choice(o, "layout", "small", "medium", "large")
 	start, badStart := choice(o, "start", "fixed", "random")
-	if err := errors.Join(badLayout, badStart); err != nil {
+	relabel, badRelabel := o.Bool("relabel")
+	if err := errors.Join(badLayout, badStart, badRelabel); err != nil {
 		return design{}, err
 	}
-	m := &maze{rows: [][]string{smallMaze, mediumMaze, largeMaze}[layout], randomStart: start == 1}
+	m := &maze{rows: mazes[layout], randomStart: start == 1}
 	marked := map[rune]point{}
 	for y, row := range m.rows {
 		for x, mark := range row {
@@ -90,6 +100,12 @@ func newMaze(o env.Options) (design, error) {
 	for _, mark := range "abcd" {
 		if goal, ok := marked[mark]; ok {
 			m.goals, d.tasks = append(m.goals, goal), append(d.tasks, "goal-"+string(mark))
+		}
+	}
+	if relabel {
+		m.metrics = map[string]float64{}
+		for _, task := range d.tasks {
+			m.labels = append(m.labels, [2]string{objective.RewardMetric + task, objective.EndMetric + task})
 		}
 	}
 	return d, nil
@@ -117,10 +133,24 @@ func (m *maze) step(a env.Action, _ *rand.Rand) (float64, bool) {
 			m.position = moved
 		}
 	}
-	if math.Hypot(m.position[0]-float64(m.goal.x)-0.5, m.position[1]-float64(m.goal.y)-0.5) < goalRadius {
-		return 1, true
+	reward := m.earned(m.goal)
+	return reward, reward > 0
+}
+
+// earned is 1 where the ball is at a goal, which ends an episode that has it.
+func (m *maze) earned(goal point) float64 {
+	if math.Hypot(m.position[0]-float64(goal.x)-0.5, m.position[1]-float64(goal.y)-0.5) < goalRadius {
+		return 1
 	}
-	return 0, false
+	return 0
+}
+
+func (m *maze) relabel() map[string]float64 {
+	for i, names := range m.labels {
+		reward := m.earned(m.goals[i])
+		m.metrics[names[0]], m.metrics[names[1]] = reward, reward
+	}
+	return m.metrics
 }
 
 func (m *maze) blocked(at [2]float64) bool {

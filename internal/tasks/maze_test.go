@@ -6,25 +6,33 @@ import (
 	"github.com/burnish-rl/burnish/env"
 )
 
-// steer follows a shortest route through the cells, and fails the test if the ball is in a wall.
-func steer(t *testing.T, rows []string) func(env.Step) env.Action {
+// steer is the demonstrator without its noise, and fails the test if the ball is in a wall.
+func steer(t *testing.T, e env.Env, rows []string) func(env.Step) env.Action {
+	p := newPilot(e.Spec())
 	return func(s env.Step) env.Action {
-		o := s.Observation.Floats
-		here, goal := point{int(o[0]), int(o[1])}, point{int(o[4]), int(o[5])}
-		if rows[here.y][here.x] == '#' {
+		if o := s.Observation.Floats; rows[int(o[1])][int(o[0])] == '#' {
 			t.Fatalf("the ball is in a wall at %v", o)
 		}
-		next := map[point]point{goal: goal}
-		for queue := []point{goal}; len(queue) > 0; queue = queue[1:] {
-			for _, d := range directions {
-				p := queue[0].plus(d)
-				if _, seen := next[p]; !seen && rows[p.y][p.x] != '#' {
-					next[p], queue = queue[0], append(queue, p)
-				}
-			}
+		a, _ := p.Act(t.Context(), s.Observation, s.Mask, nil)
+		return a
+	}
+}
+
+func TestAStepTellsWhatItEarnsForEveryGoal(t *testing.T) {
+	e, passed := open(t, "point-maze-v0"), 0.0
+	pilot := steer(t, e, smallMaze)
+	// The way to goal-b leads through goal-a.
+	_, last := play(t, e, env.Start{Task: "goal-b"}, 1, func(s env.Step) env.Action {
+		if passed += s.Info.Metrics["reward:goal-a"]; s.Info.Metrics["terminated:goal-a"] != s.Info.Metrics["reward:goal-a"] || s.Info.Metrics["reward:goal-b"] != 0 {
+			t.Errorf("on the way: %v", s.Info.Metrics)
 		}
-		to := next[here]
-		return env.Action{Floats: []float32{clamp(2*(float32(to.x)+0.5-o[0]), -1, 1), clamp(2*(float32(to.y)+0.5-o[1]), -1, 1)}}
+		return pilot(s)
+	})
+	if m := last.Info.Metrics; passed == 0 || len(m) != 6 || m["reward:goal-b"] != 1 || m["terminated:goal-b"] != 1 || m["terminated:goal-a"]+m["terminated:goal-c"] != 0 {
+		t.Errorf("%v steps were at goal-a, and the last has %v", passed, m)
+	}
+	if _, last = play(t, open(t, "point-maze-v0 relabel=false"), env.Start{}, 1, pilot); len(last.Info.Metrics) > 0 {
+		t.Errorf("without relabel: %v", last.Info.Metrics)
 	}
 }
 
@@ -33,7 +41,7 @@ func TestEveryGoalCanBeReachedInTime(t *testing.T) {
 		for _, start := range []string{"fixed", "random"} {
 			e, goals := open(t, "point-maze-v0 layout="+layout+" start="+start), map[string]bool{}
 			for seed := range uint64(12) {
-				sum, last := play(t, e, env.Start{Seed: seed}, 1, steer(t, rows))
+				sum, last := play(t, e, env.Start{Seed: seed}, 1, steer(t, e, rows))
 				if goals[last.Info.Task] = true; sum != 1 || !last.Terminated {
 					t.Errorf("%s maze, %s start, seed %d: earned %v, and ended at %+v", layout, start, seed, sum, last)
 				}

@@ -1,6 +1,6 @@
 // Package tasks holds small environments on which a learner can be checked in
 // seconds: classic control, tabular problems whose exact values are known, a
-// maze and pixel games. It knows no learner. A step allocates nothing.
+// maze, pixel games and a tabletop. It knows no learner. A step allocates nothing.
 package tasks
 
 import (
@@ -18,7 +18,7 @@ import (
 
 // Entries lists every small task for a registry.
 func Entries() []env.Entry {
-	return slices.Concat(controlEntries(), tabularEntries(), latticeEntries(), []env.Entry{mazeEntry()}, gameEntries())
+	return slices.Concat(controlEntries(), tabularEntries(), latticeEntries(), []env.Entry{mazeEntry(), tabletopEntry()}, gameEntries())
 }
 
 // A world is the rules of a task. The shell around it keeps env.Env's contract.
@@ -30,6 +30,9 @@ type world interface {
 	// show writes the observation, and the mask if there is one, reusing their memory.
 	show(s *env.Step)
 }
+
+// A relabeller is a world that tells what its latest step earned in each of its tasks, as metrics.
+type relabeller interface{ relabel() map[string]float64 }
 
 // design is a world with its description.
 type design struct {
@@ -143,6 +146,9 @@ func (s *shell) Step(_ context.Context, a env.Action) (env.Step, error) {
 		s.last.Reward, s.last.Terminated = s.world.step(a, s.random)
 		s.world.show(&s.last)
 		s.running = !s.last.Terminated
+		if r, ok := s.world.(relabeller); ok {
+			s.last.Info.Metrics = r.relabel()
+		}
 	}
 	return s.last, nil
 }

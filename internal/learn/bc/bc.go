@@ -3,6 +3,8 @@
 package bc
 
 import (
+	"slices"
+
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/nn"
@@ -12,9 +14,9 @@ import (
 func Algorithm() *learn.Algorithm {
 	a := &learn.Algorithm{
 		Name: "bc", Help: "behaviour cloning: imitates a dataset or its best episodes, any actions", Imitates: true, Build: build,
-		Settings: learn.ImitationSettings(
+		Settings: learn.ImitationSettings(slices.Concat([]learn.Setting{
 			learn.Float("best-share", 1, 1e-9, 1, "share of each task's episodes, the best by return, that is imitated"),
-		),
+		}, learn.TargetSettings(), learn.AugmentSettings())...),
 	}
 	a.Default("batch-size", 128, learn.For(learn.Graphs, 16), learn.For(learn.Images, 64))
 	return a
@@ -27,7 +29,7 @@ func build(l *learn.Learner) error {
 		return err
 	}
 	l.Minimize([]learn.Term{Imitation("imitation", actor)}, actor.Params)
-	return nil
+	return l.Augment()
 }
 
 // Imitation is the negative log-likelihood of the logged actions.

@@ -8,10 +8,12 @@ import (
 	"github.com/burnish-rl/burnish/internal/nn"
 )
 
+const maxAlpha = 1e4
+
 // DiscreteSettings are those that Add reads for discrete actions.
 func DiscreteSettings() []learn.Setting {
 	return []learn.Setting{
-		learn.Float("alpha", 1, 0, 1e4, "weight of the conservative penalty, or with --lagrange its first value"),
+		learn.Float("alpha", 1, 0, maxAlpha, "weight of the conservative penalty, or with --lagrange its first value"),
 		learn.Word("penalty", []string{"h", "rho"}, "what is pushed down: h is the soft maximum over all actions, rho a mean over the policy's, weighted by exp Q"),
 		learn.Bool("lagrange", false, "learn --alpha, so that the gap between those values and the logged action's meets --budget"),
 		learn.Float("budget", 1, -1e30, 1e30, "the gap that --lagrange allows"),
@@ -21,7 +23,11 @@ func DiscreteSettings() []learn.Setting {
 
 // Settings are those that Add reads for any actions.
 func Settings() []learn.Setting {
-	return append(DiscreteSettings(),
+	settings := DiscreteSettings()
+	for i, s := range settings {
+		settings[i] = s.Carried()
+	}
+	return append(settings,
 		learn.Int("action-samples", 10, 1, 1024, "continuous actions that are drawn uniformly, and as many from the policy, for each state").Only(learn.Continuous),
 		learn.Bool("next-samples", false, "also draw that many from the policy in the next state").Only(learn.Continuous),
 		learn.Int("gradient-samples", 4, 0, 1024, "drawn actions that are picked by their weights to estimate the gradient; 0 takes it through all").Only(learn.Continuous),
@@ -40,6 +46,7 @@ type Penalty struct {
 	alpha, budget    float32
 	multiplier       *learn.Multiplier
 	rho, next        bool
+	calibrated       bool
 	samples, picks   int
 }
 
@@ -59,6 +66,7 @@ func Add(l *learn.Learner) *Penalty {
 	l.Objectives[0].Add(learn.Term{Name: "conservative", Loss: p.loss})
 	if l.Bool("lagrange") {
 		p.multiplier = l.Multiplier("alpha", max(p.alpha, 1e-6))
+		l.Learns("alpha", func() float32 { return min(p.multiplier.Value(), maxAlpha) })
 	}
 	return p
 }
@@ -76,7 +84,8 @@ func (p *Penalty) loss(b *learn.Batch) nn.Var {
 		} else {
 			pushed = p.exact(b, critic, p.targets[i])
 		}
-		sum = sum.Add(p.Gap(b, pushed, b.Taken(critic)))
+		taken := b.Taken(critic)
+		sum = sum.Add(p.Gap(b, p.spare(b, pushed, taken), taken))
 	}
 	gap, alpha := sum.Item()/float32(len(p.critics)), p.alpha
 	b.Report("gap", gap)
@@ -90,11 +99,15 @@ func (p *Penalty) loss(b *learn.Batch) nn.Var {
 // of Q under μ ∝ ρ·exp Q, where the previous policy ρ is the softmax of the target network.
 func (p *Penalty) exact(b *learn.Batch, critic, target *model.Network) nn.Var {
 	q := b.Now(critic).Q()
+	if p.calibrated {
+		p.reportFloors(b, q, q.Detach().Softmax(b.States.Mask))
+	}
+	pushed := raised(q, p.floors(b, 1))
 	if !p.rho {
-		return q.LogSumExp(b.States.Mask)
+		return pushed.LogSumExp(b.States.Mask)
 	}
 	mu := b.Fixed(func(b *learn.Batch) nn.Var { return b.Now(target).Q().Add(q).Softmax(b.States.Mask) })
-	return q.Mul(mu).RowSum()
+	return pushed.Mul(mu).RowSum()
 }
 
 // propose draws each state's actions, in consecutive rows. Its row of logWeights has
@@ -129,7 +142,11 @@ func (p *Penalty) propose(b *learn.Batch) (actions, logWeights nn.Var) {
 func (p *Penalty) sampled(b *learn.Batch, critic *model.Network, actions, logWeights nn.Var) nn.Var {
 	state, all := b.Now(critic), p.picks == 0 || 2*p.picks > logWeights.Cols()
 	was := b.Tape.SetGrad(all)
-	q := state.Values(actions)
+	q, floors := state.Values(actions), p.floors(b, logWeights.Cols())
+	if p.calibrated {
+		p.reportFloors(b, q, nn.Var{})
+	}
+	q = raised(q, floors)
 	weighted := q.Add(logWeights)
 	mu, value := weighted.Detach().Softmax(nil), weighted.LogSumExp(nil)
 	if p.rho {
@@ -138,7 +155,11 @@ func (p *Penalty) sampled(b *learn.Batch, critic *model.Network, actions, logWei
 	if b.Tape.SetGrad(was); all {
 		return value
 	}
-	picked := state.Values(actions.Gather(resample(b, mu, p.picks))).RowMean()
+	picks := resample(b, mu, p.picks)
+	if p.calibrated {
+		floors = floors.Reshape(-1, 1).Gather(picks).Reshape(-1, p.picks)
+	}
+	picked := raised(state.Values(actions.Gather(picks)), floors).RowMean()
 	return picked.Add(value.Sub(picked.Detach()))
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
+	"github.com/burnish-rl/burnish/internal/objective"
 )
 
 // Actor is a policy that has been bound to a log's Spec.
@@ -107,7 +108,9 @@ func (l *Log) Spec(p *policy.Policy) *env.Spec {
 	return spec
 }
 
-func (l *Log) task(e *episode.Episode) string { return cmp.Or(e.Task, l.data.Dataset.Env) }
+func (l *Log) task(e *episode.Episode) string {
+	return cmp.Or(objective.Logged(e), l.data.Dataset.Env)
+}
 
 // Glance checks a policy's own values, which needs no fit. p is nil for an actor of another kind.
 func (l *Log) Glance(ctx context.Context, actor Actor, p *policy.Policy) (*Verdict, error) {

@@ -147,7 +147,7 @@ func (l *Log) values(ctx context.Context, p *policy.Policy, chosen []env.Action)
 		if math.IsNaN(q[0] + q[1]) {
 			continue
 		}
-		own, logged = append(own, q[0]/scaler.Factor()), append(logged, q[1]/scaler.Factor())
+		own, logged = append(own, scaler.Return(q[0], v.Gamma)), append(logged, scaler.Return(q[1], v.Gamma))
 		if probe.episode != last {
 			last, returns = probe.episode, l.returns(probe.episode, v.Gamma)
 		}

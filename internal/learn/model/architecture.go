@@ -44,6 +44,10 @@ type Architecture struct {
 	UnitFeatures bool `json:"unit_features,omitempty"`
 	// Tasks names those that each have a last layer of their own. With none, one serves all.
 	Tasks []string `json:"tasks,omitempty"`
+	// TaskInput has the Tasks share one last layer, and tells the first hidden layer which it is.
+	TaskInput bool `json:"task_input,omitempty"`
+	// ActionLayers gives an ActionValue head's action to every layer, not only the first (Kumar 2023, section 9.3.2).
+	ActionLayers bool `json:"action_layers,omitempty"`
 
 	Convolutions []Convolution `json:"convolutions,omitempty"`
 	// ResNet, if set, reads the image in place of the Convolutions.
@@ -55,6 +59,9 @@ type Architecture struct {
 	EdgeStates bool `json:"edge_states,omitempty"`
 	// GraphWidth is the size of the state of a node, and of a site.
 	GraphWidth int `json:"graph_width,omitempty"`
+	// RulesAlike leaves out each rule's own weights. A site is then rated by its nodes alone,
+	// so a rule that training never tried is rated like those that look the same.
+	RulesAlike bool `json:"rules_alike,omitempty"`
 	// TextBuckets is the number of embeddings that the texts of nodes are hashed to. With 0 they are not read.
 	TextBuckets int `json:"text_buckets,omitempty"`
 
@@ -127,10 +134,14 @@ func (a *Architecture) check(spaces *Spaces) error {
 		return fmt.Errorf("the activation is %q, and must be tanh or relu", a.Activation)
 	case len(a.Hidden) > maxLayers || len(a.Convolutions) > maxLayers || a.Rounds < 0 || a.Rounds > maxLayers:
 		return fmt.Errorf("it may have from 0 to %d hidden layers, convolutions and rounds", maxLayers)
+	case len(a.Hidden) == 0 && (a.TaskInput || a.ActionLayers):
+		return errors.New("it has no hidden layer for the task or the action to enter")
 	case slices.ContainsFunc(a.Hidden, outside):
 		return fmt.Errorf("the hidden layers are %v, and each must have from 1 to %d units", a.Hidden, maxWidth)
 	case (spaces.HasGraph() || spaces.Sited()) && outside(a.GraphWidth):
 		return fmt.Errorf("the width of nodes and sites is %d, and must be from 1 to %d", a.GraphWidth, maxWidth)
+	case a.RulesAlike && !(spaces.HasGraph() && spaces.Sited()):
+		return errors.New("its rules are alike, and there is no graph with sites to tell them apart")
 	case a.TextBuckets != 0 && outside(a.TextBuckets):
 		return fmt.Errorf("it has %d buckets for texts, and may have up to %d", a.TextBuckets, maxWidth)
 	}

@@ -15,13 +15,14 @@ type siteScorer struct {
 	rules, locations         *nn.Param
 }
 
-func newSiteScorer(b *builder, spaces *Spaces, stateWidth, width, outputs int, gain float32) *siteScorer {
-	s := &siteScorer{
-		state: b.linear("sites.state", stateWidth, width, nn.Identity, 1),
-		rules: b.table("sites.rules", spaces.Action.N, width, 0.5),
-		place: b.linear("sites.place", placeFeatures, width, nn.Identity, 1),
-		out:   b.linear("sites.out", width, outputs, nn.Identity, gain),
+func newSiteScorer(b *builder, spaces *Spaces, arch *Architecture, stateWidth, outputs int, gain float32) *siteScorer {
+	width := arch.GraphWidth
+	s := &siteScorer{state: b.linear("sites.state", stateWidth, width, nn.Identity, 1)}
+	if !arch.RulesAlike {
+		s.rules = b.table("sites.rules", spaces.Action.N, width, 0.5)
 	}
+	s.place = b.linear("sites.place", placeFeatures, width, nn.Identity, 1)
+	s.out = b.linear("sites.out", width, outputs, nn.Identity, gain)
 	if spaces.HasGraph() {
 		s.nodes = b.linear("sites.nodes", width, width, nn.Identity, 1)
 	} else {
@@ -51,6 +52,9 @@ func (s *siteScorer) forward(f Features) nn.Var {
 		}
 		own = own.Add(t.Use(s.locations).Gather(numbers))
 	}
+	if s.rules == nil {
+		return s.out.Forward(s.state.Forward(f.State).Gather(p.rows).Add(own).ReLU())
+	}
 	// What a pair shares with the others of its row and rule is a message to it.
 	groups := s.state.Forward(f.State).RepeatRows(s.rules.Rows).Reshape(f.batch.Rows, -1).Add(t.Use(s.rules).Reshape(1, -1))
 	pairs := t.Ints(count)
@@ -67,7 +71,11 @@ func (f Features) outputs(each int) nn.Var {
 		return out
 	}
 	p := &f.batch.pairs
-	pairs := out.Reshape(-1, each).Gather(p.groups).Add(f.net.sites.forward(f))
+	shared := p.groups
+	if f.net.Arch.RulesAlike {
+		shared = p.rows
+	}
+	pairs := out.Reshape(-1, each).Gather(shared).Add(f.net.sites.forward(f))
 	return pairs.Gather(p.columns).Reshape(f.batch.Rows, -1)
 }
 

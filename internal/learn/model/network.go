@@ -23,6 +23,7 @@ type Network struct {
 	graph        *graphEncoder
 	hidden       []*nn.Linear
 	hiddenNorm   *nn.LayerNorm
+	identifier   identifier
 	head, value  heads
 	sites        *siteScorer
 	logStd       *nn.Param
@@ -84,7 +85,12 @@ func (n *Network) build(b *builder) {
 			act, n.hiddenNorm = nn.Identity, nn.NewLayerNorm(b.params, "hidden.0.norm", units)
 		}
 		n.hidden = append(n.hidden, b.linear(fmt.Sprintf("hidden.%d", i), width, units, act, math.Sqrt2))
-		width = units
+		if width = units; n.actionLayers() {
+			width += sp.ActionSize()
+		}
+	}
+	if arch.TaskInput {
+		n.identifier = b.identifier(arch)
 	}
 	n.buildHead(b, width)
 	if arch.Value || arch.Head == StateValue {
@@ -92,6 +98,8 @@ func (n *Network) build(b *builder) {
 		n.value = b.heads(arch, "value", width, 1, 0)
 	}
 }
+
+func (n *Network) actionLayers() bool { return n.Arch.ActionLayers && n.Arch.Head == ActionValue }
 
 func (n *Network) buildConvolutions(b *builder) (outputs int) {
 	if n.Arch.ResNet != nil {
@@ -130,9 +138,12 @@ func (n *Network) buildHead(b *builder, width int) {
 	default:
 		return
 	}
+	if arch.RulesAlike {
+		outputs = each
+	}
 	n.head = b.heads(arch, "head", width, outputs, gain)
 	if sp.Sited() {
-		n.sites = newSiteScorer(b, sp, width, arch.GraphWidth, each, gain)
+		n.sites = newSiteScorer(b, sp, arch, width, each, gain)
 	}
 }
 
@@ -210,28 +221,61 @@ func (n *Network) Encode(t *nn.Tape, b *Batch) Features {
 		f.State = join(f.State, pooled)
 	}
 	if n.Arch.Head != ActionValue {
-		f.State = n.throughHidden(f.State)
+		f.State = f.throughHidden(nn.Var{})
 	}
 	return f
 }
 
-func (n *Network) throughHidden(x nn.Var) nn.Var {
-	if len(n.hidden) > 0 {
-		x = n.hidden[0].Forward(x)
-	}
-	return n.afterFirst(x)
-}
-
-// afterFirst goes on from the output of the first hidden layer.
-func (n *Network) afterFirst(x nn.Var) nn.Var {
+// throughHidden applies the hidden layers to the state and its actions, which may be absent.
+func (f Features) throughHidden(actions nn.Var) nn.Var {
+	n, x := f.net, f.firstLayer(actions)
 	if n.hiddenNorm != nil {
 		x = n.hiddenNorm.Forward(x).Activate(n.Arch.activation())
 	}
 	for _, layer := range n.hidden[min(len(n.hidden), 1):] {
-		x = layer.Forward(x)
+		x = layer.Forward(n.withActions(x, actions))
 	}
 	if n.Arch.UnitFeatures {
 		x = x.Div(x.Square().RowSum().Shift(lengthEpsilon).Sqrt())
+	}
+	return x
+}
+
+// firstLayer computes a wide state's part of the layer once for all its actions.
+func (f Features) firstLayer(actions nn.Var) nn.Var {
+	n, x, k := f.net, f.State, 1
+	if actions.Valid() {
+		k = actions.Rows() / x.Rows()
+	}
+	t, width := x.Tape(), x.Cols()
+	if len(n.identifier) == 0 && (k == 1 || width < wideState || len(n.hidden) == 0) {
+		if k > 1 {
+			x = x.RepeatRows(k)
+		}
+		if actions.Valid() {
+			x = join(x, actions)
+		}
+		if len(n.hidden) == 0 {
+			return x
+		}
+		return n.hidden[0].Forward(x)
+	}
+	first := n.hidden[0]
+	weights := t.Use(first.W)
+	x = x.MatMul(weights.SliceRows(0, width)).Add(t.Use(first.B))
+	if len(n.identifier) > 0 {
+		x = x.Add(n.identifier.forward(t, f.batch))
+	}
+	if actions.Valid() {
+		x = x.RepeatRows(k).Add(actions.MatMul(weights.SliceRows(width, first.W.Rows)))
+	}
+	return x.Activate(first.Act)
+}
+
+// withActions is the input of a layer after the first.
+func (n *Network) withActions(x, actions nn.Var) nn.Var {
+	if n.actionLayers() {
+		return join(x, actions)
 	}
 	return x
 }
@@ -254,18 +298,8 @@ func (f Features) Value() nn.Var { return f.net.value.forward(f.State, f.batch) 
 // ActionScaler, and the last hidden layer. With k actions for each state, those
 // of one state are consecutive rows.
 func (f Features) ActionValue(actions nn.Var) (q, features nn.Var) {
-	switch k, width := actions.Rows()/f.State.Rows(), f.State.Cols(); {
-	case k == 1:
-		features = f.net.throughHidden(join(f.State, actions))
-	case width < wideState || len(f.net.hidden) == 0:
-		features = f.net.throughHidden(join(f.State.RepeatRows(k), actions))
-	default:
-		t, first := actions.Tape(), f.net.hidden[0]
-		weights := t.Use(first.W)
-		shared := f.State.MatMul(weights.SliceRows(0, width)).Add(t.Use(first.B))
-		features = f.net.afterFirst(shared.RepeatRows(k).Add(actions.MatMul(weights.SliceRows(width, first.W.Rows))).Activate(first.Act))
-	}
-	return f.net.head.forward(features, f.batch), features
+	features = f.throughHidden(actions)
+	return f.net.head.forward(f.net.withActions(features, actions), f.batch), features
 }
 
 // wideState is the width from which a state's part of the first layer is computed once for all its actions.

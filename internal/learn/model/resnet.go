@@ -23,6 +23,8 @@ type ResNet struct {
 	GroupSize int `json:"group_size,omitempty"`
 	// Pool takes each channel's mean, in place of the learned spatial embedding.
 	Pool bool `json:"pool,omitempty"`
+	// Maps, unless it is 0, is the number of weighted sums over the pixels that each channel ends in.
+	Maps int `json:"maps,omitempty"`
 }
 
 // DefaultStem has the stride that leaves an image of the spaces some 5 to 20 pixels a side.
@@ -48,6 +50,9 @@ func (r *ResNet) Stride(block int) int {
 func (r *ResNet) check() error {
 	if len(r.Widths) == 0 || len(r.Widths) > maxLayers || r.Blocks < 1 || r.Blocks > maxLayers || r.GroupSize < 0 || !r.Stem.valid() {
 		return fmt.Errorf("a ResNet needs a stem, and from 1 to %d stages and blocks", maxLayers)
+	}
+	if r.Maps != 0 && (r.Pool || outside(r.Maps)) {
+		return fmt.Errorf("a ResNet ends in each channel's mean or in up to %d spatial maps, and not in both", maxWidth)
 	}
 	for _, width := range slices.Concat(r.Widths, []int{r.Stem.Filters}) {
 		if outside(width) {
@@ -80,6 +85,7 @@ type resNet struct {
 	stem             normed
 	blocks           []block
 	spatial          *nn.Param
+	maps             *spatialMaps
 	pixels, channels int
 }
 
@@ -110,6 +116,9 @@ func newResNet(b *builder, spaces *Spaces, arch *ResNet) (r *resNet, outputs int
 		return nil, 0
 	case arch.Pool:
 		return r, r.channels
+	case arch.Maps > 0:
+		r.maps = b.spatialMaps(r.pixels, r.channels, arch.Maps)
+		return r, r.channels * arch.Maps
 	}
 	r.spatial = b.params.New("resnet.spatial.weight", 1, r.pixels*r.channels, nn.Constant(1))
 	return r, r.pixels * r.channels
@@ -123,6 +132,9 @@ func (r *resNet) forward(x nn.Var) nn.Var {
 			x = b.shortcut.forward(x)
 		}
 		x = x.Add(change).ReLU()
+	}
+	if r.maps != nil {
+		return r.maps.forward(x)
 	}
 	if r.spatial != nil {
 		return x.Mul(x.Tape().Use(r.spatial))

@@ -274,6 +274,9 @@ type RewardScaler struct {
 	Scale float64 `json:"scale"`
 	// Clip, if it is positive, bounds the result.
 	Clip float64 `json:"clip,omitempty"`
+	// Success, unless it is zero, is the only reward of a task that ends with it. It is taken from
+	// every reward first, so that each step before the last has a cost (Kumar 2023, table 64).
+	Success float64 `json:"success,omitempty"`
 	Moments
 	Count int64 `json:"count,omitempty"`
 }
@@ -293,9 +296,18 @@ func (r *RewardScaler) Factor() float64 {
 	return r.Scale
 }
 
+// Return gives a learned value in the environment's units. With Success, a goal that is k
+// steps away is worth Success·γᵏ there, and has been learned as Success·(γᵏ − 1)/(1 − γ).
+func (r *RewardScaler) Return(value, gamma float64) float64 {
+	if r.Success == 0 {
+		return value / r.Factor()
+	}
+	return r.Success + (1-gamma)*value/r.Factor()
+}
+
 // Apply scales a reward.
 func (r *RewardScaler) Apply(reward float64) float32 {
-	reward *= r.Factor()
+	reward = (reward - r.Success) * r.Factor()
 	if r.Clip > 0 {
 		reward = min(max(reward, -r.Clip), r.Clip)
 	}

@@ -25,7 +25,13 @@ func (a *Architecture) Task(name string) (int32, error) {
 	if len(a.Tasks) > shown {
 		known += fmt.Sprintf(" and %d more", len(a.Tasks)-shown)
 	}
-	if name == "" {
+	switch {
+	case a.TaskInput && name == "":
+		return 0, fault.Inputf("the policy must be told which of the tasks %s to do, and no task is named; choose one", known)
+	case a.TaskInput:
+		return 0, fault.Inputf("the policy has not learned the task %q; %sit knows %s, and `burnish train --from` teaches it another",
+			name, fault.Suggestion(name, a.Tasks), known)
+	case name == "":
 		return 0, fault.Inputf("the policy has a head for each of the tasks %s, and no task is named; choose one", known)
 	}
 	return 0, fault.Inputf("the policy has no head for the task %q; %sit has heads for %s, and `burnish train --from` makes one for another",
@@ -72,13 +78,16 @@ const taskMark = ":"
 
 // HeadName is the name of a task's last layer, given that of a network without tasks.
 func (a *Architecture) HeadName(name string, task int32) string {
-	if len(a.Tasks) == 0 {
+	if len(a.Tasks) == 0 || a.TaskInput {
 		return name
 	}
 	return name + taskMark + a.Tasks[task]
 }
 
 func (b *builder) heads(arch *Architecture, name string, in, out int, gain float32) (h heads) {
+	if arch.TaskInput {
+		return heads{b.linear(name, in, out, nn.Identity, gain)}
+	}
 	for task := range int32(max(len(arch.Tasks), 1)) {
 		h = append(h, b.linear(arch.HeadName(name, task), in, out, nn.Identity, gain))
 	}
@@ -113,15 +122,19 @@ func (h heads) forward(x nn.Var, b *Batch) nn.Var {
 // Transfer returns a network of the same shape with heads for these tasks. It has n's
 // weights, and new ones from rng for a task that n lacks; a head that n has for all
 // tasks is copied to each. With encoderOnly the hidden layers and all heads are new.
-func (n *Network) Transfer(tasks []string, encoderOnly bool, rng *rand.Rand) (*Network, error) {
-	if !encoderOnly && slices.Equal(tasks, n.Arch.Tasks) {
+// With taskInput the tasks are an input instead, and a new one starts at the mean of the known ones.
+func (n *Network) Transfer(tasks []string, taskInput, encoderOnly bool, rng *rand.Rand) (*Network, error) {
+	if !encoderOnly && slices.Equal(tasks, n.Arch.Tasks) && taskInput == n.Arch.TaskInput {
 		return n.Clone(), nil
 	}
 	arch := n.Arch
-	arch.Tasks = tasks
+	arch.Tasks, arch.TaskInput = tasks, taskInput
 	c, err := NewNetwork(n.Spaces, arch, rng)
 	if err != nil {
 		return nil, err
+	}
+	for i := 0; !encoderOnly && i < len(c.identifier); i++ {
+		n.identifier.mean(c.identifier[i].Data)
 	}
 	for _, p := range c.Params.All() {
 		name := p.Name

@@ -25,8 +25,8 @@ import (
 // know, so adding those needs no new version.
 //
 // Version 2 adds ResNets, unit features, edge states, scalers of graphs, a head for each task, candidates and world models. A
-// policy with none of them is written as version 1.
-const Version = 2
+// policy with none of them is written as version 1. Version 3 adds the task as an input, spatial maps, the action in every layer and rules without weights.
+const Version = 3
 
 const (
 	format    = "burnish-policy"
@@ -43,7 +43,7 @@ type contents struct {
 func (p *Policy) fields(c *contents) map[string]any {
 	return map[string]any{
 		"env_options": &p.EnvOptions, "tasks": &p.Tasks, "step_limit": &p.StepLimit,
-		"hyperparameters": &p.Settings, "steps": &p.Steps, "seed": &p.Seed, "scalers": &p.Scalers, "candidates": &p.Candidates,
+		"hyperparameters": &p.Settings, "learned": &p.Learned, "steps": &p.Steps, "seed": &p.Seed, "scalers": &p.Scalers, "candidates": &p.Candidates,
 		"observation_space": &c.observation, "action_space": &c.action, "networks": &c.architectures,
 	}
 }
@@ -70,6 +70,11 @@ func (p *Policy) Encode() ([]byte, error) {
 	}
 	if err := p.encodeWorld(&f); err != nil {
 		return nil, err
+	}
+	for _, n := range networks {
+		if a := &n.Arch; a.TaskInput || a.ActionLayers || a.RulesAlike || a.ResNet != nil && a.ResNet.Maps > 0 {
+			f.Metadata["version"] = "3"
+		}
 	}
 	for key, value := range p.fields(&c) {
 		text, err := json.Marshal(value)

@@ -131,7 +131,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"ends inside its header":        good[:100],
 		"before the end of tensor":      good[:len(good)-4],
 		"does not match its checksum":   flipped,
-		"use a newer burnish":           bytes.Replace(good, []byte(`"version":"1"`), []byte(`"version":"3"`), 1),
+		"use a newer burnish":           bytes.Replace(good, []byte(`"version":"1"`), []byte(`"version":"4"`), 1),
 		`its version is "x"`:            with("version", "x"),
 		"but not a burnish policy":      with("format", "pt"),
 		"in its scalers":                with("scalers", "{"),

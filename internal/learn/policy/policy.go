@@ -25,8 +25,10 @@ type Policy struct {
 	StepLimit int
 	// Settings are the hyperparameters, as their flags take them.
 	Settings map[string]string
-	Steps    int64
-	Seed     uint64
+	// Learned has the last values of those that training moved, such as the temperature, for a run that goes on from here.
+	Learned map[string]float32
+	Steps   int64
+	Seed    uint64
 
 	Actor   *model.Network
 	Scalers *model.Scalers

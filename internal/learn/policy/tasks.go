@@ -9,3 +9,6 @@ func (a *Agent) SetTask(name string) error {
 	a.task, a.noTask = a.policy.Actor.Arch.Task(name)
 	return a.noTask
 }
+
+// Tasks lists the names that SetTask chooses among.
+func (a *Agent) Tasks() []string { return a.policy.Heads() }

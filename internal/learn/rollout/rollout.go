@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/objective"
 )
 
 // Agent draws an action with the generator, or given none takes the one that it rates best.
@@ -113,7 +114,7 @@ func (c *Config) play(ctx context.Context, player Player, i int) (p Played, err 
 		p.Task = start.Task
 	}
 	if agent, ok := player.Agent.(headed); ok {
-		if err := agent.SetTask(cmp.Or(p.Task, c.Env)); err != nil {
+		if err := agent.SetTask(cmp.Or(objective.Named(step.Info), p.Task, c.Env)); err != nil {
 			return p, err
 		}
 	}

@@ -33,7 +33,7 @@ func Algorithm() *learn.Algorithm {
 func Settings() []learn.Setting {
 	return []learn.Setting{
 		learn.CriticsSetting(), learn.ActorRateSetting(),
-		learn.Float("temperature", 0.2, 1e-9, 1e9, "weight of the entropy at the start"),
+		learn.Float("temperature", 0.2, 1e-9, 1e9, "weight of the entropy at the start").Carried(),
 		learn.Bool("learn-temperature", true, "move the temperature so that the entropy meets its target"),
 		learn.Float("temperature-rate", 0, 0, 1e30, "the temperature's learning rate at the start; 0 for --learning-rate"),
 		learn.Float("target-entropy", -1, -100, 100, "entropy to aim at, for each element of a continuous action").Only(learn.Continuous),
@@ -71,6 +71,7 @@ func Build(l *learn.Learner, algorithm string) (err error) {
 	var temperature *nn.Params
 	s.logAlpha, temperature = l.Scalar("log_alpha", float32(math.Log(float64(l.Float("temperature")))))
 	s.critics = l.Critics
+	l.Learns("temperature", func() float32 { return max(s.alpha(), 1e-9) })
 
 	l.Minimize([]learn.Term{learn.TD(s.critics, s.nextValue(l.Word("backup"), l.Int("backup-samples")))}, learn.ParamsOf(s.critics...)...)
 	l.Minimize([]learn.Term{s.actorLoss()}, s.actor.Params).At(l.Float("actor-rate"))
