@@ -121,13 +121,18 @@ func TestAnExportedActorChoosesTheSameCandidate(t *testing.T) {
 }
 
 func TestAnExportedResNetHasItsTasksHead(t *testing.T) {
-	for _, groupSize := range []int{0, 2} {
+	// The last has PTR's parts: spatial maps, and the task as an input.
+	for _, groupSize := range []int{0, 2, 1} {
 		ctx, path, rng := t.Context(), filepath.Join(t.TempDir(), "actor"), rand.New(rand.NewPCG(103, 0))
 		spec := &env.Spec{Observation: modeltest.Observations()["image"], Action: modeltest.Actions()["continuous"]}
 		spaces := must(model.NewSpaces(spec.Observation, spec.Action))
 		arch := model.DefaultArchitecture(spaces, model.Squashed)
 		arch.UnitFeatures, arch.Tasks = true, []string{"catch", "snake"}
 		arch.ResNet = &model.ResNet{Stem: model.DefaultStem(spaces, 4), Widths: []int{4, 6}, Blocks: 2, GroupSize: groupSize, Pool: groupSize == 0}
+		unknown := `no head for the task "snak"`
+		if groupSize == 1 {
+			arch.TaskInput, arch.ResNet.Maps, unknown = true, 3, `has not learned the task "snak"`
+		}
 		p := &policy.Policy{Actor: must(model.NewNetwork(spaces, arch, rng)), Scalers: model.NewScalers(spaces, model.ScaleAuto)}
 		for _, param := range p.Actor.Params.All() {
 			for i := range param.Data {
@@ -135,7 +140,7 @@ func TestAnExportedResNetHasItsTasksHead(t *testing.T) {
 			}
 		}
 		wantInputError(t, agent.Export(p, "", path), "--task NAME")
-		wantInputError(t, agent.Export(p, "snak", path), `no head for the task "snak"`)
+		wantInputError(t, agent.Export(p, "snak", path), unknown)
 		if err := agent.Export(p, "snake", path); err != nil {
 			t.Fatal(err)
 		}

@@ -65,6 +65,9 @@ func candidates(p *policy.Policy, task int32) (*actor.Candidates, error) {
 	size := spaces.ActionSize()
 	c := &actor.Candidates{Noise: actor.Matrix{Rows: len(p.Candidates) / size, Columns: size, Data: p.Candidates}, MinLogStd: model.MinLogStd, MaxLogStd: model.MaxLogStd}
 	for _, critic := range p.Critics() {
+		if critic.Arch.ActionLayers {
+			return nil, fault.Inputf("the policy chooses among candidates with critics that read the action in every layer, which an ONNX actor cannot; train it with --candidates 0")
+		}
 		c.Critics = append(c.Critics, describe(critic, task, p.Scalers))
 	}
 	return c, nil
@@ -146,6 +149,13 @@ func describe(net *model.Network, task int32, scalers *model.Scalers) *actor.Net
 		n.Hidden = append(n.Hidden, w.dense(fmt.Sprintf("hidden.%d", i), map[string]string{"tanh": "Tanh", "relu": "Relu"}[arch.Activation]))
 	}
 	n.HiddenNorm = w.norm("hidden.0")
+	if arch.TaskInput && len(arch.Tasks) > 0 {
+		bias := &n.Hidden[0].Bias
+		bias.Data = slices.Clone(bias.Data)
+		for i, x := range w.matrix(arch.IdentifierName(task) + ".weight").Data {
+			bias.Data[i] += x
+		}
+	}
 	for i := range scalers.Action.Low {
 		center, radius := scalers.Action.Affine(i)
 		n.Center, n.Radius = append(n.Center, center), append(n.Radius, radius)
@@ -191,6 +201,7 @@ func (w weights) resNet(arch *model.ResNet) *actor.ResNet {
 	}
 	r := &actor.ResNet{
 		Stem: layer("stem", arch.Stem.Kernel, arch.Stem.Stride, arch.Stem.Padding), GroupSize: arch.GroupSize, Spatial: w.matrix("resnet.spatial.weight"),
+		Maps: w.matrix("resnet.maps.weight"), MapsEach: arch.Maps,
 	}
 	for i := range len(arch.Widths) * arch.Blocks {
 		name, stride := fmt.Sprintf("block.%d.", i), arch.Stride(i)

@@ -10,12 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/adapt"
 	"github.com/burnish-rl/burnish/internal/agent"
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/shipped"
 )
 
 func (a *app) policy() *cobra.Command {
@@ -31,12 +33,18 @@ func (a *app) policy() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(&cobra.Command{
-		Use:     "inspect POLICY",
-		Short:   "Show a policy's spaces, its network and how it was trained",
-		Example: "  burnish policy inspect cartpole.safetensors --json",
-		Args:    arguments(1, 1),
+		Use:   "inspect [POLICY]",
+		Short: "Show a policy's spaces, its network and how it was trained, or which policies are in use",
+		Example: `  burnish policy inspect
+  burnish policy inspect shipped:llvm
+  burnish policy inspect cartpole.safetensors --json`,
+		Args: arguments(0, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			p, err := policy.Load(args[0])
+			if len(args) == 0 {
+				a.describeInUse()
+				return nil
+			}
+			p, err := shipped.Load(args[0])
 			if err == nil {
 				a.describePolicy(args[0], p)
 			}
@@ -49,20 +57,31 @@ func (a *app) policy() *cobra.Command {
 func (a *app) exportPolicy() *cobra.Command {
 	var output, task string
 	cmd := &cobra.Command{
-		Use:     "export POLICY [-o ACTOR.onnx]",
-		Short:   "Write a policy's actor, with its scalers, as an ONNX model",
-		Example: "  burnish policy export cartpole.safetensors -o cartpole.onnx",
-		Args:    arguments(1, 1),
+		Use:   "export POLICY [-o ACTOR.onnx|COPY.safetensors]",
+		Short: "Write a policy's actor, with its scalers, as an ONNX model, or a shipped policy as a file",
+		Example: `  burnish policy export cartpole.safetensors -o cartpole.onnx
+  burnish policy export shipped:llvm -o llvm.safetensors`,
+		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if target, ok := shipped.Named(args[0]); ok {
+				output = cmp.Or(output, target+".safetensors")
+			}
 			output := cmp.Or(output, strings.TrimSuffix(args[0], ".safetensors")+".onnx")
-			p, err := policy.Load(args[0])
+			p, err := shipped.Load(args[0])
 			if err != nil {
 				return err
 			}
 			if err := atomicfile.Check(output, args[0]); err != nil {
 				return err
 			}
-			if err := agent.Export(p, task, output); err != nil {
+			if !strings.HasSuffix(output, ".safetensors") {
+				err = agent.Export(p, task, output)
+			} else if task != "" {
+				err = fault.Inputf("%s: a policy's file holds all its tasks; leave out --task, or name the output NAME.onnx", output)
+			} else {
+				err = p.Save(output)
+			}
+			if err != nil {
 				return err
 			}
 			if a.json {
@@ -73,12 +92,34 @@ func (a *app) exportPolicy() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default NAME.onnx)")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `FILE` to write (default NAME.onnx, or for a shipped policy TARGET.safetensors)")
 	cmd.Flags().StringVar(&task, "task", "", "the `TASK` whose head to export, if the policy has several")
 	return cmd
 }
 
+func (a *app) describeInUse() {
+	all := adapt.InUse()
+	if a.json {
+		a.printJSON(map[string]any{"in_use": all})
+		return
+	}
+	for _, u := range all {
+		var notes []string
+		if u.Origin == shipped.FromLearn {
+			notes = append(notes, "its file is "+u.Policy)
+		}
+		if u.Shipped {
+			notes = append(notes, "`burnish policy inspect "+shipped.NameOf(u.Target)+"` shows the shipped policy's model card")
+		}
+		a.printNotes(u.Sentence(), notes)
+	}
+}
+
 func (a *app) describePolicy(path string, p *policy.Policy) {
+	var card string
+	if target, ok := shipped.Named(path); ok {
+		card = shipped.Card(target)
+	}
 	others := slices.Sorted(maps.Keys(p.Networks))
 	if a.json {
 		a.printJSON(struct {
@@ -95,9 +136,10 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 			Observation env.Space          `json:"observation"`
 			Action      env.Space          `json:"action"`
 			World       *worldSummary      `json:"world_model,omitempty"`
+			Card        string             `json:"card,omitempty"`
 		}{
 			path, p.Algorithm, report.Environment{Env: p.Env, Options: p.EnvOptions, EpisodeSteps: p.StepLimit}, p.Tasks,
-			p.Steps, p.Seed, p.Actor.Params.Len(), p.Actor.Arch, others, p.Settings, p.Observation(), p.Action(), summarizeWorld(p),
+			p.Steps, p.Seed, p.Actor.Params.Len(), p.Actor.Arch, others, p.Settings, p.Observation(), p.Action(), summarizeWorld(p), card,
 		})
 		return
 	}
@@ -121,12 +163,19 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 	describeWorld(p, line)
 	if p.World == nil {
 		line("actor", fmt.Sprintf("%s head, %s parameters", p.Actor.Arch.Head, report.Number(float64(p.Actor.Params.Len()))))
-		line("heads for", report.FirstFew(p.Heads(), 12))
+		if tasks := report.FirstFew(p.Heads(), 12); p.Actor.Arch.TaskInput {
+			line("knows", tasks)
+		} else {
+			line("heads for", tasks)
+		}
 	}
 	line("also holds", strings.Join(others, ", "))
 	printSection(a, slices.Sorted(maps.Keys(p.Settings)), []string{"SETTING", "VALUE"}, func(_ int, name string) []string {
 		return []string{name, p.Settings[name]}
 	})
+	if card != "" {
+		a.printf("\n%s", card)
+	}
 }
 
 func describeSpace(s env.Space) string {

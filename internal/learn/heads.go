@@ -51,7 +51,9 @@ func (h *heads) index(name string) (int32, error) {
 }
 
 // taskOf names the task of one of the environment's episodes.
-func (r *run) taskOf(s *env.Step) string { return cmp.Or(objective.Named(s.Info), r.config.Env, "environment") }
+func (r *run) taskOf(s *env.Step) string {
+	return cmp.Or(objective.Named(s.Info), r.config.Env, "environment")
+}
 
 // findHeads adds the environment's tasks to those of the datasets.
 func (r *run) findHeads(ctx context.Context) error {

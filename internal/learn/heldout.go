@@ -56,7 +56,9 @@ func (r *run) scoreHeldOut() (measure string, score float64) {
 	case !r.config.Algorithm.Imitates:
 		measure = Trend
 	case r.spaces.Continuous():
-		measure, rate = SquaredError, func(b *Batch) nn.Var { return b.Now(actor).Gaussian().Mode().Sub(b.Const(b.Actions)).Square().RowMean() }
+		measure, rate = SquaredError, func(b *Batch) nn.Var {
+			return b.Now(actor).Gaussian().Mode().Sub(b.Const(b.Actions)).Square().RowMean()
+		}
 	default:
 		measure, rate = Likelihood, func(b *Batch) nn.Var { return b.LogLikelihood(actor) }
 	}

@@ -10,6 +10,9 @@ type ResNet struct {
 	GroupSize int
 	// Spatial multiplies each channel of each pixel. Without it, each channel is averaged.
 	Spatial Matrix
+	// Maps, in its place, has MapsEach rows for each channel, by each of which that is summed over the pixels.
+	Maps     Matrix
+	MapsEach int
 }
 
 // Block is Second(ReLU(First(x))) + Shortcut(x). A Shortcut without weights is x itself.
@@ -33,6 +36,11 @@ func (e *exporter) resNet(r *ResNet, x value) value {
 			x = e.normed(b.Shortcut, r.GroupSize, x)
 		}
 		x = e.Op("Relu", e.Op("Add", x, change))
+	}
+	if r.MapsEach > 0 {
+		channels, pixels := int64(r.Maps.Rows/r.MapsEach), int64(r.Maps.Columns)
+		maps := e.Const(floatTensor(r.Maps.Data, channels, int64(r.MapsEach), pixels))
+		return e.flatten(e.Reduce("ReduceSum", e.Op("Mul", e.Reshape(x, 0, channels, 1, pixels), maps), false, 3))
 	}
 	if r.Spatial.Rows == 0 {
 		return e.flatten(e.Op("GlobalAveragePool", x))

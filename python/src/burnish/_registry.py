@@ -39,6 +39,7 @@ STEP_LIMITS = {
     "point-maze-v0": 200,
     "snake-v0": 300,
     "sparse-graph-v0": 100,
+    "tabletop-v0": 20,
     "tabular-mountain-car-v0": 100,
     "tabular-pendulum-v0": 100,
 }
