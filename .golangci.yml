@@ -23,11 +23,14 @@ linters:
         cli:
           files: [$all, "!${base-path}/{cmd,internal/cli}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/cli, desc: imports point down only}]
+        adapt:
+          files: [$all, "!${base-path}/internal/{cli,adapt}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/adapt, desc: imports point down only}]
         burnish:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/cli/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish$, desc: imports point down only}]
         cc:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,cc}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/cc, desc: imports point down only}]
         manual:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual}/**"]
@@ -36,14 +39,17 @@ linters:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/leaderboard, desc: imports point down only}]
         experiment:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard,experiment}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,manual,leaderboard,experiment}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/experiment, desc: imports point down only}]
         agent:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard,server,experiment,agent}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/agent, desc: imports point down only}]
         record:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,cc,shrink,record}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,cc,shrink,record}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/record, desc: imports point down only}]
+        shipped:
+          files: ["${base-path}/{internal/{report,cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/shipped, desc: imports point down only}]
         server:
           files: ["${base-path}/{internal/{report,cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/server, desc: imports point down only}]

@@ -61,7 +61,10 @@ type Options struct {
 	// Seed fixes a model's random inputs, and a search's random choices.
 	Seed uint64
 	// Policy is the file of a trained policy, which orders and prunes the search's
-	// moves, or for "plan" of a world model. Empty or "none" means plain search.
+	// moves, or for "plan" of a world model. "none" means plain search, and "shipped"
+	// the policy that is built in. Empty means the one that `burnish learn` adopted, or
+	// else the shipped one where it beats plain search; should that be damaged, the
+	// search is a plain one and Result.Warnings says so.
 	Policy string
 
 	// Record puts every move that the search tries in the user's store of episodes,

@@ -14,7 +14,8 @@ type Result struct {
 	// for bytes. All are 1 when Optimize wrote the baseline, and 0 when a model
 	// cannot be run or two models differ.
 	Ratio, Low, High float64
-	// Warnings is what the compiler printed about the input.
+	// Warnings is what the compiler printed about the input, after a line of
+	// burnish's own if the default policy could not be used.
 	Warnings string
 
 	evidence evidence

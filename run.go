@@ -31,6 +31,8 @@ type run struct {
 	status Progress
 	// policy is nil for plain search.
 	policy *search.Policy
+	// policyWarning says why that is, if the default policy could not be used.
+	policyWarning string
 }
 
 func newRun(ctx context.Context, options Options, defaultBudget time.Duration, searches []string) (run, error) {
@@ -121,8 +123,11 @@ func (r *run) writeReport(result *Result) error {
 	return atomicfile.Write(r.Report, result.WriteHTML)
 }
 
-// writeCompanions writes the recipe and the report, once the output is in place.
+// writeCompanions completes the result, and writes the recipe and the report, once the output is in place.
 func (r *run) writeCompanions(result *Result, targetName string, moves []target.Move) error {
+	if r.policyWarning != "" {
+		result.Warnings = "burnish: warning: " + r.policyWarning + "\n" + result.Warnings
+	}
 	var err error
 	if r.SaveRecipe != "" {
 		err = writeRecipe(r.SaveRecipe, targetName, moves)

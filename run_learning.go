@@ -5,16 +5,39 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/internal/shipped"
+	"github.com/burnish-rl/burnish/internal/shrink"
 	"github.com/burnish-rl/burnish/target"
 )
 
-// loadPolicy reads Options.Policy, if it names a file.
-func (r *run) loadPolicy() (err error) {
-	if r.policy, err = search.LoadPolicy(r.Policy); r.policy != nil && r.Recipe != "" {
+func (r *objectRun) loadPolicy() error { return r.choosePolicy(llvmTarget, shrink.CheckPolicy) }
+
+func (r *modelRun) loadPolicy() error {
+	return r.choosePolicy(onnxTarget, func(p *search.Policy) error {
+		lens, err := search.NewLens(modelenv.Name, modelenv.Recorded(r.own...), modelenv.AsEnv, modelenv.RecordedScale)
+		if err == nil {
+			_, err = p.Guide(lens)
+		}
+		return err
+	})
+}
+
+// choosePolicy reads the policy that Options.Policy names, or the target's default if that fits.
+func (r *run) choosePolicy(targetName string, fits shipped.Fits) (err error) {
+	if r.Policy != "" {
+		fits = nil // the search says what is wrong with it
+	} else if r.Recipe != "" {
+		return nil
+	}
+	if r.policy, r.policyWarning, err = shipped.Choose(targetName, r.Policy, fits); r.policy != nil && r.Recipe != "" {
 		return fault.Inputf("--policy guides a search, and --recipe replays moves in place of one; leave one out")
+	}
+	if r.policy != nil && r.Policy == "" && r.Search == search.Planned && r.policy.Model() == nil {
+		r.policy = nil // so that the error asks for a world model, and blames no policy that the user never named
 	}
 	return err
 }
@@ -22,11 +45,11 @@ func (r *run) loadPolicy() (err error) {
 // describeGuidance adds what the policy did to the evidence.
 func (r *run) describeGuidance(e *report.Run, g search.Guidance) {
 	p := r.policy
-	if p == nil {
+	if e.PolicyWarning = r.policyWarning; p == nil {
 		return
 	}
 	e.Policy = &report.Policy{
-		Path: p.Path, Digest: p.Digest, Algorithm: p.Algorithm, Env: p.Env,
+		Path: p.Path, Origin: p.Origin, Digest: p.Digest, Algorithm: p.Algorithm, Env: p.Env,
 		Ordered: g.Rated, Unknown: g.Unknown, Pruned: len(g.Pruned), Restored: g.Restored,
 	}
 	var tallies []report.Tally

@@ -17,6 +17,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/onnx/actor"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
+	"github.com/burnish-rl/burnish/internal/shipped"
 )
 
 // Source is a policy or an ONNX actor. It is safe for concurrent use.
@@ -33,6 +34,13 @@ func FromPolicy(p *policy.Policy) *Source { return &Source{Policy: p} }
 
 // Open tells the kind of file by its content. What is wrong with it is an input error.
 func Open(path string) (s *Source, err error) {
+	if _, builtIn := shipped.Named(path); builtIn {
+		p, err := shipped.Load(path)
+		if err != nil {
+			return nil, err
+		}
+		return &Source{Policy: p, path: path}, nil
+	}
 	head, err := ReadHead(path)
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))

@@ -26,24 +26,25 @@ const storePatience = 10 * time.Second
 func (a *app) dataset() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "dataset",
-		Short: "List, inspect, export and delete recorded episodes, and import CSV logs",
+		Short: "List, inspect, export, merge and delete recorded episodes, and import CSV logs",
 		Long: `burnish optimize and burnish cc record each search as a run in the store. An episode is one
 path of a run. A RUN is the beginning of an ID from the list, and RUN:N is one of its episodes.`,
 		Example: `  burnish dataset list
   burnish dataset inspect 3fa2c1
   burnish dataset export --target llvm -o size-v0
   burnish dataset import log.csv -o log-v0
+  burnish dataset merge ci.db
   burnish dataset delete --older-than 30d
   burnish dataset cap 200MB`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
-				return fault.Inputf("there is no command `burnish dataset %s`; its commands are list, inspect, export, import, delete and cap", args[0])
+				return fault.Inputf("there is no command `burnish dataset %s`; its commands are list, inspect, export, import, merge, delete and cap", args[0])
 			}
 			return nil
 		},
 		RunE: func(*cobra.Command, []string) error { return a.listRuns(&selection{}, false) },
 	}
-	cmd.AddCommand(a.datasetList(), a.datasetInspect(), a.datasetExport(), a.datasetImport(), a.datasetDelete(), a.datasetCap())
+	cmd.AddCommand(a.datasetList(), a.datasetInspect(), a.datasetExport(), a.datasetImport(), a.datasetMerge(), a.datasetDelete(), a.datasetCap())
 	return cmd
 }
 

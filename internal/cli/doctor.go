@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/internal/adapt"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
 	"github.com/burnish-rl/burnish/internal/llvm/survey"
@@ -19,14 +20,15 @@ import (
 
 // diagnosis is what doctor found.
 type diagnosis struct {
-	Version string         `json:"version"`
-	Cache   string         `json:"cache"`
-	Store   storeState     `json:"store"`
-	Places  []ort.Place    `json:"places,omitempty"`
-	Runtime *ort.Info      `json:"runtime,omitempty"`
-	LLVM    *survey.Report `json:"llvm,omitempty"`
-	Ready   bool           `json:"ready"`
-	Error   string         `json:"error,omitempty"`
+	Version  string         `json:"version"`
+	Cache    string         `json:"cache"`
+	Store    storeState     `json:"store"`
+	Policies []report.InUse `json:"policies"`
+	Places   []ort.Place    `json:"places,omitempty"`
+	Runtime  *ort.Info      `json:"runtime,omitempty"`
+	LLVM     *survey.Report `json:"llvm,omitempty"`
+	Ready    bool           `json:"ready"`
+	Error    string         `json:"error,omitempty"`
 }
 
 func (a *app) doctor() *cobra.Command {
@@ -41,7 +43,7 @@ llvm, only that one is checked.`,
 		Args:      arguments(0, 1),
 		ValidArgs: []string{"onnx", "llvm"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d := diagnosis{Version: report.Version()}
+			d := diagnosis{Version: report.Version(), Policies: adapt.InUse()}
 			d.Cache, _ = home.Cache()     // printed as none
 			d.Store, _ = readStoreState() // no fault of it stops a run
 			var err error
@@ -104,6 +106,9 @@ func (a *app) printDiagnosis(d diagnosis) {
 	}
 	a.printf("%s\n  cache: %s\n", versionLine(), report.Plain(cmp.Or(d.Cache, "none; set "+home.Env)))
 	a.printf("  store: %s\n", d.Store)
+	for _, u := range d.Policies {
+		a.printf("  policy for %s\n", report.Plain(strings.Replace(u.Sentence(), "Models", "models", 1)))
+	}
 	if d.Places != nil {
 		a.printRuntime(d.Places, d.Runtime)
 	}

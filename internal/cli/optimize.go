@@ -39,8 +39,8 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 			return arguments(1, 1)(cmd, args[:ownArguments(cmd, args)])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.Policy == "" {
-				return fault.Inputf("--policy is empty; give a file that `burnish train` wrote, or none")
+			if o.Policy == "" && cmd.Flags().Changed("policy") {
+				return fault.Inputf("--policy is empty; give a file that `burnish train` wrote, shipped or none")
 			}
 			if cmd.Flags().Changed("check") && strings.TrimSpace(o.LLVM.Check) == "" {
 				return fault.Inputf(`--check is empty; give a command that tests the object in "$1", in single quotes`)
@@ -56,8 +56,8 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for the whole run (default %.0fs for a model, %.0fs for an object)",
 			burnish.DefaultONNXBudget.Seconds(), burnish.DefaultLLVMBudget.Seconds()))
 		f.Var((*counter)(&o.Evals), "evals", "stop the search after `N` candidates")
-		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default for a model), backtracking, beam, plan, or staged (default for an object)")
-		f.StringVar(&o.Policy, "policy", "none", "let the trained policy in `FILE` order and prune the moves; --search plan needs a world model")
+		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default for a model), backtracking, beam, plan, or for an object staged (default) or none, which builds only what the policy proposes")
+		f.StringVar(&o.Policy, "policy", "", "let the trained policy in `FILE` order and prune the moves, or shipped, or none (default the one that \"burnish policy inspect\" names); --search plan needs a world model")
 		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
 		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")
 		runFlags(f, &o)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/store"
@@ -28,6 +29,10 @@ type ExportOptions struct {
 	// Unobserved keeps the tries whose last state has no observation, as terminal steps that repeat
 	// the one before. No such transition took place, so they suit only a learner of immediate rewards.
 	Unobserved bool
+	// Unmeasured does the same for the tries that have no cost of their own either, as unlabelled steps.
+	Unmeasured bool
+	// ByState makes one step of each state that moves were tried from, with all its tries in an annotation, in place of paths.
+	ByState bool
 	// Gains makes every loss a reward of zero. A search throws a loss away, so only the gain is a move's worth to it.
 	Gains bool
 	// Progress, if set, is called before each run.
@@ -40,6 +45,8 @@ type Exported struct {
 	Runs     int    `json:"runs"`
 	Episodes int    `json:"episodes"`
 	Steps    int    `json:"steps"`
+	// Tries counts those in the annotations of ByState.
+	Tries int `json:"tries,omitempty"`
 	// Unrewarded steps have no known reward, and Unobserved ones repeat the observation before them.
 	Unrewarded int `json:"unrewarded_steps"`
 	Unobserved int `json:"unobserved_steps"`
@@ -48,6 +55,8 @@ type Exported struct {
 	Unsampled int `json:"unsampled_paths"`
 	LeftOut   int `json:"left_out_steps"`
 	Optional  int `json:"left_out_unobserved_steps"`
+	// Unknown counts, after Conform, the steps whose move is none of the actions.
+	Unknown int `json:"-"`
 	// Skipped says why each run that is missing could not be used.
 	Skipped []string `json:"skipped,omitempty"`
 }
@@ -61,6 +70,8 @@ type Export struct {
 	runs     []Choice
 	stop     string
 	skipped  []string
+	// translate is set by Conform.
+	translate func(env.Observation) (env.Observation, error)
 }
 
 // NewExport settles the spaces. They are those of the newest run, with the actions of the run
@@ -121,6 +132,9 @@ func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.E
 			o.Progress(i, len(x.runs))
 		}
 		tree, err := x.episodes.Tree(run.ID)
+		if err == nil {
+			err = x.conform(tree, &counts)
+		}
 		if x.skips(err) {
 			continue
 		} else if err != nil {
@@ -129,7 +143,11 @@ func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.E
 		w := newWalker(x, run.Run, tree, o, &counts, take)
 		ends, before := store.Ends(tree.Nodes), counts.Episodes
 		numbers := run.Only
-		if numbers == nil {
+		if o.ByState {
+			if numbers, err = nil, w.byState(ctx); err != nil {
+				return counts, err
+			}
+		} else if numbers == nil {
 			if numbers = sample(tree, ends, o.PerRun); !o.Results {
 				counts.Unsampled += len(ends) - len(numbers)
 			}

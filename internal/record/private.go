@@ -20,6 +20,24 @@ func SiteKey(site string) string {
 // withheld stands for a value that was left out.
 const withheld = "..."
 
+// Restore puts back the values that were withheld from a run's flags, taking them from
+// a command for the same file. It reports whether that command has them all.
+func Restore(stored, command []string) (flags []string, ok bool) {
+	hidden, _ := withhold(command)
+	flags = slices.Clone(stored)
+	for i, flag := range flags {
+		if !strings.HasSuffix(flag, "="+withheld) {
+			continue
+		}
+		at := slices.Index(hidden, flag)
+		if at < 0 {
+			return nil, false
+		}
+		flags[i], hidden[at] = command[at], ""
+	}
+	return flags, true
+}
+
 // withhold returns flags without the values of macros and symbols, which can be code or
 // secrets, and the number of flags that lost one. A number of up to three digits stays.
 func withhold(flags []string) (kept []string, count int) {

@@ -45,6 +45,8 @@ type Run struct {
 	Stop           search.Stop
 	// Began is the start of the whole run. Save takes a small share of the time since then.
 	Began time.Time
+	// Observing, if positive, is the time for observing the ends of tries in place of that share, and visited states get ten times as much.
+	Observing time.Duration
 	// Hasty is for a store that has just failed another run: Save hardly waits for its lock.
 	Hasty bool
 }
@@ -133,6 +135,9 @@ type allowance struct {
 func (r *Run) allowance(largestRun int64) allowance {
 	elapsed := min(time.Since(cmp.Or(r.Began, time.Now())), 5*time.Minute)
 	a := allowance{visits: time.Second + elapsed*3/100, ends: 100*time.Millisecond + elapsed*2/100, bytes: int(min(largestRun/2, 16<<20))}
+	if r.Observing > 0 {
+		a.visits, a.ends = 10*r.Observing, r.Observing
+	}
 	if r.Stop == search.Interrupted {
 		a.visits, a.ends = afterInterruption, 0
 	}
@@ -153,14 +158,14 @@ func (r *Run) describe() store.Run {
 		if !filepath.IsAbs(r.Input) {
 			about.Input = filepath.Join(about.Dir, r.Input)
 		}
-		about.Digest = digestOf(about.Input)
+		about.Digest = DigestOf(about.Input)
 	}
 	about.Input = cmp.Or(r.Name, about.Input)
 	return about
 }
 
-// digestOf is the SHA-256 of a file, or empty if it cannot be read.
-func digestOf(path string) string {
+// DigestOf is the SHA-256 of a file, or empty if it cannot be read.
+func DigestOf(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}

@@ -5,6 +5,8 @@ import "fmt"
 // Policy describes the policy that guided a search. A move counts once, however many states offered it.
 type Policy struct {
 	Path string `json:"path"`
+	// Origin is "shipped" or "learned", and empty for a file that the user named.
+	Origin string `json:"origin,omitempty"`
 	// Digest is the SHA-256 of the policy as a file.
 	Digest    string `json:"digest"`
 	Algorithm string `json:"algorithm"`
@@ -25,18 +27,27 @@ type Tally struct {
 	Count int    `json:"count"`
 }
 
+func (p *Policy) name() string {
+	switch {
+	case p.Origin == "shipped":
+		return "the shipped policy"
+	case p.Origin == "learned":
+		return "the policy from `burnish learn`"
+	case p.Env == "":
+		return "policy " + p.Path + " (" + p.Algorithm + ")"
+	}
+	return "policy " + p.Path + " (" + p.Algorithm + " on " + p.Env + ")"
+}
+
 func (p *Policy) sentence() string {
 	if p == nil {
 		return ""
 	}
-	line := "policy " + p.Path + " (" + p.Algorithm
-	if p.Env != "" {
-		line += " on " + p.Env
-	}
+	line := p.name()
 	if p.Ordered == 0 {
-		return line + ") ordered none of the " + count(p.Unknown, "move") + " on offer"
+		return line + " ordered none of the " + count(p.Unknown, "move") + " on offer"
 	}
-	line += ") ordered " + count(p.Ordered, "move")
+	line += " ordered " + count(p.Ordered, "move")
 	if p.Unknown > 0 {
 		line += " of " + grouped(p.Ordered+p.Unknown)
 	}

@@ -47,6 +47,8 @@ type Run struct {
 	// Policy is set when one guided the search, and Record when the search was to be recorded.
 	Policy *Policy `json:"policy,omitempty"`
 	Record *Record `json:"record,omitempty"`
+	// PolicyWarning says why the default policy could not be used.
+	PolicyWarning string `json:"policy_warning,omitempty"`
 	// Recipe is set when a recipe was replayed.
 	Recipe *Recipe `json:"recipe,omitempty"`
 	// Notes holds whatever else the user should know, one sentence each.
@@ -93,6 +95,9 @@ func (recipe *Recipe) sentence() string {
 func (s *Search) sentence() string {
 	if s == nil {
 		return ""
+	}
+	if s.Name == "none" {
+		return "no search: built " + count(s.Evals, "proposed recipe")
 	}
 	line := fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, count(s.Evals, "candidate"), duration(s.Seconds), s.Stopped)
 	if s.Sequences > 0 {

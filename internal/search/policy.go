@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/learn/forecast"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -22,6 +23,8 @@ type Policy struct {
 	Path string
 	// Digest is the SHA-256 of the policy as a file, in hexadecimal.
 	Digest string
+	// Origin is "shipped" or "learned", and empty for a file that the user named.
+	Origin string
 }
 
 // LoadPolicy reads a policy's file, and returns nil for NoPolicy. Every error is an input error.
@@ -38,7 +41,7 @@ func LoadPolicy(path string) (*Policy, error) {
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", path, err)
 	}
-	return &Policy{p, path, fmt.Sprintf("%x", sha256.Sum256(data))}, nil
+	return &Policy{Policy: p, Path: path, Digest: fmt.Sprintf("%x", sha256.Sum256(data))}, nil
 }
 
 // ID is the Digest, or empty for no policy.
@@ -74,6 +77,9 @@ func (p *Policy) Guide(lens *Lens) (Guide, error) {
 	if err != nil {
 		return nil, err
 	}
+	if forecast.Made(p.Policy) {
+		return &oddsGuide{agent: agent, lens: own}, nil
+	}
 	return &policyGuide{agent: agent, lens: own}, nil
 }
 
@@ -85,6 +91,9 @@ func (p *Policy) bind(lens *Lens) (*policy.Agent, *Lens, error) {
 			origin = fmt.Sprintf("%q", p.Env)
 		}
 		return nil, nil, fault.Inputf("%s: the policy is for another target: it has the actions of %s, and this input needs those of %s; train one with `--env %s`, or give --policy none", p.Path, origin, lens.Env, lens.Env)
+	}
+	if err := p.checkTasks(); err != nil {
+		return nil, nil, err
 	}
 	agent, observation, err := p.Agent(lens.Spec)
 	if err != nil {
@@ -127,6 +136,9 @@ func (g *policyGuide) Rate(ctx context.Context, state target.State, moves []targ
 }
 
 func (g *policyGuide) look(ctx context.Context, state target.State) error {
+	if err := chooseTask(g.agent, state); err != nil {
+		return err
+	}
 	view, err := g.lens.Show(ctx, state)
 	if err != nil {
 		return err

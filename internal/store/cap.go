@@ -79,8 +79,9 @@ func fileSize(path string) int64 {
 
 var errLongLog = errors.New("the log is too long")
 
-// withinCap makes room for so many bytes and calls add, in one transaction.
-func (e *Episodes) withinCap(bytes int64, add func() error) error {
+// withinCap makes room for so many bytes and calls add, in one transaction. An error
+// of add also brings back the runs that were dropped.
+func (e *Episodes) withinCap(bytes int64, add func(dropped int) error) error {
 	for start := time.Now(); ; {
 		err := exclusively(e.db, func() error {
 			limit, err := e.limit()
@@ -94,10 +95,11 @@ func (e *Episodes) withinCap(bytes int64, add func() error) error {
 				return errLongLog
 			}
 			// Each page of 4096 bytes gives 4 to a link and has 5 in a map.
-			if _, err := e.shrinkTo(share*databaseShares - bytes - bytes/256 - slack); err != nil {
+			dropped, err := e.shrinkTo(share*databaseShares - bytes - bytes/256 - slack)
+			if err != nil {
 				return err
 			}
-			return add()
+			return add(dropped)
 		})
 		if !errors.Is(err, errLongLog) {
 			return err

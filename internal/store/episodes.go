@@ -211,15 +211,17 @@ func (e *Episodes) Save(run Run, tree []byte) error {
 	if err != nil {
 		return err
 	}
-	return e.explain(e.withinCap(int64(len(tree)+len(about)), func() error {
-		added, err := e.db.Exec(`INSERT INTO runs (id, started, about) VALUES (?, ?, ?)`, run.ID, run.Started.UnixMilli(), string(about))
-		if err != nil {
-			return err
-		}
-		seq, _ := added.LastInsertId() // the driver never fails at this
-		_, err = e.db.Exec(`INSERT INTO trees (run, data) VALUES (?, ?)`, seq, tree)
+	return e.explain(e.withinCap(int64(len(tree)+len(about)), func(int) error { return e.insert(run, string(about), tree) }))
+}
+
+func (e *Episodes) insert(run Run, about string, tree []byte) error {
+	added, err := e.db.Exec(`INSERT INTO runs (id, started, about) VALUES (?, ?, ?)`, run.ID, run.Started.UnixMilli(), about)
+	if err != nil {
 		return err
-	}))
+	}
+	seq, _ := added.LastInsertId() // the driver never fails at this
+	_, err = e.db.Exec(`INSERT INTO trees (run, data) VALUES (?, ?)`, seq, tree)
+	return err
 }
 
 // Runs lists the runs, the oldest first. One whose description is damaged has only its ID.

@@ -66,7 +66,7 @@ def optimize(
     *,
     budget: float | str | None = None,
     evals: int | None = None,
-    search: Literal["greedy", "backtracking", "beam", "plan", "staged"] | None = None,
+    search: Literal["greedy", "backtracking", "beam", "plan", "staged", "none"] | None = None,
     policy: StrPath | None = None,
     seed: int = 0,
     recipe: StrPath | None = None,
@@ -106,7 +106,8 @@ def optimize(
     The keywords are the command's flags. Times are seconds, or text such as "5m". `shapes` maps
     an input's name to a shape or a list of shapes, `inputs` to an array, and `flags` are the
     compiler's. `progress` is True, False or a function that is given a `Progress`; by default
-    there is a bar in terminals and notebooks.
+    there is a bar in terminals and notebooks. `policy` is a file, "shipped" or "none"; by default
+    it is what `burnish learn` adopted, or else the shipped one where that beats plain search.
 
     Ctrl-C returns the best checked result so far, with `interrupted` set. A second one, or one
     before there is any result, raises KeyboardInterrupt. A bad file or option raises InputError.

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/burnish-rl/burnish/internal/record"
+	"github.com/burnish-rl/burnish/internal/store"
+)
+
+func (a *app) datasetMerge() *cobra.Command {
+	var filter selection
+	cmd := &cobra.Command{
+		Use:   "merge STORE...",
+		Short: "Add the runs of other machines' stores to your own",
+		Long: `A STORE is a copy of another machine's episodes.db, which "burnish doctor" names there.
+A run that you have already is passed over, so a store can be merged again as it grows.`,
+		Example: `  burnish dataset merge ci.db laptop.db
+  burnish dataset merge ci.db --target llvm --newer-than 30d`,
+		Args: arguments(1, 1<<20),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := refuseEmpty(cmd.Flags()); err != nil {
+				return err
+			}
+			return a.mergeStores(cmd.Context(), args, filter.Filter)
+		},
+	}
+	filter.filterFlags(cmd.Flags())
+	return cmd
+}
+
+func (a *app) mergeStores(ctx context.Context, paths []string, filter record.Filter) error {
+	type source struct {
+		Store string `json:"store"`
+		store.Merged
+		episodes *store.Episodes
+		runs     []store.Run
+	}
+	// All are opened first, so that a wrong name changes nothing.
+	sources := make([]source, len(paths))
+	for i, path := range paths {
+		episodes, chosen, err := (&selection{filter, path}).open()
+		if err != nil {
+			return err
+		}
+		defer episodes.Close()
+		sources[i] = source{Store: path, episodes: episodes}
+		for _, c := range chosen {
+			sources[i].runs = append(sources[i].runs, c.Run)
+		}
+	}
+	path, err := store.EpisodesPath()
+	if err != nil {
+		return err
+	}
+	own, err := store.OpenEpisodes(path, storePatience)
+	if err != nil {
+		return err
+	}
+	defer own.Close()
+	added, lines := 0, []string{}
+	for i := range sources {
+		s := &sources[i]
+		s.Merged, err = own.Merge(ctx, s.episodes, s.runs)
+		if added += s.Added; err != nil && added > 0 {
+			// Not an input error, which promises that nothing has changed.
+			return fmt.Errorf("the merge stopped after adding %s: %s", countOf(added, "run"), err.Error())
+		} else if err != nil {
+			return err
+		}
+		line := fmt.Sprintf("%s: %d new, %d here already", s.Store, s.Added, s.Known)
+		if s.Damaged > 0 {
+			line += fmt.Sprintf(", %d damaged and left out", s.Damaged)
+		}
+		lines = append(lines, line)
+	}
+	if a.json {
+		a.printJSON(map[string]any{"added_runs": added, "stores": sources})
+	} else {
+		a.printNotes("added "+countOf(added, "run"), lines)
+	}
+	return nil
+}
