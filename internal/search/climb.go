@@ -50,10 +50,10 @@ type slope struct {
 // attempt is a list of moves for one site.
 type attempt struct {
 	*slope
-	kind  kind
-	list  []target.Move
-	added target.Move
-	cost  float64
+	kind kind
+	// added is the end of list that is new, if the rest is the site's best list.
+	list, added []target.Move
+	cost        float64
 }
 
 // climber is a stochastic hill climb at every site, which learns across sites what gains.
@@ -74,7 +74,10 @@ func (s *stager) climb(stage Stage) Stop {
 	c := &climber{stager: s, records: map[kind]*record{dropping: {prior: 0.03}}, random: rand.New(rand.NewPCG(s.Plan.Seed, uint64(len(s.checkpoints))))}
 	trials := s.trials(stage, s.at)
 	c.prepare(trials)
-	c.consult(slices.Concat(trials...))
+	steering := c.steer(slices.Concat(trials...))
+	if steering == nil {
+		c.consult(slices.Concat(trials...))
+	}
 	costs := s.screen(c.base, [][]target.Move{nil, c.all()}, 2)
 	if costs == nil || math.IsInf(costs[0], 0) {
 		return s.cutShort()
@@ -89,10 +92,15 @@ func (s *stager) climb(stage Stage) Stop {
 		if stop != "" {
 			return stop
 		}
-		attempts := c.propose(evals)
-		if attempts == nil {
+		var found, judged bool
+		if steering != nil {
+			found, judged = steering.round(stage, costs[0], evals)
+		} else if attempts := c.propose(evals); attempts != nil {
+			found, judged = true, c.try(attempts, costs[0], evals)
+		}
+		if !found {
 			return ""
-		} else if !c.try(attempts, costs[0], evals) {
+		} else if !judged {
 			return s.cutShort()
 		}
 	}
@@ -190,8 +198,8 @@ func (c *climber) propose(each int) (attempts []attempt) {
 func (c *climber) proposeAt(at *slope) (a attempt, found bool) {
 	a.slope = at
 	if len(at.next) > 0 {
-		a.added, at.next = at.next[0], at.next[1:]
-		a.kind, a.list = kindOf(a.added), append(slices.Clip(at.moves), a.added)
+		a.added, at.next = at.next[:1:1], at.next[1:]
+		a.kind, a.list = kindOf(a.added[0]), slices.Concat(at.moves, a.added)
 		return a, true
 	}
 	var best float64
@@ -224,10 +232,10 @@ func (c *climber) proposeAt(at *slope) (a attempt, found bool) {
 		a.list = slices.Delete(slices.Clone(at.moves), i, i+1)
 		return a, true
 	}
-	if a.added = (target.Move{Name: a.kind.name, Site: at.site, Arg: a.kind.arg}); a.kind.arg == anySeed {
-		a.added.Arg = strconv.Itoa(1 + c.random.IntN(seedRange))
+	if a.added = []target.Move{{Name: a.kind.name, Site: at.site, Arg: a.kind.arg}}; a.kind.arg == anySeed {
+		a.added[0].Arg = strconv.Itoa(1 + c.random.IntN(seedRange))
 	}
-	a.list = append(slices.Clip(at.moves), a.added)
+	a.list = slices.Concat(at.moves, a.added)
 	return a, true
 }
 
@@ -238,8 +246,8 @@ func kindOf(m target.Move) kind {
 	return kind{m.Name, m.Arg}
 }
 
-// try judges attempts, takes each site's best, and reports whether it could.
-func (c *climber) try(attempts []attempt, base float64, evals int) bool {
+// judge fills in the costs of attempts, and reports whether it could.
+func (c *climber) judge(attempts []attempt, base float64, evals int) bool {
 	trials := make([][]target.Move, len(attempts))
 	for i, a := range attempts {
 		trials[i] = a.list
@@ -249,9 +257,19 @@ func (c *climber) try(attempts []attempt, base float64, evals int) bool {
 		return false
 	}
 	c.trace(attempts, base, costs)
+	for i := range attempts {
+		attempts[i].cost = costs[i] - base
+	}
+	return true
+}
+
+// try judges attempts, takes each site's best, and reports whether it could.
+func (c *climber) try(attempts []attempt, base float64, evals int) bool {
+	if !c.judge(attempts, base, evals) {
+		return false
+	}
 	var gaining []attempt
-	for i, a := range attempts {
-		a.cost = costs[i] - base
+	for _, a := range attempts {
 		c.records[a.kind].tries++
 		if a.cost < a.change {
 			c.records[a.kind].wins++
@@ -267,7 +285,7 @@ func (c *climber) try(attempts []attempt, base float64, evals int) bool {
 		if !won[a.slope] {
 			won[a.slope], winners = true, append(winners, a)
 		} else if a.kind != dropping {
-			a.next = append(a.next, a.added)
+			a.next = append(a.next, a.added...)
 		}
 	}
 	if winners != nil {
@@ -285,8 +303,8 @@ func (c *climber) trace(attempts []attempt, base float64, costs []float64) {
 	from, applied := c.after(c.base, c.all())
 	path := append(c.prefix.Moves(), applied...)
 	for i, a := range attempts {
-		if a.added != (target.Move{}) {
-			c.Trace.estimated(from, path, []target.Move{a.added}, base+a.change, costs[i])
+		if a.added != nil {
+			c.Trace.estimated(from, path, a.added, base+a.change, costs[i])
 		}
 	}
 }

@@ -45,7 +45,11 @@ type advice struct {
 }
 
 // standing is what has happened to a move.
-type standing struct{ rated, pruned, tried, restored bool }
+type standing struct {
+	rated, pruned, tried, restored bool
+	// forecast is set where no move is put off, but those that promise little may never have their turn.
+	forecast bool
+}
 
 // rate asks the guide. Where it fails, all moves are unknown.
 func (r *run) rate(ctx context.Context, state target.State, moves []target.Move) []float64 {
@@ -75,6 +79,13 @@ func (a *advice) noteOffered(m target.Move, score float64) {
 	}
 	s := a.moves[m]
 	s.rated = s.rated || !math.IsNaN(score)
+	a.moves[m] = s
+}
+
+func (a *advice) noteForecast(m target.Move, o Odds) {
+	a.noteOffered(m, o.Gain)
+	s := a.moves[m]
+	s.forecast = s.rated
 	a.moves[m] = s
 }
 
@@ -148,7 +159,7 @@ func (a *advice) summary() Guidance {
 		}
 		if s.restored {
 			g.Restored++
-		} else if s.pruned && !s.tried {
+		} else if (s.pruned || s.forecast) && !s.tried {
 			g.Pruned = append(g.Pruned, m)
 		}
 	}

@@ -33,6 +33,8 @@ type Plan struct {
 	// Round is a guess of the time of one batch of evaluations.
 	Round time.Duration
 	Seed  uint64
+	// Clash may be nil.
+	Clash Clash
 }
 
 // Stage is one kind of move, and how to search it.
@@ -57,7 +59,16 @@ const (
 	// Climb improves a list of moves at every site at once, by Screen. Each trial
 	// is one move, and an argument of "0" stands for any seed.
 	Climb
+	// Bundle is Sweep for single moves that each need an evaluation. With an Oddsmaker it
+	// tries several as one, and ends once an evaluation promises more in the Climb stage.
+	Bundle
+	// Weigh is Sweep for single moves that can share an evaluation, and ends as Bundle does.
+	Weigh
+	// Assume is Exact, but with an Oddsmaker it begins with the moves that are expected to gain.
+	Assume
 )
+
+func (m Method) exact() bool { return m == Exact || m == Assume }
 
 // stager is the state of a staged search. Only exact stages change run.best.
 type stager struct {
@@ -76,6 +87,8 @@ type stager struct {
 	screening context.Context
 	// round is the time that the last batch took for each unit of depth.
 	round time.Duration
+	// prospects holds the bets of the Climb stage by site, once a price has been needed.
+	prospects [][]bet
 }
 
 func staged(r *run) {
@@ -91,9 +104,16 @@ func staged(r *run) {
 	var stop Stop
 	for _, stage := range r.Plan.Stages {
 		var why Stop
-		if stage.Method == Climb {
+		switch stage.Method {
+		case Climb:
 			why = s.climb(stage)
-		} else {
+		case Bundle:
+			why = s.bundled(stage)
+		case Weigh:
+			why = s.weighed(stage)
+		case Assume:
+			why = s.assume(stage)
+		default:
 			why = s.sweep(stage)
 		}
 		if stage.Until == 0 {
@@ -155,7 +175,7 @@ func (s *stager) room(stage Stage) (int, Stop) {
 		return evals, ""
 	}
 	end := s.Deadline
-	if stage.Method != Exact {
+	if !stage.Method.exact() {
 		end = end.Add(-s.Plan.Reserve)
 	}
 	// A batch may run half a round into the next stage's time.

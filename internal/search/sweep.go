@@ -58,7 +58,7 @@ func (s *stager) sweep(stage Stage) Stop {
 
 func (s *stager) trials(stage Stage, at target.State) [][]target.Move {
 	ctx := s.screening
-	if stage.Method == Exact {
+	if stage.Method.exact() {
 		ctx = s.ctx
 	}
 	trials, err := stage.Trials(ctx, at)

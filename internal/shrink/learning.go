@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/burnish-rl/burnish/internal/llvm/passes"
+	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/search"
@@ -17,6 +18,9 @@ func CheckPolicy(p *search.Policy) error {
 
 // prepareLearning makes the trace, and the guide or the world, that the options ask for. It compiles nothing.
 func (r *run) prepareLearning() error {
+	if r.Search == Survey {
+		r.Policy = nil
+	}
 	if r.Record == nil && r.Policy == nil && r.Search != search.Planned {
 		return nil
 	}
@@ -35,6 +39,23 @@ func (r *run) prepareLearning() error {
 		r.guide, err = r.Policy.Guide(lens)
 	}
 	return err
+}
+
+// keepToKnownGround sets the shipped policy aside where it has not been shown to beat plain search.
+func (r *run) keepToKnownGround() {
+	if r.guide == nil || r.Policy.Origin != "shipped" || r.target.Unsupported != "" {
+		return
+	}
+	machine, reason := r.target.Machine(), ""
+	if !r.Policy.Met(size.MachineFeature(machine)) {
+		reason = "code for " + machine
+	} else if r.target.DriverOnly() {
+		reason = "a clang without libLLVM"
+	}
+	if reason != "" {
+		r.guide, r.Policy = nil, nil
+		r.outcome.Notes = append(r.outcome.Notes, "the shipped policy was not used, since it was not trained on "+reason)
+	}
 }
 
 // record stores the search, if there was one.

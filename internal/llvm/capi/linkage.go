@@ -16,6 +16,7 @@ var (
 	nextUseOf     = bind("GetNextUse")
 	userOfUse     = bind("GetUser")
 	argumentCount = bind("GetNumArgOperands")
+	countParams   = bind("CountParams")
 	isTailCall    = bind("IsTailCall")
 	callingConv   = bind("GetFunctionCallConv")
 	getModuleFlag = bind("GetModuleFlag")
@@ -76,6 +77,9 @@ func (v Value) Users() iter.Seq[Value] {
 
 // Arguments counts a call's arguments, which are its first operands.
 func (v Value) Arguments() int { return argumentCount.number(uintptr(v)) }
+
+// Parameters counts those of a function.
+func (v Value) Parameters() int { return countParams.number(uintptr(v)) }
 
 // IsTailCall reports whether a call is marked as one that may become a jump.
 func (v Value) IsTailCall() bool { return isTailCall.truth(uintptr(v)) }

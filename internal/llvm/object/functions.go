@@ -16,8 +16,10 @@ type Function struct {
 	Name string
 	// Bytes counts the code, its unwind entry, and the tables that the compiler made for it.
 	Bytes int
-	// Folds is the part of Bytes that a link drops.
-	Folds int
+	// Unwind is the part of Bytes that is its unwind entry, and Folds the part that a link drops.
+	Unwind, Folds int
+	// StackOperands and FarBranches are rough counts of x86's two long encodings that a move can shorten.
+	StackOperands, FarBranches int
 	// Frame is the stack frame with the return address. It needs -fstack-size-section.
 	Frame int
 	// Refers lists the functions and undefined symbols that it calls or names, sorted.
@@ -88,7 +90,7 @@ func (f *File) Functions() Functions {
 		relocs := sorted(section.relocs)
 		for _, s := range symbols {
 			e, unwinds := unwind[place{at, s.Value}]
-			function := &Function{Name: s.Name, Bytes: int(s.Size) + e.size, Unwinds: unwinds, Comdat: section.Flags&elf.SHF_GROUP != 0, Section: section.Name}
+			function := &Function{Name: s.Name, Bytes: int(s.Size) + e.size, Unwind: e.size, Unwinds: unwinds, Comdat: section.Flags&elf.SHF_GROUP != 0, Section: section.Name}
 			if e.folds {
 				function.Folds = e.size
 			}
@@ -113,6 +115,9 @@ func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
 	h, section := sha256.New(), &l.Sections[l.home(s)]
 	if content := section.content; s.Value+s.Size <= uint64(len(content)) {
 		h.Write(content[s.Value : s.Value+s.Size])
+		if strings.HasPrefix(l.Machine, "x86") {
+			function.countLongEncodings(content[s.Value : s.Value+s.Size])
+		}
 	}
 	counted, called := map[place]bool{}, map[string]bool{}
 	for i, r := range slices.Concat(code, unwind) {
@@ -144,6 +149,18 @@ func (l layout) follow(s elf.Symbol, function *Function, code, unwind []reloc) {
 	function.Refers = slices.DeleteFunc(slices.Compact(function.Refers), func(name string) bool { return name == s.Name })
 	function.Jumps = slices.DeleteFunc(slices.Clone(function.Refers), func(name string) bool { return called[name] })
 	function.Digest = [sha256.Size]byte(h.Sum(nil))
+}
+
+// countLongEncodings looks for pairs of bytes, and so also counts some that lie inside operands.
+func (f *Function) countLongEncodings(code []byte) {
+	for i := 1; i < len(code); i++ {
+		switch first, second := code[i-1], code[i]; {
+		case second == 0x24 && first&7 == 4 && first>>6 != 3: // ModRM and SIB of an address from the stack pointer
+			f.StackOperands++
+		case first == 0x0f && second>>4 == 8: // Jcc with four bytes of distance
+			f.FarBranches++
+		}
+	}
 }
 
 // table returns the size of the data at a symbol, if the compiler made it for this function.

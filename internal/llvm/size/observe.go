@@ -29,25 +29,33 @@ const (
 // Policies depend on the names of features. One named log-x is log10(1 + x).
 func machines() []string { return []string{"x86-64", "x86", "aarch64", "arm", "riscv"} }
 
+// MachineFeature names the global that is 1 for a machine.
+func MachineFeature(machine string) string { return "machine-" + machine }
+
+// Machine is that of a baseline that is not Unsupported.
+func (t *Target) Machine() string { return t.original.file.Machine }
+
 func nodeFeatures() []string {
 	names := []string{
-		"log-bytes", "bytes-share", "log-frame", "log-jumps", "log-data-read", "unwinds", "exported", "comdat",
+		stakeFeature, "log-bytes", "bytes-share", "log-frame", "log-jumps", "log-data-read", "unwinds", "exported", "comdat",
+		"log-unwind-bytes", "log-stack-operands", "log-far-branches", "log-referred",
 		"log-instructions", "log-input-instructions", "log-branches", "log-switches", "log-calls", "log-callers", "log-input-callers",
 		"loops", "recursive", "tail-calls", "owns-frame", "removable", "frame-pointer", "no-tail-calls", "inline-decision", "log-steps",
 	}
+	names = append(names, calleeFeatures()...)
 	for _, name := range transform.MixNames() {
 		names = append(names, name+"-share")
 	}
 	for _, s := range steps {
 		names = append(names, "has-"+label(s.name, s.arg))
 	}
-	return append(names, "log-constant-arguments")
+	return append(names, callFeatures()...)
 }
 
 func globals() []string {
 	names := []string{"log-code", "log-data", "log-unwind", "log-functions", "log-input-functions", "linked", "function-sections", "log-inline-decisions", "log-steps"}
 	for _, machine := range machines() {
-		names = append(names, "machine-"+machine)
+		names = append(names, MachineFeature(machine))
 	}
 	for _, s := range settings {
 		for _, v := range s.values {
@@ -96,6 +104,7 @@ func (s *State) Observe(ctx context.Context, space string) (o env.Observation, e
 type drawing struct {
 	*State
 	base  *portrait
+	whole Measure
 	graph *env.Graph
 	width int
 	// names lists the functions that have a node, and nodes finds it.
@@ -104,9 +113,9 @@ type drawing struct {
 }
 
 func (s *State) draw(base *portrait) *env.Graph {
-	d := &drawing{State: s, base: base, graph: &env.Graph{}, width: len(nodeFeatures()), nodes: map[string]int32{}}
+	d := &drawing{State: s, base: base, whole: s.t.measure(s.t.original.file), graph: &env.Graph{}, width: len(nodeFeatures()), nodes: map[string]int32{}}
 	g := d.graph
-	file := d.addNode(fileNode, nil)
+	file := d.addNode(fileNode, []float32{fileStake})
 	for _, name := range base.largest {
 		d.function(name)
 	}
@@ -158,7 +167,8 @@ func (d *drawing) addCalls(caller string) {
 func (d *drawing) call(at site) int32 {
 	caller, callee := d.function(at.caller), d.function(at.Callee)
 	row := slices.Clone(d.graph.NodeFeatures[int(callee)*d.width:][:d.width])
-	row[d.width-1] = magnitude(at.Constants)
+	own := d.asCall(at)
+	copy(row[d.width-len(own):], own)
 	node := d.addNode(callNode, row)
 	d.addEdge(makesEdge, caller, node)
 	d.addEdge(entersEdge, node, callee)
@@ -181,16 +191,13 @@ func (d *drawing) function(name string) int32 {
 func (d *drawing) features(name string, code *object.Function) []float32 {
 	t := d.t
 	row := []float32{
-		magnitude(code.Bytes), share(code.Bytes, t.rules.total), magnitude(code.Frame), magnitude(len(code.Jumps)), magnitude(len(code.Reads)),
+		d.stakeOf(name), magnitude(code.Bytes), share(code.Bytes, t.rules.total), magnitude(code.Frame), magnitude(len(code.Jumps)), magnitude(len(code.Reads)),
 		truth(code.Unwinds), truth(code.Global), truth(code.Comdat),
+		magnitude(code.Unwind), magnitude(code.StackOperands), magnitude(code.FarBranches), magnitude(len(code.Refers)),
 	}
 	f, input := d.functionNamed(d.base, name), t.graph.functions[name]
 	if f == nil || input == nil { // there is no libLLVM, or a pass made it
 		return row
-	}
-	var decision float32
-	if always, decided := d.recipe.inline[name]; decided {
-		decision = 2*truth(always) - 1
 	}
 	taken := d.recipe.steps[name]
 	row = append(row,
@@ -198,8 +205,9 @@ func (d *drawing) features(name string, code *object.Function) []float32 {
 		magnitude(len(d.base.graph.sites[name])), magnitude(len(t.graph.sites[name])),
 		truth(f.Loops), truth(f.Recursive), truth(f.TailCalls), truth(f.OwnsFrame), truth(t.removable(input)),
 		truth(!has(f, transform.Step{Key: transform.FramePointer, Value: "none"})), truth(f.Attributes[transform.NoTailCalls] == "true"),
-		decision, magnitude(len(taken)),
+		decision(d.recipe.inline, name), magnitude(len(taken)),
 	)
+	row = append(row, d.asCallee(f, input, code)...)
 	for _, n := range f.Mix {
 		row = append(row, share(int(n), f.Instructions))
 	}
@@ -217,7 +225,7 @@ func (d *drawing) globals() []float32 {
 	for _, moves := range r.steps {
 		taken += len(moves)
 	}
-	m := t.measure(t.original.file)
+	m := d.whole
 	row := []float32{
 		magnitude(m.Code), magnitude(m.Data), magnitude(m.Unwind), magnitude(len(t.rules.functions)), magnitude(len(t.survey.Functions)),
 		truth(t.rules.linked), truth(t.rules.separate), magnitude(len(r.inline) + len(r.calls)), magnitude(taken),

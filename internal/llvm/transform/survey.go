@@ -39,6 +39,8 @@ type Function struct {
 	Instructions, Branches, Switches int
 	Loops                            bool
 	Mix                              Mix
+	// Cases counts the successors of its switches, and LastCalls the calls that may become jumps.
+	Parameters, Blocks, Allocas, Cases, LastCalls int
 	// Editable is false for a function that no step may touch.
 	Editable bool
 	// OwnsFrame is true when the code may depend on the layout of its frame.
@@ -70,6 +72,8 @@ type Call struct {
 	Free bool
 	// Constants counts the constant arguments.
 	Constants int
+	// Used is true when its result is, and Last when nothing but a terminator follows it.
+	Used, Last bool
 
 	value capi.Value
 }
@@ -243,9 +247,11 @@ func describe(f capi.Value) Function {
 	for _, key := range []string{FramePointer, NoTailCalls} {
 		d.Attributes[key], _ = f.Setting(key)
 	}
+	d.Parameters = f.Parameters()
 	counts, seen := map[capi.Value]int{}, map[capi.Block]bool{}
 	for block := range f.Blocks() {
 		seen[block] = true
+		d.Blocks++
 		for v := range block.Instructions() {
 			d.Instructions++
 			opcode := v.Opcode()
@@ -254,11 +260,12 @@ func describe(f capi.Value) Function {
 			case opCall, opInvoke:
 				d.addCall(v, counts)
 			case opAlloca:
+				d.Allocas++
 				if len(seen) > 1 || v.Operand(0).Kind() != capi.KindInteger {
 					d.OwnsFrame, d.unsized = true, true
 				}
 			case opSwitch:
-				d.Switches++
+				d.Switches, d.Cases = d.Switches+1, d.Cases+v.Successors()
 			case opCallBr:
 				d.OwnsFrame = true
 			}
@@ -290,7 +297,7 @@ func (d *Function) addCall(v capi.Value, counts map[capi.Value]int) {
 	callee := v.Callee()
 	last := v.Opcode() == opCall && v.IsTailCall() && endsBlock(v)
 	if isIntrinsic := callee != 0 && strings.HasPrefix(callee.Name(), "llvm."); last && !isIntrinsic {
-		d.TailCalls = true
+		d.TailCalls, d.LastCalls = true, d.LastCalls+1
 	} else if !isIntrinsic {
 		d.RealCalls++
 	}
@@ -309,7 +316,11 @@ func (d *Function) addCall(v capi.Value, counts map[capi.Value]int) {
 		}
 	default:
 		counts[callee]++
-		c := Call{Callee: callee.Name(), value: v}
+		c := Call{Callee: callee.Name(), Last: v.Opcode() == opCall && endsBlock(v), value: v}
+		for range v.Users() {
+			c.Used = true
+			break
+		}
 		c.Key = d.Name + ">" + c.Callee + "#" + strconv.Itoa(counts[callee])
 		for i := range v.Arguments() {
 			if capi.IsConstantKind(v.Operand(i).Kind()) {

@@ -1,0 +1,167 @@
+package shrink
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// Survey names the staged search with its moves in random order and no policy.
+// It finds less, and its record says something of every move.
+const Survey = "survey"
+
+// The shares of the search at which its stages end. Settings and inlining come
+// first, since they change the functions that the last stage works on.
+const (
+	settingsUntil = 0.25
+	inliningUntil = 0.5
+)
+
+// With forecasts a stage ends when it promises too little, and at these shares at the latest.
+const (
+	steeredSettingsUntil = 0.4
+	steeredInliningUntil = 0.7
+)
+
+// A survey learns of one setting from an evaluation, and of a move in each function.
+const (
+	surveyedSettingsUntil = 0.34
+	surveyedInliningUntil = 0.55
+)
+
+// fewestRounds is the batches that the estimating stages need, to do better than a proposal.
+const fewestRounds = 4
+
+type trials = func(context.Context, target.State) ([][]target.Move, error)
+
+var (
+	settingTrials  = singly(always((*size.State).SettingMoves))
+	inliningTrials = singly((*size.State).InlineMoves)
+	functionTrials = singly((*size.State).FunctionMoves)
+	finalTrials    = singly(always((*size.State).FinalMoves))
+)
+
+// stages takes the time that there is for estimates, which counts only if there is a Budget.
+func (r *run) stages(estimating time.Duration) []search.Stage {
+	// A file too large for any estimate may still have time for real builds of the openings.
+	openings := once(func(_ context.Context, s target.State) ([][]target.Move, error) {
+		return s.(*size.State).Openings(), nil
+	})
+	short := r.Evals > 0 && r.Evals < fewestRounds || r.Budget > 0 && estimating < fewestRounds*r.target.CompileTime
+	switch {
+	case r.oddsmaker() != nil && (short || r.target.DriverOnly()):
+		proposals := once(func(ctx context.Context, _ target.State) ([][]target.Move, error) { return r.proposals(ctx), nil })
+		return []search.Stage{{Trials: proposals}, {Trials: unlessMoved(openings)}, {Trials: settingTrials, Until: 0.85}, {Trials: finalTrials}}
+	case r.oddsmaker() != nil:
+		return r.steeredStages(openings)
+	case r.target.DriverOnly():
+		return []search.Stage{{Trials: openings}, {Trials: settingTrials, Until: 0.85}, {Trials: finalTrials}}
+	case r.Search == Survey:
+		random := rand.New(rand.NewPCG(r.Seed, uint64(len(r.target.Unoptimized()))))
+		return []search.Stage{
+			{Trials: openings, Method: search.Sweep},
+			{Trials: shuffled(settingTrials, random), Method: search.Sweep, Until: surveyedSettingsUntil},
+			{Trials: inliningTrials, Method: search.Sweep, Until: surveyedInliningUntil, Depth: 2},
+			{Trials: shuffled(functionTrials, random), Method: search.Climb, Until: r.leaving(3)},
+			{Trials: openings},
+			{Trials: shuffled(finalTrials, random)},
+		}
+	}
+	return []search.Stage{
+		{Trials: openings, Method: search.Sweep},
+		{Trials: settingTrials, Method: search.Sweep, Until: settingsUntil},
+		{Trials: inliningTrials, Method: search.Sweep, Until: inliningUntil, Depth: 2},
+		{Trials: functionTrials, Method: search.Climb, Until: r.climbUntil()},
+		{Trials: openings},
+		{Trials: finalTrials},
+	}
+}
+
+// evalsPerObject is the evaluations of a steered search that pay for one more real object at its end.
+const evalsPerObject = 20
+
+func (r *run) steeredStages(openings trials) []search.Stage {
+	opening := once(func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		moves, err := r.opening(ctx, s.(*size.State))
+		if err != nil { // the search meets it too, and reports it
+			return nil, nil
+		}
+		return [][]target.Move{moves}, nil
+	})
+	return []search.Stage{
+		{Trials: opening, Method: search.Sweep},
+		{Trials: unlessMoved(openings), Method: search.Sweep},
+		{Trials: settingTrials, Method: search.Bundle, Until: steeredSettingsUntil},
+		{Trials: inliningTrials, Method: search.Weigh, Until: steeredInliningUntil},
+		{Trials: functionTrials, Method: search.Climb, Until: r.leaving(min(1+r.Evals/evalsPerObject, 4))},
+		{Trials: unlessMoved(openings)},
+		{Trials: finalTrials, Method: search.Assume},
+	}
+}
+
+// climbUntil leaves the last stage a few evaluations. Its time is the plan's reserve.
+func (r *run) climbUntil() float64 {
+	if r.Evals > 0 {
+		return max(0.75, 1-6/float64(r.Evals))
+	}
+	return 0
+}
+
+// leaving is the share of the search after which so many evaluations are left.
+func (r *run) leaving(evals int) float64 {
+	if r.Evals > 0 {
+		return max(0.5, 1-(float64(evals)+0.5)/float64(r.Evals))
+	}
+	return 0
+}
+
+func once(list trials) trials {
+	offered := false
+	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		if offered {
+			return nil, nil
+		}
+		offered = true
+		return list(ctx, s)
+	}
+}
+
+// unlessMoved offers trials only to a search that has found nothing.
+func unlessMoved(list trials) trials {
+	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		if len(s.(*size.State).Recipe()) > 0 {
+			return nil, nil
+		}
+		return list(ctx, s)
+	}
+}
+
+func shuffled(list trials, random *rand.Rand) trials {
+	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		all, err := list(ctx, s)
+		random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		return all, err
+	}
+}
+
+type lister func(*size.State, context.Context) ([]target.Move, error)
+
+func always(list func(*size.State) []target.Move) lister {
+	return func(s *size.State, _ context.Context) ([]target.Move, error) { return list(s), nil }
+}
+
+// singly makes a trial of each move.
+func singly(list lister) trials {
+	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		moves, err := list(s.(*size.State), ctx)
+		all := make([][]target.Move, len(moves))
+		for i := range moves {
+			all[i] = moves[i : i+1 : i+1]
+		}
+		return all, err
+	}
+}
