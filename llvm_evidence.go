@@ -12,6 +12,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shrink"
 )
 
@@ -42,6 +43,9 @@ func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 	if out.Found != nil {
 		e.Search, e.Record = searchEvidence(out.Search, out.Found), recordEvidence(out.Recorded)
 		r.describeGuidance(&e.Run, out.Found.Guidance)
+	} else if out.Search == shrink.NoSearch {
+		e.Search = &report.Search{Name: out.Search, Evals: out.Candidates, Stopped: "there was no search"}
+		r.describeGuidance(&e.Run, search.Guidance{})
 	}
 	if r.Recipe != "" {
 		e.Recipe = &report.Recipe{Path: r.Recipe, Applied: out.Applied, Skipped: out.Skipped}

@@ -79,6 +79,9 @@ func newObjectRun(ctx context.Context, options Options) (*objectRun, error) {
 	if err = cmp.Or(err, options.LLVM.validate(), checkSource(options.Input)); err != nil {
 		return nil, err
 	}
+	if options.Search == shrink.NoSearch && (options.Budget > 0 || options.Evals > 0) {
+		return nil, fault.Inputf("--budget and --evals limit a search, and --search none makes none; leave one out")
+	}
 	r := &objectRun{run: base, check: newUserCheck(options.LLVM)}
 	if r.flags, err = readCompilerFlags(r.LLVM.Flags, r.Input, r.Output); err != nil {
 		return nil, err

@@ -32,7 +32,7 @@ func Rebuild(ctx context.Context, o size.Options, moves []target.Move, fingerpri
 
 // Searches lists the names that Options.Search takes, the default first.
 func Searches() []string {
-	return slices.Concat([]string{search.Staged}, search.Names(), []string{search.Planned})
+	return slices.Concat([]string{search.Staged}, search.Names(), []string{search.Planned, Survey, NoSearch})
 }
 
 // Run compiles the baseline, searches, and returns the smallest object that passes
@@ -60,6 +60,7 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	}
 	defer func() { _ = r.target.Close() }() // it only ends workers
 	r.outcome = Outcome{Diagnostics: r.target.Diagnostics, DriverOnly: r.target.DriverOnly(), Reason: r.target.Unsupported}
+	r.keepToKnownGround()
 	if err := r.optimize(ctx); err != nil {
 		return nil, err
 	}
@@ -76,6 +77,8 @@ type run struct {
 	trace *search.Trace
 	guide search.Guide
 	world search.World
+	// unproposed is set once the guide has failed to make a proposal.
+	unproposed bool
 	// checkTime is how long the user's check takes.
 	checkTime time.Duration
 }
@@ -100,7 +103,11 @@ func (r *run) optimize(ctx context.Context) error {
 	r.outcome.Applied, r.outcome.Skipped = len(applied), len(r.Moves)-len(applied)
 
 	candidates := [][]target.Move{applied}
-	if !r.Locked && r.target.Unsupported == "" {
+	switch {
+	case r.Locked || r.target.Unsupported != "":
+	case r.Search == NoSearch:
+		candidates = r.withoutSearch(ctx, applied)
+	default:
 		found, err := r.search(ctx, applied)
 		if err != nil {
 			return err
@@ -140,6 +147,7 @@ func (r *run) choose(caller context.Context, candidates [][]target.Move) (*size.
 			continue
 		}
 		seen[state.Hash()] = true
+		r.outcome.Candidates++
 		comparison, err := r.target.Compare(ctx, baseline, state)
 		if err == nil && !comparison.Gain {
 			continue
@@ -163,7 +171,7 @@ func (r *run) choose(caller context.Context, candidates [][]target.Move) (*size.
 
 func (r *run) evals() int {
 	if r.outcome.Found == nil {
-		return 0
+		return r.outcome.Candidates
 	}
 	return r.outcome.Found.Evals
 }

@@ -23,7 +23,7 @@ type Options struct {
 	Budget time.Duration
 	// Evals limits the evaluations. With no Budget it is the only limit, and then fixes the result.
 	Evals int
-	// Search is one of search.Names. Empty means the best for this target.
+	// Search is one of Searches. Empty means the best for this target.
 	Search string
 	Seed   uint64
 	// Policy, if set, guides the search. It is for llvm-size-v0, or for one of CompilerGym's environments.
@@ -74,9 +74,11 @@ type Outcome struct {
 	// DriverOnly is true when there was no libLLVM, so that only clang's options were searched.
 	DriverOnly bool
 
-	// Search is the search's name, Found is nil when there was none, and Stop is empty then.
+	// Search is the search's name, or empty if nothing was tried. Found is nil then, and with NoSearch.
 	Search string
 	Found  *search.Result
+	// Candidates counts the recipes whose objects were set against the baseline in the end.
+	Candidates int
 	// Recorded is zero unless a search was to be recorded.
 	Recorded record.Saved
 	// Disturbed is true when an interruption, a time-out or a lost worker may have

@@ -1,0 +1,41 @@
+package shrink
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
+)
+
+// NoSearch is the Options.Search that builds only what the policy proposes, or without a policy a
+// fixed recipe. No limit or seed applies, so the result depends on the input and the policy alone.
+const NoSearch = "none"
+
+// withoutSearch returns the candidates for choose, which builds a later one only if those
+// before it fail. The caller's own recipe comes before the first proposal if it is no larger.
+func (r *run) withoutSearch(ctx context.Context, own []target.Move) [][]target.Move {
+	r.outcome.Search = NoSearch
+	r.progress(Progress{Stage: "proposing", Ratio: 1})
+	candidates := r.proposals(ctx)
+	if len(own) == 0 {
+		return candidates
+	}
+	place := 0
+	if len(candidates) > 0 && r.bytesOf(ctx, candidates[0]) < r.bytesOf(ctx, own) {
+		place = 1
+	}
+	return slices.Insert(candidates, place, own)
+}
+
+func (r *run) bytesOf(ctx context.Context, moves []target.Move) float64 {
+	state, _, err := search.Replay(ctx, r.target.Baseline(), moves)
+	if err == nil {
+		var cost target.Cost
+		if cost, err = state.Cost(ctx); err == nil {
+			return cost.Objective
+		}
+	}
+	return math.Inf(1)
+}
