@@ -16,7 +16,7 @@ func (r *modelRun) prepareLearning() error {
 	if err := r.loadPolicy(); err != nil || !r.Record && r.policy == nil && r.Search != search.Planned {
 		return err
 	}
-	lens, err := search.NewLens(modelenv.Name, modelenv.Config(r.own...), modelenv.AsEnv, modelenv.RewardScale)
+	lens, err := search.NewLens(modelenv.Name, modelenv.Recorded(r.own...), modelenv.AsEnv, modelenv.RecordedScale)
 	if err != nil {
 		return err
 	}

@@ -3,18 +3,24 @@ package onnx
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/features"
 	"github.com/burnish-rl/burnish/internal/onnx/feed"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
+	"github.com/burnish-rl/burnish/internal/onnx/rules"
+	"github.com/burnish-rl/burnish/internal/onnx/rules/conv"
 	"github.com/burnish-rl/burnish/target"
 )
 
 // The names of the observations.
 const (
 	GraphObservation     = "graph"
+	MovesObservation     = "moves"
 	operatorsObservation = "operators"
 	recipeObservation    = "recipe"
 )
@@ -26,6 +32,10 @@ func Observations() []env.Space {
 		{
 			Name: GraphObservation, Help: "operators with their shapes and costs, and the nodes at each location",
 			Kind: env.KindGraph, Graph: features.Space(),
+		},
+		{
+			Name: MovesObservation, Help: "a node for each legal move, with the time and the shapes at its site",
+			Kind: env.KindGraph, Graph: features.MoveSpace(moveKinds()),
 		},
 		{
 			Name: operatorsObservation, Help: "the number of nodes of each type",
@@ -43,8 +53,8 @@ func (s *State) Observe(ctx context.Context, space string) (o env.Observation, e
 		return o, err
 	}
 	switch space {
-	case GraphObservation:
-		o.Graph, err = tidy.encode(ctx)
+	case GraphObservation, MovesObservation:
+		o.Graph, err = tidy.encode(ctx, space)
 	case operatorsObservation:
 		o.Ints = features.Count(tidy.model)
 	case recipeObservation:
@@ -75,7 +85,7 @@ func locations(offers []rewrite.Offer, singleSites bool) (moves []target.Move) {
 	return moves
 }
 
-func (s *State) encode(ctx context.Context) (*env.Graph, error) {
+func (s *State) encode(ctx context.Context, space string) (*env.Graph, error) {
 	t := s.target
 	e := s.estimate(ctx, 0)
 	if e.err != nil {
@@ -93,16 +103,64 @@ func (s *State) encode(ctx context.Context) (*env.Graph, error) {
 	if start := first.estimate(ctx, 0); start.err == nil {
 		run.FirstSeconds = start.seconds()
 	}
-	encoding := features.Encode(s.model, run)
+	encoding, sites := features.Encode(s.model, run), sitesOf(offers)
+	if space == MovesObservation {
+		return encoding.Moves(sites, conv.Block()), nil
+	}
 	g := encoding.Graph
-	order, sites := byRule(offers)
-	for _, everywhere := range order {
-		var all []string
-		for _, o := range sites[everywhere] {
-			g.Sites = append(g.Sites, env.Site{Move: o.Move.String(), Nodes: encoding.Nodes(o.Values)})
-			all = append(all, o.Values...)
-		}
-		g.Sites = append(g.Sites, env.Site{Move: everywhere.String(), Nodes: encoding.Nodes(all)})
+	for _, site := range sites {
+		g.Sites = append(g.Sites, env.Site{Move: site.Move, Nodes: encoding.Nodes(site.Values)})
 	}
 	return g, nil
+}
+
+// sitesOf lists each rule's sites, and after several the move that acts at all of them.
+func sitesOf(offers []rewrite.Offer) (sites []features.Site) {
+	order, byMove := byRule(offers)
+	for _, everywhere := range order {
+		all := features.Site{Move: everywhere.String(), Kind: kindOf(everywhere), Parts: len(byMove[everywhere])}
+		for _, o := range byMove[everywhere] {
+			sites = append(sites, features.Site{Move: o.Move.String(), Kind: all.Kind, Values: o.Values, Matches: o.Matches})
+			all.Values, all.Matches = append(all.Values, o.Values...), all.Matches+o.Matches
+		}
+		if all.Parts > 1 {
+			sites = append(sites, all)
+		}
+	}
+	return sites
+}
+
+// moveKinds names the written rules and their variants, alike on every processor.
+var moveKinds = sync.OnceValue(func() (kinds []string) {
+	for _, r := range rules.Written() {
+		_, counted := conv.InBlocks(r.Name, "1")
+		switch {
+		case !r.Class.Searched():
+		case counted:
+			for _, blocks := range []float64{1, 2, 4} {
+				kinds = append(kinds, inBlocks(r.Name, blocks))
+			}
+		case r.Args == nil:
+			kinds = append(kinds, r.Name)
+		default:
+			for _, arg := range r.Args {
+				kinds = append(kinds, target.Move{Name: r.Name, Arg: arg}.String())
+			}
+		}
+	}
+	return kinds
+})
+
+func inBlocks(rule string, blocks float64) string { return fmt.Sprintf("%s(%g×block)", rule, blocks) }
+
+// kindOf is features.OtherKind for a generated rule, or a user's.
+func kindOf(everywhere target.Move) int32 {
+	name := everywhere.String()
+	if blocks, counted := conv.InBlocks(everywhere.Name, everywhere.Arg); counted {
+		name = inBlocks(everywhere.Name, blocks)
+	}
+	if i := slices.Index(moveKinds(), name); i >= 0 {
+		return int32(i)
+	}
+	return features.OtherKind
 }

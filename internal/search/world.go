@@ -28,7 +28,12 @@ func (p *Policy) World(lens *Lens) (World, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := cmp.Or(cmp.Or(p.Dreamt, p.Policy).EnvOptions["reward"], lens.Spec.Reward.Name)
+	// Without options it has learned the environment's first reward, unless it reads what searches record.
+	options, name := cmp.Or(p.Dreamt, p.Policy).EnvOptions, lens.Spec.Reward.Name
+	if own.config.Observation != lens.config.Observation || options["observation"] != "" {
+		name = own.config.Rewards[0].Name
+	}
+	name = cmp.Or(options["reward"], name)
 	reward := slices.IndexFunc(own.config.Rewards, func(r target.Reward) bool { return r.Name == name })
 	if reward < 0 {
 		return nil, fault.Inputf("%s: the world model predicts the reward %q, which %s does not have; make one with %s", p.Path, name, lens.Env, advice)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/objective"
 	"github.com/burnish-rl/burnish/internal/onnx"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/onnx/rulefile"
@@ -140,7 +141,11 @@ func build(o env.Options, table []rewrite.Rule) (env.Env, error) {
 	if err != nil {
 		return nil, errors.Join(err, models.giveBack())
 	}
-	return env.TimeLimit(e, s.maxSteps), nil
+	lowered := objective.Seconds
+	if config.Reward == "time-and-memory" {
+		lowered = config.Reward
+	}
+	return env.TimeLimit(objective.Label(e, lowered, nil), s.maxSteps), nil
 }
 
 func (s settings) config(table []rewrite.Rule) target.EnvConfig {
@@ -162,6 +167,16 @@ func Config(own ...rewrite.Rule) target.EnvConfig {
 	config.Observation, config.Reward = o["observation"], o["reward"]
 	return config
 }
+
+// Recorded is Config as a search is recorded. Its observation is small, and its reward means the same in every model.
+func Recorded(own ...rewrite.Rule) target.EnvConfig {
+	config := Config(own...)
+	config.Observation, config.Reward = onnx.MovesObservation, "time-share"
+	return config
+}
+
+// RecordedScale is Recorded's reward for a fall of 1 in the objective.
+func RecordedScale(start target.Cost) float64 { return 1 / start.Objective }
 
 // RewardScale is the default reward for a fall of 1 in the objective: a second in milliseconds.
 func RewardScale(target.Cost) float64 { return 1e3 }

@@ -9,6 +9,7 @@ package conv
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/klauspost/cpuid/v2"
 
@@ -40,6 +41,17 @@ func block() int64 {
 	}
 	return 16
 }
+
+// InBlocks gives a rule's argument as a number of this processor's blocks, if it counts channels.
+// What has been learned about a move then carries over to a processor with other blocks.
+func InBlocks(rule, arg string) (float64, bool) {
+	channels, err := strconv.Atoi(arg)
+	counts := slices.Contains([]string{padChannels.Name, foldShuffle.Name, widenGroups.Name, pixelsAsChannels.Name}, rule)
+	return float64(channels) / float64(block()), counts && err == nil
+}
+
+// Block is the channel block on this processor.
+func Block() int64 { return block() }
 
 func nativeBlock(m match) bool { return m.IntArg() == block() }
 
