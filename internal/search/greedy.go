@@ -44,12 +44,21 @@ type lazy struct {
 // in CELF (Leskovec et al. 2007) an old gain stands in for the present one, and
 // only the move that then looks best is evaluated anew.
 func greedy(r *run) {
-	g := &lazy{run: r, trials: map[target.Move]trial{}}
+	if guide, ok := r.Guide.(Oddsmaker); ok {
+		wager(r, guide)
+	} else {
+		newLazy(r).finish()
+	}
+}
+
+func newLazy(r *run) *lazy { return &lazy{run: r, trials: map[target.Move]trial{}} }
+
+func (g *lazy) finish() {
 	narrowed := map[target.Move]bool{}
-	for g.descend(); r.result.Stop == ""; g.descend() {
-		if r.narrow(narrowed) {
+	for g.descend(); g.result.Stop == ""; g.descend() {
+		if g.narrow(narrowed) {
 			g.taken++
-		} else if !r.widen() {
+		} else if !g.widen() {
 			return
 		}
 	}

@@ -42,15 +42,19 @@ type planner struct {
 	streak int
 }
 
-// planned measures the sequences that the World expects most of, and when there
-// is none, the other moves one by one. What is left of the budget makes up for
-// the World's mistakes, so a search that no limit ends is never worse than greedy.
-func planned(r *run) {
-	p := &planner{
+func newPlanner(r *run) *planner {
+	return &planner{
 		run: r, costs: map[target.Digest]target.Cost{r.start.state.Hash(): r.start.cost},
 		lost: map[target.Move]bool{}, unproven: map[target.Move]bool{},
 		failing: map[target.Move]bool{}, surprises: map[target.Move][]float64{},
 	}
+}
+
+// planned measures the sequences that the World expects most of, and when there
+// is none, the other moves one by one. What is left of the budget makes up for
+// the World's mistakes, so a search that no limit ends is never worse than greedy.
+func planned(r *run) {
+	p := newPlanner(r)
 	for improved := true; improved; {
 		improved = p.advance(false) || p.dropOne() || p.advance(true)
 	}
@@ -223,6 +227,9 @@ func (p *planner) reach(from node, moves []target.Move) (to node, err error) {
 	if len(applied) == 0 {
 		return to, target.ErrNotApplicable
 	}
+	for _, m := range applied {
+		p.advice.noteTried(m)
+	}
 	var known bool
 	if to.cost, known = p.costs[to.state.Hash()]; !known {
 		if to.cost, err = to.state.Cost(p.ctx); err != nil && p.stopped() {
@@ -234,6 +241,8 @@ func (p *planner) reach(from node, moves []target.Move) (to node, err error) {
 		defer p.report()
 	} else if to.cost.Objective == 0 {
 		err = errKnownToFail
+	} else if len(applied) == 1 { // the state is known, but not yet what this move saves
+		p.Trace.measured(from, applied, to, nil)
 	}
 	if err == nil {
 		p.consider(to)
@@ -247,7 +256,7 @@ func (p *planner) reach(from node, moves []target.Move) (to node, err error) {
 func (r *run) restart() {
 	again, before := *r, r.result.Evals
 	again.best, again.result, again.busy, again.Evals = r.start, Result{}, 0, max(r.Evals-before, 0)
-	again.Progress = func(p Point) {
+	again.Guide, again.Progress = nil, func(p Point) {
 		r.result.Evals = before + p.Evals
 		r.report()
 	}
