@@ -15,7 +15,7 @@ func networkSettings() []Setting {
 		Bool("spatial-embedding", true, "the ResNet ends in a learned weight for each pixel and channel, not in a mean").Only(Images).Inherited(),
 		Int("spatial-maps", 0, 0, 1024, "learned maps by which each channel of the ResNet is summed over the pixels; 0 for no sums").Only(Images).Inherited(),
 		Bool("unit-features", false, "divide the last hidden layer by its length").Inherited(),
-		Bool("rules-alike", false, "no rule has weights of its own: a site is rated by its nodes alone").Only(Sites).Inherited(),
+		Bool("rules-alike", false, "no rule has weights of its own: a site is rated by its nodes alone").Only(Graphs).Inherited(),
 		Bool("task-heads", false, "each task has a last layer of its own, and an equal share of the datasets' steps").Inherited(),
 		Bool("task-input", false, "the first hidden layer is told the task, and each has an equal share of the datasets' steps").Inherited(),
 		Word("transfer", []string{"all", "encoder"}, "what --from takes: all weights, or only the encoder of images or graphs"),
