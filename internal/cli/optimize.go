@@ -56,7 +56,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for the whole run (default %.0fs for a model, %.0fs for an object)",
 			burnish.DefaultONNXBudget.Seconds(), burnish.DefaultLLVMBudget.Seconds()))
 		f.Var((*counter)(&o.Evals), "evals", "stop the search after `N` candidates")
-		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default for a model), backtracking, beam, plan, or for an object staged (default) or none, which builds only what the policy proposes")
+		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default for a model), backtracking, beam, plan, or for an object staged (default), survey, which gathers records to learn from, or none, which builds only what the policy proposes")
 		f.StringVar(&o.Policy, "policy", "", "let the trained policy in `FILE` order and prune the moves, or shipped, or none (default the one that \"burnish policy inspect\" names); --search plan needs a world model")
 		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
 		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")

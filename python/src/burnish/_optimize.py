@@ -66,7 +66,8 @@ def optimize(
     *,
     budget: float | str | None = None,
     evals: int | None = None,
-    search: Literal["greedy", "backtracking", "beam", "plan", "staged", "none"] | None = None,
+    search: Literal["greedy", "backtracking", "beam", "plan", "staged", "survey", "none"]
+    | None = None,
     policy: StrPath | None = None,
     seed: int = 0,
     recipe: StrPath | None = None,
