@@ -1,8 +1,10 @@
 package shrink
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/llvm/size"
@@ -64,7 +66,7 @@ func (r *run) stages(estimating time.Duration) []search.Stage {
 		random := rand.New(rand.NewPCG(r.Seed, uint64(len(r.target.Unoptimized()))))
 		return []search.Stage{
 			{Trials: openings, Method: search.Sweep},
-			{Trials: shuffled(settingTrials, random), Method: search.Sweep, Until: surveyedSettingsUntil},
+			{Trials: drawn(settingTrials, random), Method: search.Sweep, Until: surveyedSettingsUntil},
 			{Trials: inliningTrials, Method: search.Sweep, Until: surveyedInliningUntil, Depth: 2},
 			{Trials: shuffled(functionTrials, random), Method: search.Climb, Until: r.leaving(3)},
 			{Trials: openings},
@@ -144,6 +146,22 @@ func shuffled(list trials, random *rand.Rand) trials {
 	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
 		all, err := list(ctx, s)
 		random.Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
+		return all, err
+	}
+}
+
+// evenness is the place in a list at which drawn makes a trial half as likely as the first.
+const evenness = 12
+
+// drawn is shuffled for trials of which few get their turn. It favours those that come early, as the most promising do.
+func drawn(list trials, random *rand.Rand) trials {
+	return func(ctx context.Context, s target.State) ([][]target.Move, error) {
+		all, err := list(ctx, s)
+		waits := map[target.Move]float64{}
+		for place, trial := range all {
+			waits[trial[0]] = random.ExpFloat64() * float64(evenness+place)
+		}
+		slices.SortStableFunc(all, func(a, b []target.Move) int { return cmp.Compare(waits[a[0]], waits[b[0]]) })
 		return all, err
 	}
 }
