@@ -1,6 +1,6 @@
 """The C and C++ files that the LLVM policy learns from, split by source package.
 
-The test packages are those of bench/size/files.py, and nothing here compiles them. Packages
+The test packages are those of bench/size/files.py, and units() never yields them. Packages
 that descend from one of them or bundle one, such as zstd, TinyXML and Dear ImGui, are in no
 split, and a file that shares code with one stops the run.
 """
@@ -173,7 +173,7 @@ def files_of(package: Package) -> list[files.File]:
     return found[:FILES_EACH]
 
 
-def unit_of(lab: Lab, file: files.File, machine: Machine) -> Unit | None:
+def unit_of(lab: Lab, file: files.File, machine: Machine, test: bool = False) -> Unit | None:
     """None for a file that the machine's libraries cannot serve, or that holds hardly any code."""
     flags = ("-Oz", *machine.clang_flags(file.cxx), *file.flags)
 
@@ -183,19 +183,23 @@ def unit_of(lab: Lab, file: files.File, machine: Machine) -> Unit | None:
         try:
             _, seconds = with_cpu_seconds(lambda: run(command))
         except Failed as error:
+            if test:
+                raise
             return {"bytes": 0, "error": str(error)}
         for word in output.with_suffix(".d").read_text(encoding="utf-8").split():
-            if Path(word).is_relative_to(debian.SOURCES) and Path(word).is_file():
+            if not test and Path(word).is_relative_to(debian.SOURCES) and Path(word).is_file():
                 refuse_test_code(Path(word))
         return {"bytes": elf.stored_bytes(output), "seconds": seconds}
 
     baseline = lab.keep(["clang", machine.name, file.name], compile_once)
-    if baseline["bytes"] < LEAST_BYTES:
+    if baseline["bytes"] < LEAST_BYTES and not test:
         return None
     return Unit(file.name, machine.name, file.path, flags, baseline["bytes"], baseline["seconds"])
 
 
-def units(lab: Lab, split: str) -> Iterator[Unit]:
+def units(
+    lab: Lab, split: str, wanted: Callable[[files.File], bool] = lambda _: True
+) -> Iterator[Unit]:
     """Compiles each file only when its turn comes.
 
     Packages and machines take turns, so that any first part is as broad as the whole. Each
@@ -207,5 +211,5 @@ def units(lab: Lab, split: str) -> Iterator[Unit]:
         for row, turn in enumerate(zip_longest(*by_package)):
             for column, file in enumerate(turn):
                 machine = TARGETS[(row + column + shift) % len(TARGETS)]
-                if file and (unit := unit_of(lab, file, machine)):
+                if file and wanted(file) and (unit := unit_of(lab, file, machine)):
                     yield unit
