@@ -55,7 +55,9 @@ type Options struct {
 // Run learns for each target that has enough runs. If none has, the error is an input
 // error that says how many more are needed, and it comes with the evidence. When ctx
 // ends, a target that has not been decided stays as it was.
-func Run(ctx context.Context, o Options) (*report.Learned, error) {
+func Run(ctx context.Context, o Options) (*report.Learned, error) { return runWith(ctx, o, kindOf) }
+
+func runWith(ctx context.Context, o Options, kindOf func(string, Options) kind) (*report.Learned, error) {
 	began := time.Now()
 	deadline := began.Add(cmp.Or(o.Budget, DefaultBudget))
 	logs, err := readLogs(o.Stores, o.Filter)

@@ -102,7 +102,11 @@ func (l *lesson) train(caller context.Context) (*search.Policy, []byte, error) {
 		return nil, nil, err
 	}
 	candidate, err := search.LoadPolicy(path)
-	return candidate, file, err
+	if err != nil {
+		return nil, nil, err
+	}
+	candidate.Origin = shipped.FromLearn
+	return candidate, file, nil
 }
 
 // aboutData lists the settings that describe the datasets or the environment of one run, and no other.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -18,21 +16,7 @@ import (
 // test searches each input that was held back with both policies, and sets the outcome.
 func (l *lesson) test(ctx context.Context, candidate *search.Policy) error {
 	r := l.report
-	c := contest{after: candidate, evals: l.Evals, seed: l.Seed, dir: l.dir}
-	if l.current != nil {
-		// As a file like the other, so that nothing but the weights can tell them apart.
-		path := filepath.Join(l.dir, "before.safetensors")
-		file, err := l.current.Encode()
-		if err == nil {
-			err = os.WriteFile(path, file, 0o600)
-		}
-		if err == nil {
-			c.before, err = search.LoadPolicy(path)
-		}
-		if err != nil {
-			return err
-		}
-	}
+	c := contest{before: l.current, after: candidate, evals: l.Evals, seed: l.Seed, dir: l.dir}
 	for i, t := range l.split.tested {
 		l.progress("testing", i, len(l.split.tested))
 		c.afterFirst = i%2 == 1
