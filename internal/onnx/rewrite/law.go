@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/form"
@@ -39,7 +40,8 @@ type Law struct {
 func (l *Law) String() string { return l.Name + ": " + l.body }
 
 var (
-	nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]{0,199}$`)
+	// A count in this pattern would cost every start of the program 8 MB.
+	nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN_.-]*$`)
 	ifSyntax   = regexp.MustCompile(`[\s)](if)\b`)
 )
 
@@ -61,7 +63,7 @@ func parseLine(line string) (*Law, error) {
 	if name = strings.TrimSpace(name); !named || !arrow || name == "" || strings.Contains(name, "(") {
 		return nil, errors.New("this is no rule; write it as name: pattern => replacement, on one line")
 	}
-	if !nameSyntax.MatchString(name) {
+	if !nameSyntax.MatchString(name) || utf8.RuneCountInString(name) > 200 {
 		return nil, fmt.Errorf("%.60q is no name for a rule; use up to 200 letters, digits, hyphens, dots and underscores", name)
 	}
 	l := &Law{Name: name, body: strings.Join(strings.Fields(body), " ")}
