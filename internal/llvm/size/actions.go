@@ -63,6 +63,8 @@ type portrait struct {
 type portraits struct {
 	mu   sync.Mutex
 	made *portrait
+	// survey describes the baseline after the pipeline, if Open has run that already.
+	survey *transform.Survey
 }
 
 // portrait runs the pipeline once. It leaves no trace in screening, so that a
@@ -82,6 +84,8 @@ func (t *Target) portrait(ctx context.Context) (*portrait, error) {
 	names := slices.Collect(maps.Keys(t.rules.functions))
 	if m := t.screening.middleFor(recipe{}); m != nil {
 		p.graph = m.graph
+	} else if t.portraits.survey != nil {
+		p.graph = graphOf(t.portraits.survey)
 	} else if t.pool != nil && t.Unsupported == "" {
 		job := t.job(recipe{})
 		job.StripDebug, job.Whole.KeepMiddle = true, true

@@ -55,7 +55,9 @@ func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 		c.flags = append(c.flags, noPasses...)
 	}
 	if o.Clang.Library != "" && !c.flags.needDriver() {
-		if c.pool = o.Workers; c.pool == nil {
+		if c.pool = o.Workers; c.pool == nil && o.Brief {
+			c.pool = transform.NewPool(o.Clang, o.Worker, 1)
+		} else if c.pool == nil {
 			c.pool = transform.NewPool(o.Clang, o.Worker, o.Jobs)
 		}
 	}

@@ -38,6 +38,9 @@ type Options struct {
 	// WholeProgram says that Input is the merged module of a link, built from sources with Flags.
 	WholeProgram bool
 
+	// Brief says that only a recipe or two will be built, so that getting ready must cost little.
+	Brief bool
+
 	// Jobs is the number of compilers to run at once. Zero means one for each core.
 	Jobs int
 	// Worker is a burnish binary for the workers to run. Empty means this program.

@@ -168,7 +168,8 @@ func (t *Target) analyse(ctx context.Context, r recipe, b *built) (*object.File,
 	}
 	flags := slices.Concat(analysisFlags, t.backEndFlags(r, true))
 	generate, module := t.generate, b.module
-	if b == t.original && !outlines(b.file) {
+	// Outlining never makes the stack shallower, so the baseline without it is no more lenient.
+	if b == t.original && (t.Brief || !outlines(b.file)) {
 		return t.rules.analysis, nil
 	} else if b == t.original && t.pool != nil {
 		generate, module = t.fromIR, t.source
@@ -213,10 +214,7 @@ func (s *State) Measure(ctx context.Context) (Measure, error) {
 	if err != nil {
 		return Measure{}, err
 	}
-	m.Functions = map[string]int{}
-	for name, f := range after {
-		m.Functions[name] = f.Bytes
-	}
+	m.Functions = s.t.functionBytes(b, after)
 	depths := after.Depths(s.t.rules.entries)
 	for _, d := range depths {
 		m.Stack = max(m.Stack, d.Deepest)

@@ -118,9 +118,16 @@ func (t *Target) prepare(ctx context.Context) (*object.File, error) {
 	if t.pool == nil {
 		t.readOptions(ctx)
 		out, err = t.fromSource(ctx, t.limit, flags...)
-	} else if _, err = t.frontEnd(ctx); err == nil {
-		t.FrontEndTime = time.Since(began)
-		together(func() { out, err = t.fromIR(ctx, t.source, flags...) }, func() { undescribed = t.describe(ctx) })
+	} else {
+		together(func() {
+			_, err = t.frontEnd(ctx)
+			t.FrontEndTime = time.Since(began)
+		}, func() { t.warmUp(ctx) })
+		if err == nil && t.sharesPipeline() {
+			out, err = t.analyseShared(ctx, flags)
+		} else if err == nil {
+			together(func() { out, err = t.fromIR(ctx, t.source, flags...) }, func() { undescribed = t.describe(ctx) })
+		}
 	}
 	if err = cmp.Or(err, undescribed); err != nil {
 		return nil, err
@@ -129,8 +136,6 @@ func (t *Target) prepare(ctx context.Context) (*object.File, error) {
 }
 
 func (t *Target) describe(ctx context.Context) error {
-	t.readOptions(ctx)
-	t.readPipelines(ctx)
 	job := t.job(recipe{})
 	job.Whole.Describe = true
 	for _, s := range steps {
