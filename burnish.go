@@ -55,7 +55,8 @@ type Options struct {
 	// Evals limits the number of candidates that the search evaluates. With no
 	// Budget it is the only limit, and with Seed fixes the bytes of an object.
 	Evals int
-	// Search is "greedy", "backtracking", "beam" or "plan", and for an object also "staged".
+	// Search is "greedy", "backtracking", "beam" or "plan", and for an object also "staged", or
+	// "none", which builds only what the policy proposes and takes no Budget or Evals.
 	// Empty means greedy for a model and staged for an object.
 	Search string
 	// Seed fixes a model's random inputs, and a search's random choices.

@@ -40,12 +40,17 @@ func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 	for _, m := range out.Moves {
 		e.Moves = append(e.Moves, report.Move{Name: m.Name, Site: m.Site, Arg: m.Arg, Place: readable(m.Site)})
 	}
+	if !out.Guided {
+		r.policy = nil
+	}
 	if out.Found != nil {
 		e.Search, e.Record = searchEvidence(out.Search, out.Found), recordEvidence(out.Recorded)
 		r.describeGuidance(&e.Run, out.Found.Guidance)
 	} else if out.Search == shrink.NoSearch {
 		e.Search = &report.Search{Name: out.Search, Evals: out.Candidates, Stopped: "there was no search"}
-		r.describeGuidance(&e.Run, search.Guidance{})
+		if r.describeGuidance(&e.Run, search.Guidance{}); e.Policy != nil {
+			e.Policy.Proposed = true
+		}
 	}
 	if r.Recipe != "" {
 		e.Recipe = &report.Recipe{Path: r.Recipe, Applied: out.Applied, Skipped: out.Skipped}

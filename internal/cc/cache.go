@@ -79,7 +79,7 @@ func (u *unit) snapshot(ctx context.Context, start []target.Move) (*snapshot, er
 	s := &snapshot{files: slices.Concat(files, named, []string{u.options.Input})}
 	s.content = contentOf(s.files)
 	s.key = digest(tokens, code, u.compiler.cxx, filepath.Ext(u.options.Input), contentOf(named), tools,
-		u.effort, u.settings.Seed, u.limits(), u.options.Exclude, u.settings.Check, append([]target.Move{}, start...))
+		u.effort, u.policy.id(), u.settings.Seed, u.limits(), u.options.Exclude, u.settings.Check, append([]target.Move{}, start...))
 	// The assembler reads files that the preprocessor does not list.
 	if !u.options.WholeProgram && !bytes.Contains(text, []byte(".incbin")) && !bytes.Contains(text, []byte(".include")) {
 		s.exact = digest(text, s.content, u.options.Input, u.options.Flags, u.display, u.project.dir, os.Getenv("PWD"))

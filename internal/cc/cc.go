@@ -71,6 +71,7 @@ type call struct {
 	compiler compiler
 	recipes  *recipes.File
 	engine   engine
+	policy   lazyPolicy
 	store    store
 	scratch  *atomicfile.Scratch
 }
@@ -128,7 +129,7 @@ func (c *call) prepare(args []string, cxx bool) error {
 	if c.project, c.settings, err = locateProject(c.build, c.Inputs()); err != nil {
 		return err
 	}
-	c.settings.Record = c.settings.Record && len(theirs) == len(args)
+	c.settings.Record, c.policy = c.settings.Record && len(theirs) == len(args), c.choosePolicy()
 	if c.compiler, err = findCompiler(named, c.settings.Compiler, cxx); err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ func (c *call) markers(source string) string {
 	u := c.newUnit(c.recordOf(c.Sources()[0]), s.Budget)
 	state := []any{data, own, s.Locked, s.Recipes != "", s.Variant, s.Seed, s.Check, s.Learn, u.effort, u.limits(), c.compiler.clang.Build, c.compiler.clang.Library}
 	if !s.Locked {
-		state = append(state, contentOf(s.Maps))
+		state = append(state, contentOf(s.Maps), c.policy.id())
 	}
 
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace

@@ -79,7 +79,10 @@ func fakeRun(ctx context.Context, o shrink.Options) (*shrink.Outcome, error) {
 			moves = []target.Move{{Name: "define", Arg: "SMALL"}}
 		}
 	}
-	note("%s %s from=%v link=%v exclude=%v stack=%d cores=%d budget=%v flags=%v record=%v", verb, name, o.Moves, o.Link, o.Exclude, o.StackGrowth, o.Jobs, o.Budget, o.Flags, o.Record != nil)
+	if o.Search == shrink.NoSearch {
+		verb = "propose"
+	}
+	note("%s %s from=%v link=%v exclude=%v stack=%d cores=%d budget=%v flags=%v record=%v policy=%.8s", verb, name, o.Moves, o.Link, o.Exclude, o.StackGrowth, o.Jobs, o.Budget, o.Flags, o.Record != nil, o.Policy.ID())
 	defer note("done %s", name)
 	base, err := fakeCompile(ctx, o.Options, nil)
 	if err != nil {

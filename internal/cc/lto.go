@@ -43,7 +43,7 @@ func (c *call) mayMerge() bool {
 // place of the bitcode. The image is clang's own unless that makes it smaller.
 func (c *call) linkMerged(ctx context.Context, args []argv.Arg) (*unit, toolchain.Output, error) {
 	u := c.newUnit(c.linkRecord(), c.settings.LinkBudget)
-	if c.settings.LinkBudget == 0 && c.settings.Evals == 0 {
+	if c.settings.LinkBudget == 0 && c.settings.Evals == 0 && !c.settings.NoSearch {
 		u.effort.Seconds = defaultLinkBudget.Seconds()
 	}
 	inputs := merged.Inputs(args)

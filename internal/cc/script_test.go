@@ -3,6 +3,7 @@ package cc
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,8 +17,12 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/burnish-rl/burnish/internal/cc/build"
+	"github.com/burnish-rl/burnish/internal/learn/model"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
+	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+	"github.com/burnish-rl/burnish/internal/search"
 )
 
 func TestMain(m *testing.M) {
@@ -63,7 +68,7 @@ func TestScripts(t *testing.T) {
 			return os.WriteFile(filepath.Join(env.WorkDir, "say.c"), []byte(sayC), 0o644)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"calls": calls, "status": status, "alike": alike, "edit": edit, "await": await,
+			"calls": calls, "status": status, "alike": alike, "edit": edit, "await": await, "policy": untrained,
 		},
 	})
 }
@@ -125,6 +130,20 @@ func edit(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	time.Sleep(20 * time.Millisecond)
 	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(text, args[1], args[2])), 0o644))
+}
+
+// policy FILE SEED writes a policy for llvm-size-v0 with random weights.
+func untrained(ts *testscript.TestScript, _ bool, args []string) {
+	lens, err := search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
+	ts.Check(err)
+	spaces, err := model.NewSpaces(lens.Spec.Observation, lens.Spec.Action)
+	ts.Check(err)
+	seed, err := strconv.ParseUint(args[1], 10, 64)
+	ts.Check(err)
+	actor, err := model.NewNetwork(spaces, model.DefaultArchitecture(spaces, model.Categorical), rand.New(rand.NewPCG(seed, 0)))
+	ts.Check(err)
+	p := policy.Policy{Algorithm: "ppo", Env: sizeenv.Name, Actor: actor, Scalers: model.NewScalers(spaces, model.ScaleLog)}
+	ts.Check(p.Save(ts.MkAbs(args[0])))
 }
 
 // await FILE waits until it exists.

@@ -68,7 +68,9 @@ type unit struct {
 func (c *call) newUnit(record build.Record, budget time.Duration) *unit {
 	s := c.settings
 	u := &unit{call: c, record: record, effort: recipes.Effort{Seconds: budget.Seconds(), Evals: s.Evals}}
-	if u.effort == (recipes.Effort{}) {
+	if s.NoSearch {
+		u.effort = recipes.Effort{Proposed: true}
+	} else if u.effort == (recipes.Effort{}) {
 		u.effort.Seconds = shrink.DefaultBudget.Seconds()
 	}
 	u.options = size.Options{Clang: c.compiler.clang, Exclude: s.ExcludeFunctions, Jobs: 1}
@@ -211,7 +213,7 @@ func (u *unit) take(how build.How, r recipes.Recipe, object, diagnostics []byte,
 // notesOf returns what the report should say of a run. In a build, most files lack most excluded functions.
 func notesOf(outcome *shrink.Outcome) []string {
 	notes := slices.DeleteFunc(slices.Clone(outcome.Notes), func(note string) bool { return strings.HasPrefix(note, "no function matches") })
-	if outcome.Reason != "" && outcome.Found != nil {
+	if outcome.Reason != "" && outcome.Search != "" {
 		notes = append(notes, outcome.Reason)
 	}
 	if outcome.DriverOnly {
@@ -284,11 +286,15 @@ func (u *unit) run(ctx context.Context, o shrink.Options, start recipes.Recipe) 
 	if outcome.Behaviour {
 		found.Tested = u.test()
 	}
-	if !o.Locked && outcome.Found == nil {
+	if !o.Locked && outcome.Search == "" {
 		found.Unsearched = outcome.Reason
 	}
 	u.record.Notes = notesOf(outcome)
-	u.take(build.Searched, *found, outcome.Object, outcome.Diagnostics, outcome.Checks)
+	how := build.Searched
+	if o.Search == shrink.NoSearch {
+		how = build.Proposed
+	}
+	u.take(how, *found, outcome.Object, outcome.Diagnostics, outcome.Checks)
 	return found, outcome, nil
 }
 
@@ -309,9 +315,11 @@ func (u *unit) search(ctx context.Context, ticket *build.Ticket, start recipes.R
 	}
 	defer release()
 	o := shrink.Options{Options: u.options, Budget: time.Duration(u.effort.Seconds * float64(time.Second)), Evals: u.effort.Evals}
-	o.Jobs, o.Record = cores, u.recording()
+	o.Jobs, o.Record, o.Policy = cores, u.recording(), u.policy.load()
 	allowed, began := u.effort, time.Now()
-	if total := u.settings.BuildBudget; total > 0 {
+	if u.effort.Proposed {
+		o.Search, o.Record = shrink.NoSearch, nil
+	} else if total := u.settings.BuildBudget; total > 0 {
 		claim := build.Claim{Total: total, Limit: limit, Wanted: o.Budget, Cores: cores, Files: u.project.expectedFiles(), Last: u.options.WholeProgram}
 		granted, settle, err := u.build.Reserve(ctx, claim)
 		if err != nil {

@@ -22,7 +22,7 @@ func (a *app) compiler(name, clang string) *cobra.Command {
 		Use:   name + " [COMPILER] ARGS...",
 		Short: "Stand in for " + clang + " in a build, and make what it builds with -Os or -Oz smaller",
 		Long: "Takes the arguments of " + clang + ". Files built with -Os or -Oz are searched, and all else goes to the\n" +
-			"compiler unchanged. burnish-" + name + " is the same in one word.\n\n" +
+			"compiler unchanged. burnish-" + name + " is the same in one word. For everyday builds, set BURNISH_SEARCH=none.\n\n" +
 			"Settings come from " + settings.FileName + ", in or above the working folder, and from the environment, which wins:\n" + keys.String(),
 		Example: `  make CC="burnish cc" CXX="burnish c++"
   cmake -B build -DCMAKE_BUILD_TYPE=MinSizeRel -DCMAKE_C_COMPILER=clang -DCMAKE_C_COMPILER_LAUNCHER=burnish-cc`,

@@ -16,6 +16,7 @@ type Build struct {
 	After  int `json:"bytes_after"`
 
 	Searched  int     `json:"searched"`
+	Proposed  int     `json:"proposed"`
 	CacheHits int     `json:"cache_hits"`
 	Replayed  int     `json:"replayed"`
 	Short     int     `json:"cut_short"`
@@ -84,7 +85,11 @@ func (s Build) Text() (headline string, details []string) {
 	add := func(format string, args ...any) { details = append(details, "  "+fmt.Sprintf(format, args...)) }
 	if headline = "nothing was searched"; s.Objects > 0 {
 		headline = fmt.Sprintf("%s   %d of %s smaller", byteChange(s.Before, s.After), s.Smaller, count(s.Objects, "file"))
-		add("%d searched in %.0f s, %d from the cache, %d from recipes", s.Searched, s.Seconds, s.CacheHits, s.Replayed)
+		made := fmt.Sprintf("%d searched", s.Searched)
+		if s.Proposed > 0 {
+			made += fmt.Sprintf(" and %d built with no search", s.Proposed)
+		}
+		add("%s in %.0f s, %d from the cache, %d from recipes", made, s.Seconds, s.CacheHits, s.Replayed)
 	}
 	for _, link := range s.Links {
 		add("%s, the whole image under LTO: %s", link.File, byteChange(link.Before, link.After))

@@ -11,6 +11,8 @@ type Policy struct {
 	Digest    string `json:"digest"`
 	Algorithm string `json:"algorithm"`
 	Env       string `json:"env,omitempty"`
+	// Proposed is true when it proposed whole recipes in place of a search, and so ordered nothing.
+	Proposed bool `json:"proposed,omitempty"`
 	// Ordered counts the moves that it knew, and Unknown the others, which kept their places.
 	Ordered int `json:"ordered"`
 	Unknown int `json:"unknown"`
@@ -44,6 +46,9 @@ func (p *Policy) sentence() string {
 		return ""
 	}
 	line := p.name()
+	if p.Proposed {
+		return line + " made the proposals"
+	}
 	if p.Ordered == 0 {
 		return line + " ordered none of the " + count(p.Unknown, "move") + " on offer"
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -19,11 +20,19 @@ func (r *run) withoutSearch(ctx context.Context, own []target.Move) [][]target.M
 	r.outcome.Search = NoSearch
 	r.progress(Progress{Stage: "proposing", Ratio: 1})
 	candidates := r.proposals(ctx)
+	if r.Policy != nil && r.oddsmaker() == nil && ctx.Err() == nil {
+		r.Policy = nil
+		r.outcome.Notes = append(r.outcome.Notes, "the policy proposed nothing, so a fixed recipe was built; it takes one from `burnish train forecast`")
+	}
+	// With one core nothing is won by building what the checks need before it is known to gain.
+	if first, _, err := search.Replay(ctx, r.target.Baseline(), candidates[0]); err == nil && r.Jobs != 1 {
+		first.(*size.State).Prepare(ctx)
+	}
 	if len(own) == 0 {
 		return candidates
 	}
 	place := 0
-	if len(candidates) > 0 && r.bytesOf(ctx, candidates[0]) < r.bytesOf(ctx, own) {
+	if r.bytesOf(ctx, candidates[0]) < r.bytesOf(ctx, own) {
 		place = 1
 	}
 	return slices.Insert(candidates, place, own)

@@ -49,6 +49,7 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	if o.Budget == 0 && o.Evals == 0 {
 		o.Budget = DefaultBudget
 	}
+	o.Brief = o.Search == NoSearch
 	r := &run{Options: o, began: began}
 	err := r.prepareLearning()
 	if err != nil {
@@ -64,6 +65,7 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	if err := r.optimize(ctx); err != nil {
 		return nil, err
 	}
+	r.outcome.Guided = r.Policy != nil
 	return &r.outcome, nil
 }
 

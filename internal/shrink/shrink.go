@@ -77,6 +77,8 @@ type Outcome struct {
 	// Search is the search's name, or empty if nothing was tried. Found is nil then, and with NoSearch.
 	Search string
 	Found  *search.Result
+	// Guided is false when there was no policy, or it was set aside. A note says why.
+	Guided bool
 	// Candidates counts the recipes whose objects were set against the baseline in the end.
 	Candidates int
 	// Recorded is zero unless a search was to be recorded.

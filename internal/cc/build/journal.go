@@ -21,6 +21,7 @@ type How string
 // The ways to an object.
 const (
 	Searched How = "searched"
+	Proposed How = "proposed"
 	Cached   How = "cached"
 	Replayed How = "replayed"
 	Passed   How = "passed"

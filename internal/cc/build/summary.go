@@ -61,6 +61,7 @@ func countMade(s *report.Build, r Record) {
 	s.After += r.After
 	s.Seconds += r.Seconds
 	s.Searched += one(r.How == Searched)
+	s.Proposed += one(r.How == Proposed)
 	s.CacheHits += one(r.How == Cached)
 	s.Replayed += one(r.How == Replayed)
 	s.Short += one(r.Short)

@@ -61,10 +61,15 @@ type Recipe struct {
 type Effort struct {
 	Seconds float64 `json:"seconds,omitempty"`
 	Evals   int     `json:"evals,omitempty"`
+	// Proposed is true, and there are no limits, when only proposed recipes were built. Any search does more.
+	Proposed bool `json:"proposed,omitempty"`
 }
 
 // Covers reports whether a search under these limits was allowed all that one under the others is.
 func (e Effort) Covers(asked Effort) bool {
+	if asked.Proposed {
+		return e != Effort{}
+	}
 	return (e.Seconds > 0 || e.Evals > 0) &&
 		(e.Seconds == 0 || asked.Seconds > 0 && asked.Seconds <= e.Seconds) &&
 		(e.Evals == 0 || asked.Evals > 0 && asked.Evals <= e.Evals)

@@ -33,6 +33,8 @@ func (k key) env() string {
 func (s *Settings) keys() []key {
 	return []key{
 		{"compiler", "the clang to stand in for", text(&s.Compiler, s.program)},
+		{"search", "staged, or none to build only what the policy proposes (staged)", s.setSearch},
+		{"policy", "a policy's file, shipped or none (as for burnish optimize)", text(&s.Policy, s.policy)},
 		{"budget", "the time for one file (10s)", span(&s.Budget)},
 		{"link_budget", "the time for one link under full LTO (2m)", span(&s.LinkBudget)},
 		{"build_budget", "the time for all searches of a build", span(&s.BuildBudget)},
@@ -70,6 +72,21 @@ func Help() [][3]string {
 // program leaves a bare name to the PATH.
 func (s *Settings) program(name string) string {
 	if filepath.Base(name) == name {
+		return name
+	}
+	return s.path(name)
+}
+
+func (s *Settings) setSearch(value any) error {
+	name, _ := asText(value)
+	if s.NoSearch = name == "none"; !s.NoSearch && name != "staged" {
+		return errors.New(`say "staged" or "none"`)
+	}
+	return nil
+}
+
+func (s *Settings) policy(name string) string {
+	if name == "none" || name == "shipped" || strings.HasPrefix(name, "shipped:") {
 		return name
 	}
 	return s.path(name)

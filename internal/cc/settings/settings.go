@@ -34,6 +34,9 @@ type Settings struct {
 	File string
 
 	Compiler string
+	// NoSearch builds only what the policy proposes. Policy is a path, "shipped", "none", or empty for the default.
+	NoSearch bool
+	Policy   string
 	// Budget is for one file, LinkBudget for one merged module and BuildBudget for
 	// all searches of a build together. Zero means that the key was not given.
 	Budget, LinkBudget, BuildBudget time.Duration
