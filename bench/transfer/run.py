@@ -2,9 +2,13 @@
 
 import sys
 
+import finetuning
 import parts
+import sizes
 
 PARTS: parts.Parts = {
+    **finetuning.PARTS,
+    **sizes.PARTS,
 }
 
 if __name__ == "__main__":
