@@ -20,7 +20,7 @@ import debian
 import elf
 import entry
 import files
-from commands import Failed, run
+from commands import Command, Failed, run
 from lab import Lab
 from machines import MACHINES, THUMB, Machine
 
@@ -179,7 +179,7 @@ def unit_of(lab: Lab, file: files.File, machine: Machine, test: bool = False) ->
 
     def compile_once(folder: Path) -> dict[str, Any]:
         output = folder / "clang.o"
-        command = [clang(), *flags, "-MD", "-c", file.path, "-o", output]
+        command: Command = [clang(), *flags, "-MD", "-c", file.path, "-o", output]
         try:
             _, seconds = with_cpu_seconds(lambda: run(command))
         except Failed as error:

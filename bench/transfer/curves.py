@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 import figures
@@ -54,7 +55,7 @@ def draw(path: Path, rows: Mapping[str, Curves], ylabel: str, time: str = "wall 
     figures.set_style("transfer")
     figure = Figure((9, 0.4 + 2.7 * len(rows)), layout="constrained")
     methods = list(dict.fromkeys(method for curves in rows.values() for method in curves))
-    legend = {}
+    legend: dict[object, Line2D] = {}
     panels = figure.subplots(len(rows), 2, sharey="row", squeeze=False)
     for (title, curves), (left, right) in zip(rows.items(), panels, strict=True):
         draw_panel(left, curves, "evals", methods)
