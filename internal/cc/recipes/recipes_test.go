@@ -100,13 +100,16 @@ func TestCovers(t *testing.T) {
 		had, asked Effort
 		want       bool
 	}{
-		{Effort{10, 0}, Effort{10, 0}, true},
-		{Effort{10, 0}, Effort{5, 100}, true},
-		{Effort{10, 0}, Effort{60, 0}, false},
-		{Effort{10, 0}, Effort{0, 100}, false},
-		{Effort{10, 100}, Effort{10, 0}, false},
-		{Effort{0, 100}, Effort{0, 50}, true},
-		{Effort{}, Effort{1, 1}, false},
+		{Effort{Seconds: 10}, Effort{Seconds: 10}, true},
+		{Effort{Seconds: 10}, Effort{Seconds: 5, Evals: 100}, true},
+		{Effort{Seconds: 10}, Effort{Seconds: 60}, false},
+		{Effort{Seconds: 10}, Effort{Evals: 100}, false},
+		{Effort{Seconds: 10, Evals: 100}, Effort{Seconds: 10}, false},
+		{Effort{Evals: 100}, Effort{Evals: 50}, true},
+		{Effort{}, Effort{Seconds: 1, Evals: 1}, false},
+		{Effort{Evals: 4}, Effort{Proposed: true}, true},
+		{Effort{}, Effort{Proposed: true}, false},
+		{Effort{Proposed: true}, Effort{Evals: 1}, false},
 	} {
 		if got := c.had.Covers(c.asked); got != c.want {
 			t.Errorf("%v covers %v: got %v", c.had, c.asked, got)
