@@ -131,7 +131,7 @@ bench-offline: build .tools/offline/installed
 bench-transfer: build .venv/installed
 	PYTHONPATH=bench/policies:$(LAB_PATH) .venv/bin/python bench/transfer/run.py $(ARGS)
 
-policies: build .venv/installed
+policies: build .venv/installed .tools/policies/installed
 	PYTHONPATH=$(LAB_PATH) .venv/bin/python bench/policies/run.py $(ARGS)
 
 # ARGS picks among steps and start, and may hold --compilergym PYTHON. The packages are compiled as pip would.
@@ -175,6 +175,13 @@ clean:
 
 $(LINT):
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+# It borrows the packages of .tools/learn, since torch takes gigabytes.
+.tools/policies/installed: bench/policies/requirements.txt .tools/learn/installed
+	$(PYTHON) -m venv $(@D)
+	where='import site; print(site.getsitepackages()[0])' && .tools/learn/bin/python -c "$$where" >"$$($(@D)/bin/python -c "$$where")/learn.pth"
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $<
+	@touch $@
 
 .venv/installed: bench/requirements.txt python/requirements.txt
 .tools/compat/installed: python/compat/requirements.txt

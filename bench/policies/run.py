@@ -2,9 +2,11 @@
 
 import sys
 
+import model_train
 import parts
 
 PARTS: parts.Parts = {
+    **model_train.PARTS,
 }
 
 if __name__ == "__main__":

@@ -3,10 +3,12 @@
 import sys
 
 import finetuning
+import models
 import parts
 import sizes
 
 PARTS: parts.Parts = {
+    **models.PARTS,
     **finetuning.PARTS,
     **sizes.PARTS,
 }
