@@ -4,6 +4,7 @@ import sys
 
 import finetuning
 import models
+import learning
 import parts
 import sizes
 
@@ -11,6 +12,7 @@ PARTS: parts.Parts = {
     **models.PARTS,
     **finetuning.PARTS,
     **sizes.PARTS,
+    **learning.PARTS,
 }
 
 if __name__ == "__main__":
