@@ -32,6 +32,8 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 			switch {
 			case output == "":
 				return fault.Inputf("say where to write, with -o DATASET_DIR or -o FILE.csv")
+			case o.ByState && (o.Results || o.WholePaths || cmd.Flags().Changed("per-run")):
+				return fault.Inputf("--by-state writes states and no paths; leave out --results, --whole-paths and --per-run")
 			case o.PerRun < 0:
 				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
 			}
@@ -39,7 +41,7 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 				return err
 			}
 			if len(args) == 1 && namesFolder(args[0]) {
-				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Unobserved || o.Gains || cmd.Flags().Changed("per-run") {
+				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Unobserved || o.Unmeasured || o.Gains || o.ByState || cmd.Flags().Changed("per-run") {
 					return fault.Inputf("%s: a dataset's folder can only be written whole, as CSV; give -o FILE.csv alone, or name recorded runs", args[0])
 				}
 				return a.exportFolder(cmd.Context(), args[0], output)
@@ -58,6 +60,8 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 	flags.BoolVar(&o.Results, "results", false, "only the path to each run's result")
 	flags.BoolVar(&o.WholePaths, "whole-paths", false, "begin every episode at the input, which repeats the steps that paths share")
 	flags.BoolVar(&o.Unobserved, "unobserved", false, "keep tries with no observation after them, as terminal steps; only for training with --gamma 0")
+	flags.BoolVar(&o.Unmeasured, "unmeasured", false, "keep tries with neither a cost nor an observation after them, for training with --share uds --gamma 0")
+	flags.BoolVar(&o.ByState, "by-state", false, "one step for each state, which lists all that was tried from it; for burnish train forecast")
 	flags.BoolVar(&o.Gains, "gains", false, "count a loss as a reward of 0, as a search does, for a policy that is to guide one")
 	return cmd
 }
@@ -128,16 +132,20 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 		}{output, counts})
 		return nil
 	}
+	if o.ByState { // whose learner reads no observation after a step
+		counts.Unobserved = 0
+	}
 	var notes []string
 	for _, note := range []struct {
 		count      int
 		noun, text string
 	}{
+		{counts.Tries, "move", "tried from those states, for burnish train forecast"},
 		{counts.Unsampled, "path", "beyond --per-run left out; 0 takes all"},
 		{counts.LeftOut, "step", "left out, for want of an observation or of an action in the environment"},
 		{counts.Optional, "step", "left out, with no observation after; --unobserved keeps such steps, for training with --gamma 0"},
 		{counts.Unobserved, "step", "with no observation after, marked terminal; train with --gamma 0"},
-		{counts.Unrewarded, "step", "with no known reward"},
+		{counts.Unrewarded, "step", "with no known reward, which burnish train --share uds learns from"},
 	} {
 		if note.count > 0 {
 			notes = append(notes, countOf(note.count, note.noun)+" "+note.text)

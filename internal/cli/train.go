@@ -115,7 +115,7 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 
 // settingGroups puts the hyperparameters that only some runs read under headings of their own.
 func settingGroups(algorithm *learn.Algorithm, given map[string]string) (groups []flagGroup) {
-	for _, scope := range []learn.Trait{"", learn.Discrete, learn.Continuous, learn.Online, learn.Images, learn.Graphs} {
+	for _, scope := range []learn.Trait{"", learn.Discrete, learn.Continuous, learn.Online, learn.Images, learn.Graphs, learn.Sharing} {
 		own := slices.DeleteFunc(slices.Clone(algorithm.Settings), func(s learn.Setting) bool { return s.Scope != scope })
 		if len(own) == 0 {
 			continue

@@ -10,6 +10,8 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
+	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/objective"
 	"github.com/burnish-rl/burnish/internal/store"
 )
 
@@ -27,6 +29,8 @@ type walker struct {
 	// met marks the nodes of the paths so far.
 	met   []bool
 	shown map[int]*shown
+	// tries, under ByState, is the annotation of the next step.
+	tries string
 }
 
 // shown is a view in the dataset's numbering.
@@ -101,6 +105,8 @@ func (w *walker) follow(number, end int) error {
 		case playable && observed || optional && w.Unobserved:
 			stretch = append(stretch, at)
 			continue
+		case playable && !rewarded && w.Unmeasured: // nothing can follow, for want of an observation
+			stretch = append(stretch, at)
 		case optional:
 			w.counts.Optional++
 		case fresh:
@@ -138,6 +144,9 @@ func (w *walker) emit(number int, stretch []int) error {
 		"run": w.run.ID, "path": strconv.Itoa(number), "objective": w.run.Objective, "digest": w.run.Digest,
 		"tool": w.run.Tool, "burnish": w.run.Burnish, "machine": w.run.Machine, "search": w.run.Search,
 	}
+	if w.ByState { // which follows no path
+		delete(e.Metadata, "path")
+	}
 	if w.run.Threads > 0 {
 		e.Metadata["threads"] = strconv.Itoa(w.run.Threads)
 	}
@@ -146,16 +155,25 @@ func (w *walker) emit(number int, stretch []int) error {
 	return w.take(e)
 }
 
+// taskOf is a run's objective and machine. A timing's machine is its threads.
+func taskOf(run store.Run) objective.Task {
+	if run.Threads > 0 {
+		return objective.Task{Objective: run.Objective, Machine: objective.Threads(run.Threads)}
+	}
+	return objective.Task{Objective: run.Objective, Machine: run.Machine}
+}
+
 func (w *walker) episodeOf(stretch []int) (*episode.Episode, error) {
 	from := &w.tree.Nodes[w.tree.Nodes[stretch[0]].Parent]
 	step := w.show(from.View).step
-	step.Info.Metrics = from.Metrics
+	step.Info.Metrics = map[string]float64{objective.TaskMetric + taskOf(w.run).String(): 1}
+	maps.Copy(step.Info.Metrics, from.Metrics)
 	e, err := w.Header.Begin(env.Start{Task: w.run.Input, Seed: w.run.Seed}, step)
 	if err != nil {
 		return nil, err
 	}
 	end := &w.tree.Nodes[stretch[len(stretch)-1]]
-	stops := end.Result && end.View != store.None && w.stop != ""
+	stops := end.Result && end.View != store.None && w.stop != "" && !w.ByState
 	for i, at := range stretch {
 		if err := w.add(e, at, i == len(stretch)-1 && !stops); err != nil {
 			return nil, err
@@ -197,6 +215,11 @@ func (w *walker) add(e *episode.Episode, at int, last bool) error {
 	}
 	if err := add(before.actions[n.Offer], step); err != nil {
 		return err
+	}
+	if w.ByState {
+		if err := e.Annotate(learn.TriesAnnotation, w.tries); err != nil {
+			return err
+		}
 	}
 	return e.Annotate("move", n.Move.String())
 }

@@ -46,13 +46,10 @@ func (s *sharer) percentile(_, own, offered []float32) []float32 {
 	return atLeast(offered, quantile(own, s.quantile))
 }
 
-// weighted is w = σ(Δ/τ). τ follows the size of Δ: the mean of Δ itself is negative whenever most steps are poor.
+// weighted is w = σ(Δ/τ), where τ is the running mean of Δ (appendix E.3.1). That is negative while most steps are poor, and its floor then counts.
 func (s *sharer) weighted(means, own, offered []float32) []float32 {
-	bar, size := quantile(own, s.quantile), float32(0)
-	for _, q := range offered {
-		size += max(q-bar, bar-q)
-	}
-	follow(means, temperature, size/float32(len(offered)))
+	bar := quantile(own, s.quantile)
+	follow(means, temperature, mean(offered)-bar)
 	tau, weights := max(means[temperature], s.coldest), make([]float32, len(offered))
 	for i, q := range offered {
 		weights[i] = float32(1 / (1 + math.Exp(float64((bar-q)/tau))))

@@ -31,7 +31,7 @@ func TestTheTemperatureFollowsTheDifferences(t *testing.T) {
 		}
 	}
 	s, own, means := &sharer{quantile: 0.5, coldest: 0.01}, []float32{4, 5, 6}, []float32{batches: 1}
-	check("the first batch, whose Δ are 2, -4 and 0", s.weighted(means, own, []float32{7, 1, 5}), sigmoid(1), sigmoid(-2), 0.5)
+	check("the first batch, whose Δ are 8, -2 and 0", s.weighted(means, own, []float32{13, 3, 5}), sigmoid(4), sigmoid(-1), 0.5)
 	means[batches] = 1000
 	check("a late batch", s.weighted(means, own, []float32{207}), sigmoid(202.0/3))
 	check("its temperature", means[temperature:], 0.995*2+0.005*202)

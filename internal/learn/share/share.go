@@ -37,7 +37,7 @@ func settings() []learn.Setting {
 		learn.Word("share", names, "which steps of other tasks, or without a reward, a task learns from: none, all, cds-basic, cds-percentile, cds, uds, cds-uds or predict"),
 	}, learn.AllOnly(learn.Sharing,
 		learn.Float("share-percentile", 50, 0, 100, "k: CDS holds a step's value against this percentile of the task's own steps'"),
-		learn.Float("share-temperature", 0.01, 1e-9, 1e30, "the least that the temperature of CDS's weights falls to"),
+		learn.Float("share-temperature", 0.1, 1e-9, 1e30, "the least that the temperature of CDS's weights falls to"),
 		learn.Bool("share-goals", true, "a shared step shows the new task's values of the numbers that depend on the task alone"),
 		learn.Float("min-reward", 0, -1e30, 1e30, "UDS's reward for an unlabelled step, unless its task has a lower one"),
 		learn.Int("reward-steps", 2000, 1, 1<<30, "gradient steps of the network of --share predict, before the first of --steps"),

@@ -93,10 +93,10 @@ func TestCDSPrefersStepsOfHighValue(t *testing.T) {
 	l := newLog().add("a", 0, move{9, 0, 1, true, nil}).
 		add("bb", 1, move{9, 0, 0, true, metrics{"reward:a": 3}}).add("bb", 1, move{9, 1, 0, true, metrics{"reward:a": -1}})
 	good, bad := row{"a", 1, 2, 9, 2, 0, 3, 0, 3}, row{"a", 1, 2, 9, 2, 1, -1, 0, -1}
-	// With weights w on half of the loss, a step has w/2 over 1 + mean w of its task's half of the rows. Δ is ±2, and so is τ.
+	// With weights w on half of the loss, a step has w/2 over 1 + mean w of its task's half of the rows. Δ is ±2, and τ at its floor.
 	high := 1 / (1 + math.Exp(-1))
 	for method, weights := range map[string][2]float64{"all": {1, 1}, "cds": {high, 1 - high}} {
-		got, _ := watch(t, l, 1200, "alpha=0 share-goals=false share="+method)
+		got, _ := watch(t, l, 1200, "alpha=0 share-temperature=2 share-goals=false share="+method)
 		for i, r := range []row{good, bad} {
 			if want := weights[i] / 4 / (1 + (weights[0]+weights[1])/2); math.Abs(got[r]-want) > 0.015 {
 				t.Errorf("%s: %.3f of the rows are %+v, want %.3f", method, got[r], r, want)

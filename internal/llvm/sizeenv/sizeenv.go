@@ -14,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/objective"
 	"github.com/burnish-rl/burnish/internal/proc"
 	"github.com/burnish-rl/burnish/target"
 )
@@ -33,6 +34,7 @@ func Entry() env.Entry {
 			{Name: "task", Default: corpus.Default, Help: "the program when a reset names none: a URI, a .c, .cpp, .ll or .bc file, or a dataset to draw from"},
 			{Name: "observation", Default: size.GraphObservation, Help: "the observation of every step, or none"},
 			{Name: "reward", Default: percentReward, Help: "the reward of every step, or none"},
+			{Name: "relabel", Default: "false", Help: "each step also tells its reward for the other objective, bytes or instructions, for sharing data"},
 			{Name: "clang", Help: "the compiler"},
 			{Name: "flags", Help: "compiler flags, quoted as in a shell; -Oz is added"},
 			{Name: "only-gains", Default: "false", Help: "take back a move that saves nothing, as a search does, so that it costs a step and no reward"},
@@ -46,22 +48,42 @@ func Entry() env.Entry {
 
 // Config gives the spaces and rewards that the environment has by default, and no Load.
 func Config() target.EnvConfig {
-	bytes := func(ctx context.Context, s target.State) (float64, error) {
-		cost, err := s.Cost(ctx)
-		return cost.Objective, err
-	}
-	hundredth := func(ctx context.Context, first target.State) (float64, error) {
-		whole, err := bytes(ctx, first)
-		return whole / 100, err
-	}
 	return target.EnvConfig{
 		Actions: size.Actions(), Locations: size.MostSites, Stop: "stop",
 		Observations: size.Observations(), Observation: size.GraphObservation,
 		Rewards: []target.Reward{
-			{Name: percentReward, Help: "the fall in the object's stored bytes, in percent of those of clang -Oz", Cost: bytes, Scale: hundredth},
+			{Name: percentReward, Help: "the fall in the object's stored bytes, in percent of those of clang -Oz", Cost: bytes, Scale: hundredth(bytes)},
 			{Name: "bytes", Help: "the fall in the object's stored bytes", Cost: bytes},
+			{Name: objective.Instructions, Help: "the fall in the IR's instructions, in percent of those after -Oz", Cost: instructions, Scale: hundredth(instructions)},
 		},
 		Reward: percentReward, Metrics: true, Deterministic: true,
+	}
+}
+
+// measure is what a reward is the fall in.
+type measure = func(context.Context, target.State) (float64, error)
+
+func bytes(ctx context.Context, s target.State) (float64, error) {
+	cost, err := s.Cost(ctx)
+	return cost.Objective, err
+}
+
+func instructions(ctx context.Context, s target.State) (float64, error) {
+	n, err := s.(counter).Instructions(ctx)
+	return float64(max(n, 1)), err
+}
+
+// counter is a state of this environment.
+type counter interface {
+	target.State
+	objective.State
+	Instructions(context.Context) (int, error)
+}
+
+func hundredth(of measure) measure {
+	return func(ctx context.Context, first target.State) (float64, error) {
+		whole, err := of(ctx, first)
+		return whole / 100, err
 	}
 }
 
@@ -79,8 +101,16 @@ func build(ctx context.Context, o env.Options) (env.Env, error) {
 	maxSteps, stepsErr := o.Int("max-steps", 0, math.MaxInt32)
 	keepOpen, keepErr := o.Int("keep-open", 1, 1<<16)
 	onlyGains, gainsErr := o.Bool("only-gains")
-	if err := errors.Join(flagsErr, stepsErr, keepErr, gainsErr); err != nil {
+	relabel, relabelErr := o.Bool("relabel")
+	if err := errors.Join(flagsErr, stepsErr, keepErr, gainsErr, relabelErr); err != nil {
 		return nil, err
+	}
+	lowered, own, others := measure(bytes), objective.Bytes, map[string]string{objective.Instructions: objective.Instructions}
+	if o["reward"] == objective.Instructions {
+		lowered, own, others = instructions, objective.Instructions, map[string]string{objective.Bytes: percentReward}
+	}
+	if !relabel {
+		others = nil
 	}
 	programs := newShelf(o, flags, keepOpen)
 	programs.commons = proc.CommonsOf(ctx)
@@ -89,7 +119,11 @@ func build(ctx context.Context, o env.Options) (env.Env, error) {
 	if onlyGains {
 		config.Load = func(ctx context.Context, start env.Start) (target.State, string, error) {
 			first, task, err := programs.load(ctx, start)
-			return descent{first}, task, err
+			if err != nil {
+				return nil, "", err
+			}
+			cost, err := lowered(ctx, first)
+			return descent{first.(counter), lowered, cost}, task, err
 		}
 	}
 	if config.Observation = o["observation"]; config.Observation == "none" {
@@ -102,28 +136,28 @@ func build(ctx context.Context, o env.Options) (env.Env, error) {
 	if err != nil {
 		return nil, err
 	}
-	return env.TimeLimit(e, maxSteps), nil
+	return env.TimeLimit(objective.Label(e, own, others), maxSteps), nil
 }
 
 // descent is a state at which only the moves that gain apply. An agent that pays
 // for its losses learns to prefer moves that do nothing, which is no help to a search.
-type descent struct{ target.State }
+type descent struct {
+	counter
+	lowered measure
+	cost    float64
+}
 
 func (d descent) Apply(ctx context.Context, m target.Move) (target.State, error) {
-	before, err := d.Cost(ctx)
+	next, err := d.counter.Apply(ctx, m)
 	if err != nil {
 		return nil, err
 	}
-	next, err := d.State.Apply(ctx, m)
+	after, err := d.lowered(ctx, next)
 	if err != nil {
 		return nil, err
 	}
-	after, err := next.Cost(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if after.Objective >= before.Objective {
+	if after >= d.cost {
 		return nil, target.ErrNotApplicable
 	}
-	return descent{next}, nil
+	return descent{next.(counter), d.lowered, after}, nil
 }

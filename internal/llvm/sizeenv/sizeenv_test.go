@@ -3,6 +3,7 @@ package sizeenv
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+	"github.com/burnish-rl/burnish/internal/objective"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -150,6 +152,36 @@ func TestOnlyGainsTakesALossBack(t *testing.T) {
 	loss := take(t, e, target.Move{Name: "frame-pointer", Arg: "all"})
 	if gain.Reward <= 0 || loss.Reward != 0 || !loss.Info.NoEffect || loss.Info.Metrics["bytes"] != gain.Info.Metrics["bytes"] {
 		t.Errorf("earned %v and then %v: %+v", gain.Reward, loss.Reward, loss.Info)
+	}
+}
+
+func TestInstructionsAreAnotherObjective(t *testing.T) {
+	// A move must leave the object no larger than the baseline, so these functions' frames make room first.
+	text := source
+	for i := range 30 {
+		text += fmt.Sprintf("int f%d(int x) { return sink(x) + %[1]d + 1; }\n", i)
+	}
+	path, inline := write(t, "f.c", text), target.Move{Name: "inline", Site: "secret_scale", Arg: "always"}
+	steps := map[string]env.Step{}
+	for reward, task := range map[string]string{"percent": "bytes/arm", "instructions": "instructions/arm"} {
+		e := open(t, env.Options{"reward": reward, "relabel": "true", "flags": "--target=thumbv7em-none-eabi"})
+		if first := reset(t, e, path); objective.Named(first.Info) != task {
+			t.Errorf("with the reward %s the task is %q", reward, objective.Named(first.Info))
+		}
+		// The back end's choices leave the IR's instructions as they are.
+		if m := take(t, e, target.Move{Name: "frame-pointer", Arg: "none"}); m.Reward*m.Info.Metrics["reward:instructions/arm"] != 0 || m.Reward*m.Info.Metrics["reward:bytes/arm"] != 0 {
+			t.Errorf("%s: a frame pointer earned %v and %v", reward, m.Reward, m.Info.Metrics)
+		}
+		steps[reward] = take(t, e, inline)
+	}
+	bytes, count := steps["percent"], steps["instructions"]
+	if count.Reward >= 0 || math.Abs(count.Reward-bytes.Info.Metrics["reward:instructions/arm"]) > 1e-9 || math.Abs(bytes.Reward-count.Info.Metrics["reward:bytes/arm"]) > 1e-9 {
+		t.Errorf("inlining three calls earned %v with %v, and %v with %v", bytes.Reward, bytes.Info.Metrics, count.Reward, count.Info.Metrics)
+	}
+	e := open(t, env.Options{"reward": "instructions", "only-gains": "true", "flags": "--target=thumbv7em-none-eabi"})
+	reset(t, e, path)
+	if step := take(t, e, target.Move{Name: "frame-pointer", Arg: "none"}); !step.Info.NoEffect {
+		t.Error("only-gains kept a move that saves bytes and no instruction")
 	}
 }
 

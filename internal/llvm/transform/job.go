@@ -32,6 +32,8 @@ type Job struct {
 	Probe *Probe
 	// Verify runs LLVM's verifier on the result.
 	Verify bool
+	// Count asks for the result's Reply.Instructions in place of its Bitcode.
+	Count bool
 }
 
 // Whole is the work on the whole module.
@@ -101,7 +103,9 @@ type Reply struct {
 	Survey *Survey
 	// Hashes identifies the code of each function of interest to a probe.
 	Hashes map[string]uint64
-	Error  string
+	// Instructions leaves out debug records.
+	Instructions int
+	Error        string
 }
 
 type request struct {

@@ -78,6 +78,13 @@ func (w *work) run() error {
 			return err
 		}
 	}
+	if w.Count {
+		functions, _, _ := describeAll(w.module)
+		for _, f := range functions {
+			w.reply.Instructions += f.Instructions
+		}
+		return nil
+	}
 	var err error
 	w.reply.Bitcode, err = w.module.ExactBitcode()
 	return err
