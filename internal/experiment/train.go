@@ -133,7 +133,7 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 		r.Outcome, r.Reason = report.Diverged, err.Error()
 		return r, nil, errors.Join(err, claim.write(r, nil))
 	}
-	if len(c.Data) > 0 && (t.Env == "" || c.Algorithm.Offline(t.Settings)) && res.Policy.World == nil {
+	if len(c.Data) > 0 && (t.Env == "" || c.Algorithm.Offline(t.Settings)) && res.Policy.World == nil && !c.Algorithm.ReadsTries {
 		r.Trust = glance(ctx, c.Data, res.Policy)
 	}
 	return r, res.Policy, claim.write(r, res.Policy)

@@ -66,6 +66,9 @@ func (l *Learner) Tries() map[int32][]Try { return l.run.memory.tries }
 // Continues reports whether the networks have the weights of a policy or a checkpoint.
 func (l *Learner) Continues() bool { return l.from != nil }
 
+// Pretrained reports whether the run began with a policy, though it may have been resumed since.
+func (l *Learner) Pretrained() bool { return l.run.Pretrained }
+
 // logWithTries adds an episode. A step without the annotation is its own only try.
 func (l *loader) logWithTries(e *episode.Episode, found *survey) error {
 	m := l.memory

@@ -4,11 +4,6 @@
 package forecast
 
 import (
-	"maps"
-	"math"
-	"slices"
-	"strings"
-
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/model"
@@ -56,13 +51,14 @@ func build(l *learn.Learner) error {
 	if net.Arch.Atoms != atoms || net.Arch.VMin != -reach || net.Arch.VMax != reach {
 		return fault.Inputf("the policy to start from has a distribution of returns, not forecasts; leave out --from")
 	}
-	data := weigh(l.Tries())
-	if blind := l.Bool("blind"); blind {
+	data := weigh(l.Tries(), l.Spaces.Action.N, !l.Pretrained())
+	if l.Bool("blind") {
 		clear(net.Params.Data())
 		data.setUsual(net)
 		l.Minimize([]learn.Term{data.crossEntropy(net)}, l.Parameters()) // the counts are the optimum already
 		return nil
-	} else if !l.Continues() {
+	}
+	if !l.Continues() {
 		begin(net)
 		data.setUsual(net)
 	}
@@ -87,75 +83,6 @@ func begin(net *model.Network) {
 			}
 		}
 	}
-}
-
-// weighed is the tries of each state, with the mean of their stakes and of their number.
-type weighed struct {
-	tries       map[int32][]learn.Try
-	stake, each float32
-}
-
-func weigh(tries map[int32][]learn.Try) *weighed {
-	var stakes, count float64
-	for _, slot := range slices.Sorted(maps.Keys(tries)) {
-		for _, try := range tries[slot] {
-			stakes, count = stakes+float64(try.Stake), count+1
-		}
-	}
-	return &weighed{tries, float32(stakes / count), float32(count) / float32(len(tries))}
-}
-
-// heaviest keeps a tiny input from outweighing the others.
-const heaviest = 4
-
-// weight grows with the stake, as a wrong forecast's cost does.
-func (w *weighed) weight(try learn.Try) float32 { return min(try.Stake/w.stake, heaviest) }
-
-// The tries with no effect that each move is given before its own, and the share of one that each atom is.
-const (
-	doubts   = 4
-	smoothed = 0.01
-)
-
-// setUsual makes each move's forecast the frequencies of its outcomes.
-func (w *weighed) setUsual(net *model.Network) {
-	counts := make([]float32, net.Spaces.Action.N*atoms)
-	for _, slot := range slices.Sorted(maps.Keys(w.tries)) {
-		for _, try := range w.tries[slot] {
-			spread(counts[try.Action.Index*atoms:][:atoms], try, w.weight(try))
-		}
-	}
-	for row := range slices.Chunk(counts, atoms) {
-		none := row[middle] + doubts
-		for i := range row {
-			row[i] = float32(math.Log(float64((row[i] + smoothed) / none)))
-		}
-		row[middle] = 0
-	}
-	for _, p := range net.Params.All() {
-		if strings.HasPrefix(p.Name, "head") && strings.HasSuffix(p.Name, ".bias") && len(p.Data) == len(counts) {
-			copy(p.Data, counts)
-		}
-	}
-}
-
-// crossEntropy is the negative log-likelihood of every try of the batch's states.
-func (w *weighed) crossEntropy(net *model.Network) learn.Term {
-	return learn.Term{Name: "cross_entropy", Loss: func(b *learn.Batch) nn.Var {
-		count := 0
-		for _, slot := range b.Slots {
-			count += len(w.tries[slot])
-		}
-		rows, targets, at := b.Tape.Ints(max(count, 1)), b.Tape.Zeros(max(count, 1), atoms), 0
-		for i, slot := range b.Slots {
-			for _, try := range w.tries[slot] {
-				rows[at] = int32(i*b.States.Width) + try.Column
-				spread(targets.Row(at), try, w.weight(try))
-				at++
-			}
-		}
-		return b.Now(net).AtomLogits().Gather(rows).LogSoftmax(nil).Mul(targets).Sum().Scale(-1 / (w.each * float32(len(b.Slots))))
-	}}
 }
 
 // decay is half the sum of the squared weights. It spares the biases, which hold the usual forecasts, and the embeddings.
