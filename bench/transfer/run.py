@@ -6,11 +6,15 @@ import finetuning
 import models
 import learning
 import parts
+import ptr
+import sharing
 import sizes
 
 PARTS: parts.Parts = {
+    **sharing.PARTS,
     **models.PARTS,
     **finetuning.PARTS,
+    **ptr.PARTS,
     **sizes.PARTS,
     **learning.PARTS,
 }
