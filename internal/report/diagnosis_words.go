@@ -193,7 +193,7 @@ func (r *Diagnosis) remedies(j *Judged) []string {
 	switch {
 	case r.Data.Rewarded == 0 || j.Algorithm == "bc" || j.Algorithm == "iql":
 		return []string{r.train(j.Path, "bc", "bc", "--steps", strconv.FormatInt(max(2*j.Steps, 30000), 10))}
-	case err != nil || j.Algorithm != "cql" && j.Algorithm != "combo" || alpha <= 0:
+	case err != nil || j.Algorithm != "cql" && j.Algorithm != "calql" && j.Algorithm != "combo" || alpha <= 0:
 		return []string{r.train(j.Path, "cql", "cql"), iql}
 	case j.Has(judge.Sunk) && !j.Has(judge.Leaves):
 		alpha /= 5
