@@ -1,0 +1,102 @@
+"""Writes the model card of the LLVM policy."""
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import files
+from markdown import number
+from size_corpus import Unit
+
+PLAIN, FIXED, OURS = "no policy", "fixed list", "forecasts (shipped)"
+
+
+@dataclass(frozen=True)
+class Facts:
+    training: Sequence[Unit]
+    validation: Sequence[Unit]
+    states: int
+    tries: int
+    compiler: str
+    scale: dict[str, int]
+    full: bool
+    table: dict[str, dict[int, float]]
+    """The size over clang's, by candidate and evaluations."""
+    default: bool
+
+
+def packages(units: Sequence[Unit]) -> str:
+    counts = Counter(unit.package for unit in units)
+    return ", ".join(f"{name} ({count})" for name, count in sorted(counts.items()))
+
+
+def machines(units: Sequence[Unit]) -> str:
+    counts = Counter(unit.machine for unit in units)
+    return " and ".join(f"{count} for {name}" for name, count in sorted(counts.items()))
+
+
+def results(facts: Facts) -> str:
+    limits = sorted(facts.table[OURS])
+    header = ["guide", *[f"{n} evaluations" if n else "no search" for n in limits]]
+    rows = [
+        [name, *[number(sizes.get(n), ".3f") for n in limits]] for name, sizes in facts.table.items()
+    ]
+    lines = [header, ["---", *["---:"] * len(limits)], *rows]
+    return "\n".join("| " + " | ".join(cells) + " |" for cells in lines)
+
+
+def command(facts: Facts) -> str:
+    if facts.full:
+        return "`make policies ARGS=size` made it."
+    flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in facts.scale.items())
+    return (
+        f"It comes from a run smaller than `make policies`: `bench/policies/size_train.py {flags}`."
+    )
+
+
+def text(facts: Facts) -> str:
+    tests = ", ".join(library.name for library in files.LIBRARIES)
+    sizes = [unit.bytes for unit in facts.training]
+    verdict = (
+        "It beat plain search at each limit, so it is the default."
+        if facts.default
+        else "It did not beat plain search at each limit, so it needs `--policy shipped`."
+    )
+    parts = [
+        "# The shipped LLVM policy",
+        "It forecasts how many bytes each move of `llvm-size-v0` saves or loses. The staged search"
+        " spends its evaluations by those forecasts, and `--search none` makes the moves that are"
+        f" expected to gain. {command(facts)}",
+        "## Data",
+        f"It was trained on {len(facts.training)} searches (`--search survey`) with clang"
+        f" {facts.compiler} at `-Oz`, {machines(facts.training)}, of objects from {min(sizes):,} to"
+        f" {max(sizes):,} bytes. They tried {facts.tries:,} moves from {facts.states:,} states."
+        " The sources are Debian's. They were split by package before training, and the policy"
+        " holds none of their text.",
+        "| split | packages, with their searches |\n| --- | --- |\n"
+        f"| training | {packages(facts.training)} |\n"
+        f"| validation | {packages(facts.validation)} |\n"
+        f"| test, for `make bench-transfer` only | {tests} |",
+        "## Method",
+        f"`burnish dataset export --by-state`, then `burnish train forecast --steps"
+        f" {facts.scale['steps']} --seed 1`: a graph network gives each move at each site a"
+        " distribution of its immediate saving.",
+        "## Candidates",
+        "Sizes are geometric means over those of `clang -Oz`, on the validation files"
+        f" ({machines(facts.validation)}), with one seed. The learner's and the search's settings"
+        " were chosen on validation files, so these figures flatter them.",
+        results(facts),
+        f"{verdict} The fixed list is `forecast --blind` for each machine: it reads no observation"
+        " and steers the same search. BC, CQL, Cal-QL and the world model give no forecasts, and"
+        " only order the moves of the plain search. They had"
+        f" {facts.scale['rival_steps']:,} steps on samples of at most"
+        f" {facts.scale['rival_searches']} searches of each machine, and were not tuned.",
+        "## Limits",
+        "- It knows x86-64 and Thumb. Other machines, and a clang without libLLVM, get plain search.\n"
+        "- It saw no other clang, level, link map, LTO or `-ffunction-sections`.\n"
+        "- Each search tries about a third of the settings, so it knows least about those.\n"
+        "- Its forecasts are wrong for many single moves. Sizes and checks alone decide what is kept.",
+    ]
+    filled = [p if p[0] in "#|-" else textwrap.fill(p, 110, break_on_hyphens=False) for p in parts]
+    return "\n\n".join(filled) + "\n"
