@@ -4,9 +4,11 @@ import sys
 
 import model_train
 import parts
+import size_train
 
 PARTS: parts.Parts = {
     **model_train.PARTS,
+    **size_train.PARTS,
 }
 
 if __name__ == "__main__":
