@@ -3,8 +3,8 @@
 import sys
 
 import finetuning
-import models
 import learning
+import models
 import parts
 import ptr
 import sharing
