@@ -18,6 +18,11 @@ const NoSearch = "none"
 // before it fail. The caller's own recipe comes before the first proposal if it is no larger.
 func (r *run) withoutSearch(ctx context.Context, own []target.Move) [][]target.Move {
 	r.outcome.Search = NoSearch
+	// Builds have many files that are all data, or that a macro has switched off.
+	if cost, err := r.target.Baseline().Cost(ctx); err == nil && cost.Metrics["code"] == 0 {
+		r.Policy = nil
+		return [][]target.Move{own}
+	}
 	r.progress(Progress{Stage: "proposing", Ratio: 1})
 	candidates := r.proposals(ctx)
 	if r.Policy != nil && r.oddsmaker() == nil && ctx.Err() == nil {

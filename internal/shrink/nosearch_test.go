@@ -50,6 +50,14 @@ func TestNoSearchKeepsClangsObjectIfAllIsRefused(t *testing.T) {
 	}
 }
 
+func TestNoSearchBuildsNothingForAFileWithoutCode(t *testing.T) {
+	o := source(t, llvmtest.Clang(t), "table.c", "const int table[] = {1, 2, 3};")
+	o.Search = NoSearch
+	if got := shrunk(t, o); got.Candidates != 0 || !bytes.Equal(got.Object, byClang(t, o)) {
+		t.Errorf("it built %d recipes, and has %v", got.Candidates, got.Moves)
+	}
+}
+
 func TestNoSearchTakesTheSmallerOfTheProposalAndAnEarlierRecipe(t *testing.T) {
 	o := source(t, llvmtest.Clang(t), "lib.c", library, machines["x86-64"]...)
 	searched := shrunk(t, o)

@@ -77,7 +77,7 @@ type Outcome struct {
 	// Search is the search's name, or empty if nothing was tried. Found is nil then, and with NoSearch.
 	Search string
 	Found  *search.Result
-	// Guided is false when there was no policy, or it was set aside. A note says why.
+	// Guided is false when there was no policy, or it was set aside.
 	Guided bool
 	// Candidates counts the recipes whose objects were set against the baseline in the end.
 	Candidates int
