@@ -89,6 +89,9 @@ linters:
         nn:
           files: ["${base-path}/{target,episode,env}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/nn, desc: imports point down only}]
+        objective:
+          files: ["${base-path}/{target,episode,env}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/objective, desc: imports point down only}]
         target:
           files: ["${base-path}/{episode,env}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/target, desc: imports point down only}]

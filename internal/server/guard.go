@@ -99,7 +99,7 @@ func (g *guard) options(entry env.Entry, family Family, given env.Options) (env.
 
 func (g *guard) option(family Family, name, value string) error {
 	harmless := []string{
-		"observation", "reward", "max-steps", "runs", "warmups", "cache", "only-gains",
+		"observation", "reward", "max-steps", "runs", "warmups", "cache", "only-gains", "relabel",
 		"alpha", "beta", "illegal-reward", "locations", "portable", "everywhere", "generated",
 	}
 	switch {

@@ -136,7 +136,7 @@ func TestSharingJoinsTheStepsOfTwoTasks(t *testing.T) {
 		l := newLog().add("a", 1, move{3, 0, 1, true, metrics{"reward:bb": 0}}).add("a", -1, move{3, 0, 0, true, metrics{"reward:bb": 1}}).
 			add("bb", 0, move{1, want, 0, false, none}).add("bb", 0, move{-1, 1 - want, 0, false, none})
 		for _, method := range []string{"all", "cds", "uds", "cds-uds", "predict"} {
-			p := must(learn.Run(t.Context(), config(cql.Algorithm(), l.data(), 500, "hidden=32 alpha=0.05 gamma=0.9 reward-steps=100 share="+method))).Policy
+			p := must(learn.Run(t.Context(), config(cql.Algorithm(), l.data(), 500, "hidden=32 alpha=0.05 gamma=0.9 reward-steps=100 share-temperature=1 share="+method))).Policy
 			agent := must(p.Bind(p.Observation(), p.Action()))
 			for task, action := range map[string]int{"a": want, "bb": 1 - want} {
 				must(0, agent.SetTask(task))
