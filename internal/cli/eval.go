@@ -81,7 +81,7 @@ Ctrl-C keeps the episodes that are finished.`,
 		f.BoolVar(&overwrite, "overwrite", false, "replace a dataset that burnish wrote there")
 		p.episodeFlags(f)
 	}}, p.where.group(false), flagGroup{"Flags for the policy", func(f *pflag.FlagSet) {
-		f.StringVar(&p.Policy, "policy", experiment.Random, "the `FILE` of a policy or an ONNX actor; in tabletop-v0 also demonstrator, a noisy script")
+		f.StringVar(&p.Policy, "policy", experiment.Random, "the `FILE` of a policy or an ONNX actor; in tabletop-v0 and point-maze-v0 also demonstrator, a noisy script")
 		p.policyFlags(f)
 	}}, flagGroup{"Flags for a teacher", func(f *pflag.FlagSet) {
 		f.StringVar(&p.Quality, "quality", "", "the `GRADE` of the episodes: "+strings.Join(experiment.Qualities, ", "))

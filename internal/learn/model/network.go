@@ -298,9 +298,15 @@ func (f Features) Value() nn.Var { return f.net.value.forward(f.State, f.batch) 
 // ActionScaler, and the last hidden layer. With k actions for each state, those
 // of one state are consecutive rows.
 func (f Features) ActionValue(actions nn.Var) (q, features nn.Var) {
+	if f.net.actionLayers() {
+		actions = actions.Scale(actionGain)
+	}
 	features = f.throughHidden(actions)
 	return f.net.head.forward(f.net.withActions(features, actions), f.batch), features
 }
+
+// actionGain lets the few elements of an action weigh as much in a layer as its many other inputs. It is part of the policy format.
+const actionGain = 5
 
 // wideState is the width from which a state's part of the first layer is computed once for all its actions.
 const wideState = 64

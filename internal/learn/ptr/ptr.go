@@ -12,17 +12,36 @@ import (
 
 // Algorithm returns PTR and its settings.
 func Algorithm() *learn.Algorithm {
-	a := cql.Backbone("ptr", "pre-training on many tasks, then a new one from some ten episodes, then online; discrete or bounded continuous actions")
+	a := cql.Backbone("ptr", "many tasks offline, then a new one from some ten episodes, then online; discrete or bounded continuous actions")
 	a = a.Extend(build, slices.Concat(
 		learn.TargetSettings(), learn.SuccessSettings(), learn.AugmentSettings(), cql.Settings(),
-		[]learn.Setting{learn.ActionLayersSetting(), learn.Bool("calibrate", true, "push no value below the return that followed its state, as calql does")},
+		[]learn.Setting{
+			learn.ActionLayersSetting(),
+			learn.Bool("calibrate", true, "push no value below the return that followed its state, as calql does", learn.For(learn.DataAlone, false)),
+		},
 	)...)
 	a.Default("task-input", true)
+	a.Default("targets", 0, learn.For(learn.FineTuning, 1))
 	a.Default("encoder", "resnet")
 	a.Default("spatial-maps", 8)
-	a.Default("hidden", "128,128", learn.For(learn.Images, "64,64"))
-	a.Default("targets", 0, learn.For(learn.FineTuning, 1))
-	a.Default("success-steps", 0, learn.For(learn.Continuous, 3))
+	a.Default("hidden", "128,128", learn.For(learn.Images, "96,96"))
+	// The thesis has 3e-4 and a τ of 0.005, for runs far longer than a CPU's.
+	a.Default("learning-rate", 0.003, learn.For(learn.FineTuning, 0.001))
+	a.Default("tau", 0.05)
+
+	// Continuous actions are taken to be a robot's, and the data to be demonstrations. The penalty then
+	// makes exp Q a density of their actions, which a fixed temperature below 1 has the actor sharpen.
+	continuous := func(name string, otherwise, value any) {
+		a.Default(name, otherwise, learn.For(learn.Continuous, value))
+	}
+	continuous("success-steps", 0, 3)
+	continuous("gamma", 0.99, 0.96)
+	continuous("reward-scale", 1.0, 0.3)
+	continuous("alpha", 1.0, 5.0)
+	a.Default("temperature", 0.5)
+	a.Default("learn-temperature", false)
+	a.Default("action-samples", 4)
+	a.Default("gradient-samples", 0)
 	return a
 }
 
