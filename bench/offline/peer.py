@@ -14,6 +14,7 @@ import numpy as np
 import structlog
 import torch
 from d3rlpy import algos, preprocessing
+from d3rlpy.algos.qlearning.torch.bear_impl import BEARImpl
 from d3rlpy.constants import ActionSpace
 from d3rlpy.dataset import Episode, InfiniteBuffer, ReplayBuffer
 from d3rlpy.optimizers import AdamFactory, CosineAnnealingLRFactory
@@ -24,6 +25,15 @@ torch.set_flush_denormal(True)
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 1 << 30)
 ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
+
+
+def update_alpha_alone(bear: Any, mmd_loss: Any) -> None:
+    """d3rlpy 2.8's dual step leaves a gradient in the actor that cancels the constraint's."""
+    UPDATE_ALPHA(bear, mmd_loss)
+    bear._modules.actor_optim.zero_grad()
+
+
+UPDATE_ALPHA, BEARImpl.update_alpha = BEARImpl.update_alpha, update_alpha_alone
 
 
 def episode(logged: Any) -> Episode:

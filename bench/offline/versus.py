@@ -12,6 +12,8 @@ HOPPER = Task("gym:Hopper-v5", teacher="sac --steps 250000", episodes=20)
 LEARNERS = {CARTPOLE: ["bc", "cql"], PENDULUM: ["bc", "bear", "cql", "iql"]}
 # What makes our learner draw as many actions as d3rlpy's, and take the gradient through all.
 SAME_WORK = {(PENDULUM, "cql"): ["--next-samples", "--gradient-samples", "0"]}
+# d3rlpy's discrete CQL always has Huber's loss, and ours only with this flag.
+SAME_LOSS = {(CARTPOLE, "cql"): ["--huber", "1"]}
 SIZES = {"defaults": [], "256 wide, batch 256": ["--hidden", "256,256", "--batch-size", "256"]}
 
 
@@ -50,13 +52,21 @@ def scores(lab: Lab) -> None:
                     pair(lab, task, algorithm, Path(log["dataset"]), steps, seed, *SMALL)
                     for seed, log in zip(lab.seeds, logs, strict=True)
                 ]
-                ours = [lab.normalized(p.ours, task) for p in pairs]
                 theirs = [lab.normalized(p.theirs, task) for p in pairs]
-                lead = statistics.mean(ours) - statistics.mean(theirs)
-                rows.append(
-                    [f"{task.env}, {quality}", each([logged], ".0f"), algorithm, spread(theirs)]
-                    + [f"**{spread(ours)}**", each([lead], "+.1f")]
-                )
+                variants = {algorithm: [lab.normalized(p.ours, task) for p in pairs]}
+                if flags := SAME_LOSS.get((task, algorithm)):
+                    runs = [
+                        lab.train(algorithm, Path(log["dataset"]), steps, seed, *SMALL, *flags)
+                        for seed, log in zip(lab.seeds, logs, strict=True)
+                    ]
+                    label = " ".join([algorithm, *flags])
+                    variants[label] = [lab.score(run.policy, task) for run in runs]
+                for label, ours in variants.items():
+                    lead = statistics.mean(ours) - statistics.mean(theirs)
+                    rows.append(
+                        [f"{task.env}, {quality}", each([logged], ".0f"), label, spread(theirs)]
+                        + [f"**{spread(ours)}**", each([lead], "+.1f")]
+                    )
     header = ["dataset", "its score", "learner", "d3rlpy", "burnish", "difference"]
     print_table(f"Scores after {steps:,} steps on 90 episodes, 64 wide", header, rows)
 
@@ -69,11 +79,13 @@ def hopper(lab: Lab) -> None:
     def cell(value: float) -> str:
         return f"{lab.normalized(value, HOPPER):.1f} ({value:,.0f})"
 
-    for algorithm in ["bc", "cql"]:
-        both = pair(lab, HOPPER, algorithm, Path(log["dataset"]), 30_000, 1)
-        rows.append([algorithm, cell(log["mean_return"]), cell(both.theirs), cell(both.ours)])
-    title = f"Hopper-v5, {log['steps']:,} medium steps, 30,000 updates, one seed: score (return)"
-    print_table(title, ["learner", "the data", "d3rlpy", "burnish"], rows)
+    # A hopper falls or not on small differences. BC is cheap enough to show that spread.
+    for algorithm, seed in [("cql", 1), *[("bc", seed) for seed in lab.seeds]]:
+        both = pair(lab, HOPPER, algorithm, Path(log["dataset"]), 30_000, seed)
+        returns = (log["mean_return"], both.theirs, both.ours)
+        rows.append([algorithm, str(seed), *map(cell, returns)])
+    title = f"Hopper-v5, {log['steps']:,} medium steps, 30,000 updates: score (return)"
+    print_table(title, ["learner", "seed", "the data", "d3rlpy", "burnish"], rows)
 
 
 def race(lab: Lab, task: Task, algorithm: str, flags: list[str]) -> list[str]:
