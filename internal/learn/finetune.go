@@ -2,6 +2,7 @@ package learn
 
 import (
 	"context"
+	"slices"
 	"strconv"
 
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -13,6 +14,11 @@ import (
 func (s Setting) Carried() Setting {
 	s.carried = true
 	return s
+}
+
+// Carry makes one of the algorithm's settings Carried.
+func (a *Algorithm) Carry(name string) {
+	a.Settings[slices.IndexFunc(a.Settings, func(s Setting) bool { return s.Name == name })].carried = true
 }
 
 // Learns has the policy keep the latest value of a setting that training moves, such as a temperature.

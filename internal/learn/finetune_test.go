@@ -151,7 +151,7 @@ func TestFineTuningFindsWhatTheLogLacks(t *testing.T) {
 func TestFineTuningStartsWhereThePolicyStopped(t *testing.T) {
 	makeEnv := pointing(oneFloat, func(odd int) env.Observation { return at(float32(odd)) })
 	data := logged(makeEnv, 300, nil)
-	first := train(t, offline("calql", data, 400, quick+"gamma=0.7 alpha=0.3 lagrange=true budget=2 action-samples=2")).Policy
+	first := train(t, offline("calql", data, 400, quick+"gamma=0.7 alpha=0.3 lagrange=true budget=2 backup=max backup-samples=2 action-samples=2")).Policy
 	c := tuning("calql", first, makeEnv, nil, 30, "warm-up=1000")
 	result := warned(t, c, "without --data, calql learns from the new steps alone")
 	if !slices.Equal(result.Policy.Networks["q2"].Params.Data(), first.Networks["q2"].Params.Data()) || result.Policy.Scalers.Reward != first.Scalers.Reward {
@@ -165,7 +165,7 @@ func TestFineTuningStartsWhereThePolicyStopped(t *testing.T) {
 			t.Errorf("--%s is %s, and the policy learned %v", name, result.Settings[name], learned)
 		}
 	}
-	if v := result.Settings; v["gamma"] != "0.7" || v["budget"] != "2" || v["offline-share"] != "0.5" {
+	if v := result.Settings; v["gamma"] != "0.7" || v["budget"] != "2" || v["backup"] != "max" || v["offline-share"] != "0.5" {
 		t.Errorf("the settings are %v", v)
 	}
 	if v := warned(t, with(with(c, "gamma", "0.9"), "alpha", "4"), "learned its values with --gamma 0.7").Settings; v["gamma"] != "0.9" || v["alpha"] != "4" {

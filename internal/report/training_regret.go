@@ -34,7 +34,7 @@ func (g *Regret) lines() []string {
 	if g == nil {
 		return nil
 	}
-	lines := []string{fmt.Sprintf("regret %s an episode on average and %s in all, against %s", Number(g.Mean), Number(g.Cumulative), g.against())}
+	lines := []string{fmt.Sprintf("regret %s in all, and %s averaged over the steps, against %s", Number(g.Cumulative), Number(g.Mean), g.against())}
 	if e := g.Evaluated; e != nil {
 		lines = append(lines, fmt.Sprintf("evaluations went from %s to %s, with a mean regret of %s", Number(e.First), Number(e.Last), Number(e.Mean)))
 	}
@@ -55,7 +55,7 @@ func (g *Regret) cards() (cards []Setting) {
 	if e := g.Evaluated; e != nil {
 		cards = append(cards, Setting{Name: "Last evaluation", Value: Number(e.Last), Help: "the first was " + Number(e.First)})
 	}
-	return append(cards, Setting{Name: "Mean regret", Value: Number(g.Mean), Help: Number(g.Cumulative) + " in all"})
+	return append(cards, Setting{Name: "Mean regret", Value: Number(g.Mean), Help: "over the steps; " + Number(g.Cumulative) + " in all"})
 }
 
 // regretSection is a Regret laid out for the page.

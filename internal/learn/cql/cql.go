@@ -37,6 +37,7 @@ func Backbone(name, help string) *learn.Algorithm {
 	}
 	a.OfflineDefaults()
 	a.Default("backup", "mode")
+	a.Carry("backup")
 	a.Default("tau", 0.005, learn.For(learn.Continuous, 0.01))
 	return a
 }
