@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -33,7 +34,7 @@ type Options struct {
 	Filter record.Filter
 
 	Budget time.Duration
-	// Steps is the length of the training, and Evals that of each search of the test.
+	// Steps is the length of the training, and Evals that of each search.
 	Steps, Evals int
 	Seed         uint64
 	// Jobs is the number of cores for training and for compilers. Timings always run alone.
@@ -301,9 +302,17 @@ func (l *lesson) attempt(policyID string) string {
 	return keyOf(fmt.Sprint(ids, policyID, l.Steps, l.Evals, l.Seed, report.Version()))
 }
 
-// learn trains, tests and adopts.
+// learn explores, trains, tests and adopts.
 func (l *lesson) learn(ctx context.Context) error {
 	r := l.report
+	if err := os.MkdirAll(l.dir, 0o700); err != nil {
+		return err
+	}
+	done, err := l.explore(ctx)
+	if err != nil {
+		return err
+	}
+	defer done()
 	candidate, file, err := l.train(ctx)
 	if err != nil || r.Outcome != "" {
 		return err

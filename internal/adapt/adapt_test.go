@@ -214,7 +214,7 @@ func TestRunsOfOtherVersionsAreUsedOrCounted(t *testing.T) {
 	for i := range 4 { // so that they are not held back
 		check(t, os.Remove(fmt.Sprint(u.dir, "/", u.files-i, ".c")))
 	}
-	u.learn(t.Context(), Options{}, report.NotBetter, "from 9 runs on 9 files", "1 of the runs from another version of LLVM",
+	u.learn(t.Context(), Options{}, report.NotBetter, "from 9 runs on 9 files", "1 of the runs came from another version of LLVM",
 		"4 files moved", "2 runs from a version whose", "1 damaged run", "1 step with a move that no longer exists")
 }
 

@@ -15,6 +15,8 @@ import (
 type run struct {
 	store.Run
 	episodes *store.Episodes
+	// explored is true for one that this call has made.
+	explored bool
 }
 
 // logs is the runs of several stores, each once, the newest first.
@@ -57,7 +59,7 @@ func readLogs(paths []string, filter record.Filter) (*logs, error) {
 			if !slices.Contains(shipped.Targets(), c.Target) {
 				l.damaged++
 			} else if !seen[c.ID] {
-				seen[c.ID], l.runs = true, append(l.runs, run{c.Run, episodes})
+				seen[c.ID], l.runs = true, append(l.runs, run{Run: c.Run, episodes: episodes})
 			}
 		}
 	}

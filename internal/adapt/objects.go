@@ -131,6 +131,14 @@ func (o object) compare(ctx context.Context, c contest) (pairs []report.Pair, er
 	return pairs, nil
 }
 
+func (o object) explore(ctx context.Context, about record.Run, evals int, seed uint64) error {
+	out, err := shrink.Run(ctx, shrink.Options{Options: size.Options(o), Search: shrink.Survey, Evals: evals, Seed: seed, Record: &about})
+	if err == nil && out.Recorded.Warning != "" {
+		err = errors.New(out.Recorded.Warning)
+	}
+	return err
+}
+
 func relativeSize(ctx context.Context, o shrink.Options, p *search.Policy) (float64, error) {
 	o.Policy = p
 	out, err := shrink.Run(ctx, o)

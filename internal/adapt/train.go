@@ -62,9 +62,6 @@ func (l *lesson) train(caller context.Context) (*search.Policy, []byte, error) {
 		return nil, nil, err
 	}
 	dataset := filepath.Join(l.dir, "runs-v0")
-	if err := os.MkdirAll(l.dir, 0o700); err != nil {
-		return nil, nil, err
-	}
 	if err := l.export(ctx, dataset); err != nil {
 		return nil, nil, err
 	}
@@ -218,6 +215,9 @@ func (x *exporter) add(ctx context.Context, r run) (added bool, err error) {
 	switch {
 	case ctx.Err() != nil || unwritten != nil || errors.Is(err, store.ErrLocked):
 		return false, cmp.Or(ctx.Err(), err)
+	case r.explored:
+		t.Explored += min(counts.Episodes, 1)
+		return counts.Episodes > 0, nil
 	case counts.Episodes > 0:
 		if t.Runs++; r.Tool != x.tool {
 			t.OtherVersion++

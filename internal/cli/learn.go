@@ -64,7 +64,7 @@ everything as it was.`,
 		f.StringArrayVar(&o.Stores, "store", nil, "read this `FILE`, such as another machine's store, in place of your own; repeatable")
 	}}, flagGroup{"Flags for experiments", func(f *pflag.FlagSet) {
 		f.Var((*counter)(&o.Steps), "steps", "train for `N` steps")
-		f.Var((*counter)(&o.Evals), "evals", "stop each search of the test after `N` candidates")
+		f.Var((*counter)(&o.Evals), "evals", "stop each search after `N` candidates")
 		f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of the training and the searches")
 		f.StringVarP(&o.Output, "output", "o", "", "also write the new policy to `FILE`, adopted or not")
 	}})

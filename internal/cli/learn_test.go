@@ -67,7 +67,7 @@ func recordAlike(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		ts.Check(os.WriteFile(ts.MkAbs(name), []byte(content), 0o644))
 		run.ID, run.Input, run.Flags = store.NewID(), ts.MkAbs(name), append(args[2:len(args):len(args)], run.Flags...)
-		run.Digest = record.DigestOf(run.Input)
+		run.Digest, run.Policy = record.DigestOf(run.Input), "guided"
 		ts.Check(episodes.Save(run, data))
 	}
 }

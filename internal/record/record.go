@@ -47,6 +47,8 @@ type Run struct {
 	Began time.Time
 	// Observing, if positive, is the time for observing the ends of tries in place of that share, and visited states get ten times as much.
 	Observing time.Duration
+	// Store, if set, is a temporary file to use in place of the user's store, even with recording switched off.
+	Store string
 	// Hasty is for a store that has just failed another run: Save hardly waits for its lock.
 	Hasty bool
 }
@@ -80,7 +82,7 @@ func SwitchedOff() bool {
 // Save records a finished search, while its target is still open. No fault in that is an error.
 // Once ctx has ended, observations get only a moment more, and the run is stored all the same.
 func Save(ctx context.Context, run Run, trace *search.Trace) (saved Saved) {
-	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 || SwitchedOff() {
+	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 || SwitchedOff() && run.Store == "" {
 		return Saved{}
 	}
 	observing, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -98,7 +100,9 @@ func Save(ctx context.Context, run Run, trace *search.Trace) (saved Saved) {
 
 func save(ctx context.Context, run Run, trace *search.Trace) (Saved, error) {
 	path, err := store.EpisodesPath()
-	if err != nil {
+	if run.Store != "" {
+		path = run.Store
+	} else if err != nil {
 		return Saved{}, err
 	}
 	wait := patience

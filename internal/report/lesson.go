@@ -81,7 +81,9 @@ type LessonTraining struct {
 	Inputs       int `json:"inputs"`
 	Runs         int `json:"runs"`
 	OtherVersion int `json:"other_version_runs"`
-	// These were not. An Empty run has no step that the learner takes, and an Unread one found no room or time.
+	// Explored counts the inputs that were searched once more, to learn from.
+	Explored int `json:"explored_inputs"`
+	// These runs were not used. An Empty run has no step that the learner takes, and an Unread one found no room or time.
 	Incompatible int `json:"incompatible_runs"`
 	Damaged      int `json:"damaged_runs"`
 	Empty        int `json:"empty_runs"`

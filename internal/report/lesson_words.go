@@ -106,9 +106,12 @@ func (l *Lesson) advice() string {
 func (l *Lesson) details(dryRun bool) (lines []string) {
 	w := wordsFor(l.Target)
 	if t := l.Training; t != nil && t.Steps > 0 {
-		line := fmt.Sprintf("learned from %s on %s in %s", count(t.Runs, "run"), count(t.Inputs, w.input), Elapsed(t.Seconds))
+		line := fmt.Sprintf("learned from %s on %s", count(t.Runs, "run"), count(t.Inputs, w.input))
+		if t.Explored > 0 {
+			line += " and from new trials on " + count(t.Explored, w.input)
+		}
 		if t.OtherVersion > 0 {
-			line += fmt.Sprintf(", %d of the runs from another version of %s", t.OtherVersion, w.tool)
+			line += fmt.Sprintf("; %d of the runs came from another version of %s", t.OtherVersion, w.tool)
 		}
 		if t.Steps < t.PlannedSteps {
 			line += fmt.Sprintf("; the time allowed %s of %s steps", grouped(t.Steps), grouped(t.PlannedSteps))
