@@ -39,14 +39,15 @@ def demonstrations(source: Path, output: Path) -> None:
 
 
 def rate(policy: burnish.Policy, observation: Any, locations: Any) -> Any:
-    task = next((name for name in policy.tasks if name.startswith("instructions/")), None)
     try:
-        return policy.q_values(observation, locations=locations, task=task)
+        return policy.q_values(observation, locations=locations)
     except burnish.UnsupportedError:
-        return policy.log_probs(observation, locations=locations, task=task)
+        return policy.log_probs(observation, locations=locations)
 
 
-def climb(env: burnish.Env, policy: burnish.Policy | None, task: str, tries: int, seed: int) -> float:
+def climb(
+    env: burnish.Env, policy: burnish.Policy | None, task: str, tries: int, seed: int
+) -> float:
     """Try the best move that has not been tried, as a guided search does, and return the gain."""
     rng = np.random.default_rng([seed, *task.encode()])
     observation, info = env.reset(options={"task": task})

@@ -224,6 +224,21 @@ def test_a_policy_with_heads_acts_by_its_task(tmp_path):
     assert burnish.load_policy(tmp_path / "snake.onnx", "snake-v0").predict(image) == snake.argmax()
 
 
+def test_a_compiler_environment_names_its_objective_to_a_policy(tmp_path):
+    (source := tmp_path / "f.c").write_text("int f(int x) { return x + 1; }")
+    logs = [tmp_path / "percent", tmp_path / "instructions"]
+    for log in logs:
+        options = {"task": source, "reward": log.name, "max_steps": 1}
+        burnish.collect("llvm-size-v0", log, episodes=1, options=options)
+    path = tmp_path / "both.safetensors"
+    both = burnish.train("ptr", data=logs, output=path, steps=1, threads=1).policy
+    with burnish.make("llvm-size-v0", task=source, reward="instructions") as env:
+        graph, info = env.reset()
+        chosen = burnish.load_policy(path, env).q_values(graph, locations=info["locations"])
+    values = [both.q_values(graph, locations=info["locations"], task=task) for task in both.tasks]
+    assert [(chosen == of_task).all() for of_task in values] == [False, True]
+
+
 def test_diagnose_judges_policies_that_are_in_memory(dqn, ppo, tmp_path):
     burnish.collect("CartPole-v1", tmp_path / "data-v0", episodes=20)
     found = burnish.diagnose(tmp_path / "data-v0", dqn, ppo, steps=16, gamma=0.5)

@@ -82,8 +82,10 @@ def _only_task(like: Session) -> str:
     try:
         tasks = set()
         for seed in (0, 1):
-            session.reset(seed)
-            tasks.add(session.running().task or like.name)
+            first = session.reset(seed)
+            # A compiler's task is the objective that a metric names, whatever the program.
+            named = [name.removeprefix("task:") for name in first.metrics if name[:5] == "task:"]
+            tasks.add(named[0] if named else first.task or like.name)
     finally:
         session.close()
     return tasks.pop() if len(tasks) == 1 else ""
