@@ -30,16 +30,17 @@ from size_corpus import TARGETS, Unit
 
 # The last is the full budget. A tenth and a third of it are among the others.
 BUDGETS, QUICK_BUDGETS = (2, 7, 12, 25, 75), (2, 7, 21)
-QUICK_FILES, QUICK_BYTES = 2, range(1500, 4000)
+QUICK_FILES, QUICK_SEARCHED, QUICK_BYTES = 8, 2, range(1500, 4000)
 BASELINES = debian.ROOT / "bench/policies/baselines"
 POLICY = debian.ROOT / "internal/shipped/policies/llvm.safetensors"
 STAGED, GREEDY, LISTED, SHIPPED = "staged", "greedy", "fixed list", "shipped policy"
 
 
-def units(lab: Lab, machine: Machine) -> list[Unit]:
+def units(lab: Lab, machine: Machine, searched: bool) -> list[Unit]:
     if lab.quick:
         found = (u for u in size_corpus.units(lab, "validation") if u.machine == machine.name)
-        return list(islice((u for u in found if u.bytes in QUICK_BYTES), QUICK_FILES))
+        small = (u for u in found if u.path.suffix == ".c" and u.bytes in QUICK_BYTES)
+        return list(islice(small, QUICK_SEARCHED) if searched else islice(found, QUICK_FILES))
     chosen = [size_corpus.unit_of(lab, file, machine, test=True) for file in files.select([])]
     return [unit for unit in chosen if unit]
 
@@ -108,7 +109,7 @@ def needed(seeds: Sequence[Sequence[Point]], plain: Sequence[Sequence[Point]]) -
 def searches(lab: Lab) -> None:
     panels = {}
     for machine in TARGETS:
-        chosen = units(lab, machine)
+        chosen = units(lab, machine, searched=True)
         title = f"{machine.name}, {inputs(lab, len(chosen))}"
         panels[title] = measured = measure_curves(lab, machine, chosen)
         best = min(STAGED, GREEDY, key=lambda name: curves.mean_curve(measured[name])[-1].value)
@@ -135,13 +136,15 @@ def searches(lab: Lab) -> None:
     ])  # fmt: skip
 
 
-def compile_both(lab: Lab, unit: Unit, home: Path, folder: Path) -> dict[str, float]:
+def compile_both(lab: Lab, unit: Unit, policy: str, home: Path, folder: Path) -> dict[str, float]:
     """Times clang and then burnish cc, which has built another file before but not this one."""
-    settings = {"HOME": home, "CLANG": size_corpus.clang(), "SEARCH": "none", "POLICY": "shipped"}
+    settings = {"HOME": home, "CLANG": size_corpus.clang(), "SEARCH": "none", "POLICY": policy}
     env = {f"BURNISH_{name}": str(value) for name, value in {**settings, "CONFIG": "none"}.items()}
-    (folder / "first.c").write_text("int twice(int n) { return 2 * n; }\n", encoding="utf-8")
-    run([lab.binary, "cc", *unit.flags, "-c", "first.c"], folder, env)
-    shutil.rmtree(home / "cache/cc")
+    if not (first := home / f"{unit.machine}.c").with_suffix(".o").exists():
+        home.mkdir(exist_ok=True)
+        first.write_text("int twice(int n) { return 2 * n; }\n", encoding="utf-8")
+        run([lab.binary, "cc", *unit.flags, "-c", first], home, env)
+    shutil.rmtree(home / "cache/cc", ignore_errors=True)
     figures: dict[str, float] = {}
     compilers: dict[str, Command] = {"clang": [size_corpus.clang()], "cc": [lab.binary, "cc"]}
     for name, compiler in compilers.items():
@@ -154,25 +157,22 @@ def compile_both(lab: Lab, unit: Unit, home: Path, folder: Path) -> dict[str, fl
     return figures
 
 
-def everyday_build(lab: Lab, unit: Unit) -> dict[str, float]:
+def everyday_build(lab: Lab, unit: Unit, policy: str) -> dict[str, float]:
     """The median of as many repeats as there are seeds, which must all give the same size."""
-    home = home_for(lab, POLICY)
-    repeats = [
-        lab.keep(["cc", home, unit.machine, unit.name, n], partial(compile_both, lab, unit, home))
-        for n in range(len(lab.seeds))
-    ]
+    home = home_for(lab, POLICY) if policy == "shipped" else home_for(lab)
+    both, key = partial(compile_both, lab, unit, policy, home), [home, unit.machine, unit.name]
+    repeats = [lab.keep(["cc", *key, n], both) for n in range(len(lab.seeds))]
     if len({repeat["cc bytes"] for repeat in repeats}) > 1:
         raise Failed(f"{unit.name}: two builds with no search gave different sizes")
     return {name: median(repeat[name] for repeat in repeats) for name in repeats[0]}
 
 
-def no_search_column(lab: Lab, machine: Machine) -> dict[str, str]:
-    chosen, recipe = units(lab, machine), BASELINES / f"fixed-recipe-{machine.name}.json"
-    home = home_for(lab, recipe)
-    fixed = [
-        relative_size(u, size_collect.optimize(lab, u, ["--recipe", recipe], home)) for u in chosen
-    ]
-    builds = [everyday_build(lab, unit) for unit in chosen]
+def no_search_column(lab: Lab, machine: Machine, policy: str) -> dict[str, str]:
+    chosen = units(lab, machine, searched=False)
+    recipe = BASELINES / f"fixed-recipe-{machine.name}.json"
+    options, home = ["--search", "none", "--recipe", recipe], home_for(lab, recipe)
+    fixed = [relative_size(u, size_collect.optimize(lab, u, options, home)) for u in chosen]
+    builds = [everyday_build(lab, unit, policy) for unit in chosen]
     own = [build["cc bytes"] / build["clang bytes"] for build in builds]
     pairs = list(zip(own, fixed, strict=True))
     column = {
@@ -194,8 +194,12 @@ def no_search_column(lab: Lab, machine: Machine) -> dict[str, str]:
 
 
 def no_search(lab: Lab) -> None:
-    columns = {machine.name: no_search_column(lab, machine) for machine in TARGETS}
-    rows = [[name, *(c[name] for c in columns.values())] for name in columns[TARGETS[0].name]]
+    columns = {
+        f"{machine.name}, `policy = {policy}`": no_search_column(lab, machine, policy)
+        for machine in TARGETS
+        for policy in ("shipped", "none")
+    }
+    rows = [[name, *(c[name] for c in columns.values())] for name in next(iter(columns.values()))]
     markdown.print_table("`burnish cc` with no search", ["", *columns], rows)
     markdown.print_list([
         "Sizes are geometric means. The fixed recipe gets the same checks, and clang's object"
