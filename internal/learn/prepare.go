@@ -162,9 +162,7 @@ func (r *run) build(ctx context.Context, from *policy.Policy, fromName string) e
 	if err := r.findTargets(); err != nil {
 		return err
 	}
-	if fresh {
-		r.shiftRewards(from)
-	}
+	r.shiftRewards(from, fresh)
 	r.scaleRewards(fresh)
 
 	r.source.Seed(r.config.Seed, 0)

@@ -169,16 +169,22 @@ func TestTargetsThatMakeNoSense(t *testing.T) {
 	one, many := logged(corridor("new", 1), 2, nil), logged(corridor("old", 1), 20, nil)
 	both := slices.Concat(many, one)
 	refused(t, configOf(ptr.Algorithm(), nil, both, 1, "targets=3"), "there are 2")
-	refused(t, configOf(ptr.Algorithm(), nil, both, 1, "prior-share=0.5"), "for a run with a target")
 	refused(t, configOf(ptr.Algorithm(), nil, both, 1, "targets=1 prior-share=1"), "no step of the target")
-	refused(t, configOf(ptr.Algorithm(), nil, one, 1, "targets=1 prior-share=0.5"), "needs prior data")
 	refused(t, configOf(ptr.Algorithm(), nil, one, 1, "task-heads=true"), "two ways to tell tasks apart")
-	for says, data := range map[string][]learn.Data{
-		"--held-out 0.2 needs 3":         both,
-		"the target's --data comes last": slices.Concat(one, many),
-		"never changes":                  slices.Concat(many, logged(corridor("new", 0), 5, nil)),
+	run := func(text string, data ...[]learn.Data) learn.Config {
+		return configOf(ptr.Algorithm(), nil, slices.Concat(data...), 1, text)
+	}
+	failures := logged(corridor("new", 0), 5, nil)
+	tuning := run("", many, failures)
+	tuning.From = train(t, run("", many)).Policy
+	for says, c := range map[string]learn.Config{
+		"--held-out 0.2 needs 3":         run("targets=1", both),
+		"the target's --data comes last": run("targets=1", one, many),
+		"never changes":                  run("targets=1", many, failures),
+		"a run with no target":           run("prior-share=0.5", both),
+		"every dataset is the target's":  run("targets=1 prior-share=0.5", one),
+		"other rewards or ends":          tuning,
 	} {
-		c := configOf(ptr.Algorithm(), nil, data, 1, "targets=1")
 		said := notes(&c)
 		if train(t, c); !strings.Contains(said.String(), says) {
 			t.Errorf("the notes are %q, and lack %q", said, says)

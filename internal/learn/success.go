@@ -30,15 +30,27 @@ func (l *loader) successSteps(e *episode.Episode) int {
 //
 // Where nothing but a success ends an episode, the shift changes no policy's rank, and spreads the values
 // over 1/(1 − γ) times the range. Where a failure ends one, it would make that the way to stop paying.
-func (r *run) shiftRewards(from *policy.Policy) {
-	m, scaler := r.memory, &r.memory.scalers.Reward
-	if from != nil && !r.config.Algorithm.OnPolicy && len(from.Critics()) > 0 {
+func (r *run) shiftRewards(from *policy.Policy, fresh bool) {
+	a, m, scaler := r.config.Algorithm, r.memory, &r.memory.scalers.Reward
+	switch {
+	case a.Imitates:
+		return
+	case fresh && from != nil && !a.OnPolicy && len(from.Critics()) > 0:
 		scaler.Success = from.Scalers.Reward.Success
+	case fresh && a.declares("shift-rewards") && r.values.Bool("shift-rewards") && r.gamma < 1:
+		scaler.Success, _ = m.onlySuccess()
+	}
+	if scaler.Success == 0 {
 		return
 	}
-	if !r.config.Algorithm.declares("shift-rewards") || !r.values.Bool("shift-rewards") || r.gamma == 1 {
-		return
+	if success, only := m.onlySuccess(); !only || success != 0 && success != scaler.Success {
+		r.note("the policy has learned that each step costs %g until a success, and these data have other rewards or ends, which it will seek to stop paying; pre-train with --shift-rewards=false",
+			scaler.Success)
 	}
+}
+
+// onlySuccess reports whether all episodes that end do so with the same positive reward, and no other step has one.
+func (m *buffer) onlySuccess() (reward float64, only bool) {
 	var success float32
 	for _, slot := range m.usable {
 		s := &m.steps[slot]
@@ -46,8 +58,8 @@ func (r *run) shiftRewards(from *policy.Policy) {
 			success = s.Reward
 		}
 		if s.Terminal && (s.Reward <= 0 || s.Reward != success) || !s.Terminal && s.Reward != 0 {
-			return
+			return 0, false
 		}
 	}
-	scaler.Success = float64(success)
+	return float64(success), true
 }

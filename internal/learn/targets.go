@@ -69,9 +69,9 @@ func (r *run) checkTargets(count int) error {
 	case count > data && given("targets"):
 		return fault.Inputf("--targets %d counts the last of the datasets, and there are %d; give --data for each, the target's last", count, data)
 	case (count == 0 || data == 0) && (given("prior-share") || given("held-out") && r.values.float64("held-out") > 0):
-		return fault.Inputf("--prior-share and --held-out are for a run with a target; give its --data last, and --targets 1")
+		r.note("--prior-share and --held-out have no effect on a run with no target; give its --data last, and --targets 1")
 	case count == data && given("prior-share") && share > 0:
-		return fault.Inputf("--prior-share %g needs prior data, and every dataset is the target's; give the other tasks' --data first", share)
+		r.note("--prior-share %g has no effect, since every dataset is the target's; give the other tasks' --data first", share)
 	case count > 0 && count < data && share == 1:
 		return fault.Inputf("with --prior-share 1 no step of the target is learned from; give a lower share, such as 0.7")
 	}

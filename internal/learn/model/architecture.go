@@ -140,7 +140,7 @@ func (a *Architecture) check(spaces *Spaces) error {
 		return fmt.Errorf("the hidden layers are %v, and each must have from 1 to %d units", a.Hidden, maxWidth)
 	case (spaces.HasGraph() || spaces.Sited()) && outside(a.GraphWidth):
 		return fmt.Errorf("the width of nodes and sites is %d, and must be from 1 to %d", a.GraphWidth, maxWidth)
-	case a.RulesAlike && !(spaces.HasGraph() && spaces.Sited()):
+	case a.RulesAlike && (!spaces.HasGraph() || !spaces.Sited()):
 		return errors.New("its rules are alike, and there is no graph with sites to tell them apart")
 	case a.TextBuckets != 0 && outside(a.TextBuckets):
 		return fmt.Errorf("it has %d buckets for texts, and may have up to %d", a.TextBuckets, maxWidth)
