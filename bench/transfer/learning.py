@@ -26,18 +26,21 @@ from size_corpus import Unit
 EVALS = 12
 SEARCH, NO_SEARCH = ("--evals", EVALS), ("--search", "none")
 MODES: dict[str, Sequence[object]] = {f"{EVALS} evaluations": SEARCH, "no search": NO_SEARCH}
-# Twice the fewest inputs that `burnish learn` takes.
-QUICK_FILES = 16
+# What `burnish learn` needs.
+LEAST_FILES = 8
 
 
 def project(lab: Lab) -> list[Unit]:
-    """Lua's library, without the files that are only tables."""
-    paths = sorted(debian.source("lua5.4").glob("src/*.c"))
-    paths = [path for path in paths if path.stem not in ("lctype", "lopcodes", "linit")]
-    sources = [files.File(f"lua/{path.name}", path, ("-DNDEBUG",)) for path in paths]
+    """Lua without the files that are only tables, or when quick a validation package."""
+    if lab.quick:
+        packages = {package.name: package for package in size_corpus.SPLITS["validation"]}
+        sources = size_corpus.files_of(packages["libgsm"])
+    else:
+        paths = sorted(debian.source("lua5.4").glob("src/*.c"))
+        sources = [files.File(f"lua/{path.name}", path, ("-DNDEBUG",)) for path in paths]
+        sources = [f for f in sources if f.path.stem not in ("lctype", "lopcodes", "linit")]
     units = [size_corpus.unit_of(lab, file, MACHINES["x86-64"], test=True) for file in sources]
-    code = [unit for unit in units if unit]
-    return sorted(code, key=lambda unit: unit.bytes)[:QUICK_FILES] if lab.quick else code
+    return [unit for unit in units if unit and unit.bytes >= size_corpus.LEAST_BYTES]
 
 
 def learn(lab: Lab, store: Path, half: Sequence[Unit], seed: int) -> dict[str, Any]:
@@ -63,18 +66,19 @@ def relative_sizes(
 ) -> list[float]:
     """Of clang -Oz's. Only the shipped policy's searches are recorded."""
     words = [*options, "--jobs", 1, "--policy", policy, *["--no-record"] * (policy != "shipped")]
-    reports = [size_collect.optimize(lab, unit, words, lab.work / "lua") for unit in units]
+    reports = [size_collect.optimize(lab, unit, words, lab.work / "project") for unit in units]
     return [report["relative_size"] for report in reports]
 
 
 def halves(lab: Lab) -> None:
     units = project(lab)
     relative_sizes(lab, units, SEARCH)
-    store = lab.work / "lua/data/episodes.db"
+    store = lab.work / "project/data/episodes.db"
+    count = max(len(units) // 2, LEAST_FILES)
     rows, ratios = [], {mode: list[float]() for mode in MODES}
     for seed in lab.seeds:
         order = random.Random(seed).sample(units, len(units))
-        half, others = order[: len(order) // 2], order[len(order) // 2 :]
+        half, others = order[:count], order[count:]
         lesson = learn(lab, store, half, seed)
         row = [str(seed), lesson["before"], f"{lesson['overall']['ratio']:.4f}"]
         row.append("yes" if lesson["adopted"] else "no")
@@ -88,7 +92,7 @@ def halves(lab: Lab) -> None:
         rows.append([*row, f"{lesson['cpu']:.0f} s"])
     heading = ["seed", "its test is against", "and finds", "adopted"]
     heading += [text for mode in MODES for text in (mode, "smaller / larger")] + ["CPU of learn"]
-    title = f"`burnish learn` on {len(units) // 2} of Lua's {len(units)} files"
+    title = f"`burnish learn` on {count} of {units[0].package}'s {len(units)} files"
     print_table(title, heading, rows)
     notes = [
         "Sizes are geometric means over the other files, as shares of clang -Oz's on x86-64,"
