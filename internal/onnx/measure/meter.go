@@ -70,6 +70,8 @@ const (
 	// The first model's kernels anchor all others, so they get longer.
 	firstWindow, window = 400 * time.Millisecond, 35 * time.Millisecond
 	minRuns, maxRuns    = 3, 40
+	// busyRuns is enough for each short kernel to have a reading that nothing interrupted.
+	busyRuns = 9
 	// plainWindow is how long a whole model is timed without the profiler.
 	plainWindow = 100 * time.Millisecond
 	// coldRuns is how many runs allocate memory and touch it for the first time.
@@ -179,7 +181,7 @@ func (m *Meter) profile(ctx context.Context, path string, feed ort.Feed, mayGues
 			plan.Duration = firstWindow
 		}
 		plan.MinPasses = max(1, min(plan.MinPasses, int(2*slowRun/time.Since(start).Seconds())))
-		if _, err := m.runtime.Time(ctx, feed, plan, session.Session); err != nil {
+		if err := m.repeat(ctx, feed, plan, session.Session); err != nil {
 			return p, err
 		}
 	}
@@ -193,6 +195,19 @@ func (m *Meter) profile(ctx context.Context, path string, feed ort.Feed, mayGues
 		p.plain, err = m.timePlainly(ctx, session.Session, feed)
 	}
 	return p, err
+}
+
+// repeat runs a session by a plan. If other processes took most of its time, it makes up for the lost runs.
+func (m *Meter) repeat(ctx context.Context, feed ort.Feed, plan ort.Plan, session *ort.Session) error {
+	samples, err := m.runtime.Time(ctx, feed, plan, session)
+	if err != nil || len(samples[0]) == 0 {
+		return err
+	}
+	wanted := min(busyRuns, plan.Duration.Seconds()/2/slices.Min(samples[0]))
+	if lost := int(wanted) - len(samples[0]); lost > 0 {
+		_, err = m.runtime.Time(ctx, feed, ort.Plan{MinPasses: lost}, session)
+	}
+	return err
 }
 
 // open starts a profiled session and reads the graph that it runs, if that can be had.

@@ -14,11 +14,18 @@ func median(values []float64) float64 {
 	return (s[(len(s)-1)/2] + s[len(s)/2]) / 2
 }
 
-// low is the mean of the lower half. Disturbances only ever add time, and unlike
-// the minimum a mean sees between the profiler's whole microseconds.
-func low(values []float64) float64 {
-	s := slices.Sorted(slices.Values(values))
-	return stat.Mean(s[:(len(s)+1)/2], nil)
+// A reading that is twice the least, and longer by stall seconds, has waited for another process.
+const stall = 200e-6
+
+// low is the mean of the lower half of some times, less those that stalled. Disturbances only
+// ever add time, and unlike the minimum a mean sees between the profiler's whole microseconds.
+func low(seconds []float64) float64 {
+	s := slices.Sorted(slices.Values(seconds))
+	kept := (len(s) + 1) / 2
+	for kept > 1 && s[kept-1] > 2*s[0]+stall {
+		kept--
+	}
+	return stat.Mean(s[:kept], nil)
 }
 
 type weighted struct{ value, weight float64 }
