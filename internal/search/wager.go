@@ -20,6 +20,9 @@ const (
 	// doubt is the share of its expected gain that a move keeps once its rule has lost,
 	// or once another move has taken its place.
 	doubt = 0.3
+	// A guide can be sure and wrong, so the target's order counts too: a trial of its nth rule
+	// is expected to save this share of the cost over n, beyond the forecast.
+	hunch = 0.02
 	// A correction that saves this share of the cost shows that the guide misjudges the input.
 	misjudged = 0.02
 )
@@ -31,7 +34,9 @@ type gambler struct {
 	// amendments are the changes to the best path that have not been tried.
 	amendments []amendment
 	// lostAt has the best state at which each move was last tried alone.
-	lostAt   map[target.Move]target.Digest
+	lostAt map[target.Move]target.Digest
+	// hunches has what the first move of each rule is expected to save by its place alone.
+	hunches  map[target.Move]float64
 	mistaken bool
 }
 
@@ -103,7 +108,13 @@ func (g *gambler) forecast(moves []target.Move) []bet {
 		}
 	}
 	bets := make([]bet, len(moves))
+	rules := map[target.Move]bool{}
+	g.hunches = map[target.Move]float64{}
 	for i, m := range moves {
+		if !rules[ruleOf(m)] && !g.lost[m] {
+			g.hunches[m] = hunch * g.best.cost.Objective / float64(len(rules)+1)
+		}
+		rules[ruleOf(m)] = true
 		if bets[i] = (bet{moves[i : i+1], Odds{Gain: math.NaN()}}); len(odds) == len(moves) && !math.IsInf(odds[i].Mean(), 0) {
 			bets[i].Odds = odds[i]
 		}
@@ -123,10 +134,14 @@ func (g *gambler) choose(bets []bet) (next sequence, gain float64) {
 		if g.failing[ruleOf(b.moves[0])] {
 			b.Gain *= doubt
 		}
+		hoped := g.hunches[b.moves[0]]
+		if b.known() {
+			hoped += b.Gain
+		}
 		if b.Safe(sureTimes) && b.Mean() > g.MinGain*g.best.cost.Objective {
 			sure = append(sure, b)
-		} else if b.Gain > gain {
-			next, gain = sequence{{move: b.moves[0]}}, b.Gain
+		} else if hoped > gain {
+			next, gain = sequence{{move: b.moves[0]}}, hoped
 		}
 	}
 	if sure == nil {

@@ -50,10 +50,24 @@ func TestSureMovesShareOneEvaluation(t *testing.T) {
 }
 
 func TestADoubtfulMoveIsTriedAlone(t *testing.T) {
-	guide := tips(map[string]Odds{"a": {Gain: 2}, "b": {Gain: 2}, "risky": {Gain: 9, Loss: 9}, "long shot": {Gain: 1, Loss: 30}})
+	guide := tips(map[string]Odds{"a": {Gain: 2}, "b": {Gain: 2}, "risky": {Gain: 9, Loss: 9}, "long shot": {Gain: 3, Loss: 30}})
 	r := find(t, start(opt("idle", 0), opt("long shot", -20), opt("risky", 40), opt("a", -2), opt("b", -2)), Options{Guide: guide, Evals: 3})
 	if spell(r.Path) != "a, b, long shot" || r.Planning.Split > 0 {
 		t.Errorf("took %s, %+v", spell(r.Path), r.Planning)
+	}
+}
+
+func TestTheTargetsFirstRuleIsTriedEarlyWhateverTheForecast(t *testing.T) {
+	s := many(30)
+	s.options[0].change = -20
+	guide := tipster(func(o option) Odds {
+		if o.change == -20 {
+			return Odds{Loss: 50}
+		}
+		return Odds{Gain: 0.5, Loss: 0.5}
+	})
+	if r := find(t, s, Options{Guide: guide, Evals: 1}); r.last() != 80 {
+		t.Errorf("took %s", spell(r.Path))
 	}
 }
 
