@@ -82,8 +82,8 @@ GHOSTNET = timm("ghostnet", "ghostnet_050", 96)
 # are no dense connections between blocks, and no transformer over an image's patches.
 TRAINING: Sequence[Sequence[Model]] = (
     given("ppocr_cls", "gtcrn", "shufflenetv2", "fastestdet", "ppocr_rec", "magika", "regnety")
-    + given("squeezenet1.1", "squeezenet_fp16", "mobilenetv3", "resnet18", slow=True)
-    + given("resnet50", "inceptionv3", "bert", slow=True),
+    + given("squeezenet1.1", "resnet18")
+    + given("squeezenet_fp16", "mobilenetv3", "resnet50", "inceptionv3", "bert", slow=True),
     [
         LCNET,
         RESNET,

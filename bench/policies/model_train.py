@@ -42,7 +42,7 @@ class Size:
 
 SIZES = {
     "full": Size("full", None, None, True, 200, 4),
-    "small": Size("small", 230, 13, False, 32, 1),
+    "small": Size("small", 193, 13, False, 32, 1),
     "quick": Size("quick", 12, 3, False, 8, 0.1),
 }
 
@@ -62,7 +62,7 @@ GRAPH = "--graph-rounds 1 --graph-width 48 --hidden 16"
 VALUES = f"{GRAPH} --rules-alike --gamma 0.5 --alpha 0.1 --huber 1 --learning-rate 0.003"
 LIST = Candidate("fixed list", BY_STATE, "forecast --blind", 1, "list", baseline=True)
 CANDIDATES = (
-    Candidate("forecast", BY_STATE, "forecast --rules-alike", 1500),
+    Candidate("forecast", BY_STATE, "forecast --rules-alike --weight-decay 0.003", 1000),
     Candidate("BC on the best episodes", "--results", f"bc {GRAPH} --rules-alike", 600),
     Candidate("CQL", TRIES, f"cql {VALUES}", 2000, "values"),
     Candidate("Cal-QL", TRIES, f"calql {VALUES}", 2000, "values"),
@@ -192,13 +192,14 @@ def onnx(lab: Lab) -> None:
         (c for c in CANDIDATES if c.method == "greedy" and not c.baseline),
         key=lambda c: scores[c.name],
     )
-    wins = all(
-        speed_up(outcomes, evals) > speed_up(by_seed[PLAIN][0], evals)
+    plain, most = by_seed[PLAIN][0], max(BUDGETS)
+    # The smaller sizes have too few validation models, and none that is slow to evaluate.
+    wins = size.name == "full" and all(
+        score(outcomes) > score(plain) and speed_up(outcomes, most) >= speed_up(plain, most)
         for outcomes in by_seed[best.name]
-        for evals in BUDGETS
     )
     trained_on = [m for m in model_corpus.models("training") if m.name in recorded]
-    errors, data = repeatability(lab, by_seed[PLAIN][0]), export(lab, home, len(recorded), BY_STATE)
+    errors, data = repeatability(lab, plain), export(lab, home, len(recorded), BY_STATE)
     card = CARD.read_text().format(
         size=size.name,
         seeds=" ".join(map(str, lab.seeds)),
@@ -222,6 +223,8 @@ def onnx(lab: Lab) -> None:
         moves=len(errors),
         usual_error=f"{median(errors):.1%}",
         large_error=f"{errors[len(errors) * 9 // 10]:.1%}",
+        load=f"{lab.keep([home, 'load'], lambda _: os.getloadavg()[2]):.0f}",
+        cores=os.cpu_count(),
         default="is" if wins else "is not",
     )
     manifest = {"default": wins, "export": {"ByState": True}, "steps": 300, "evals": 8}

@@ -23,6 +23,8 @@ POLICY = "shipped policy"
 GUIDED = {"fixed list": f"list={FIXED_LIST}", POLICY: "greedy=shipped"}
 # About what the default budget of `burnish optimize` leaves for the search.
 BUDGET, QUICK_EVALS = "45s", 48
+# A quick run spares the test families. These come after the validation models of a small training.
+QUICK_MODELS = slice(13, 21)
 EVALS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 
 Results = Mapping[str, Sequence[Mapping[str, Outcome]]]
@@ -106,7 +108,11 @@ def curve(found: Sequence[Outcome]) -> list[curves.Point]:
 
 
 def models(lab: Lab) -> None:
-    chosen = model_corpus.models("test", slow=not lab.quick)
+    chosen = (
+        model_corpus.models("validation")[QUICK_MODELS]
+        if lab.quick
+        else model_corpus.models("test")
+    )
     results = {
         model.name: [searches(lab, words, seed) for seed in lab.seeds]
         for model, words in model_corpus.files(lab, chosen)
