@@ -18,11 +18,14 @@ class Facts:
     validation: Sequence[Unit]
     states: int
     tries: int
+    decay: str
     compiler: str
     scale: dict[str, int]
     full: bool
     table: dict[str, dict[int, float]]
     """The size over clang's, by candidate and evaluations."""
+    tested: bool
+    """Whether there were enough files and evaluations to choose a default by."""
     default: bool
 
 
@@ -37,7 +40,7 @@ def machines(units: Sequence[Unit]) -> str:
 
 
 def results(facts: Facts) -> str:
-    limits = sorted(facts.table[OURS])
+    limits = sorted(facts.table[PLAIN])
     header = ["guide", *[f"{n} evaluations" if n else "no search" for n in limits]]
     rows = [
         [name, *[number(sizes.get(n), ".3f") for n in limits]] for name, sizes in facts.table.items()
@@ -55,14 +58,27 @@ def command(facts: Facts) -> str:
     )
 
 
+def verdict(facts: Facts) -> str:
+    if facts.default:
+        return "It beat plain search at each limit, so it is the default."
+    if facts.tested:
+        return "It did not beat plain search at each limit, so it needs `--policy shipped`."
+    return "That is too small a test to choose a default by, so it needs `--policy shipped`."
+
+
+def rivals(facts: Facts) -> str:
+    if not facts.scale["rival_steps"]:
+        return "BC, CQL, Cal-QL and the world model were not tried in this run."
+    return (
+        "BC, CQL, Cal-QL and the world model give no forecasts, and only order the moves of the"
+        f" plain search. They had {facts.scale['rival_steps']:,} steps on samples of at most"
+        f" {facts.scale['rival_searches']} searches of each machine, and were not tuned."
+    )
+
+
 def text(facts: Facts) -> str:
     tests = ", ".join(library.name for library in files.LIBRARIES)
     sizes = [unit.bytes for unit in facts.training]
-    verdict = (
-        "It beat plain search at each limit, so it is the default."
-        if facts.default
-        else "It did not beat plain search at each limit, so it needs `--policy shipped`."
-    )
     parts = [
         "# The shipped LLVM policy",
         "It forecasts how many bytes each move of `llvm-size-v0` saves or loses. The staged search"
@@ -80,18 +96,15 @@ def text(facts: Facts) -> str:
         f"| test, for `make bench-transfer` only | {tests} |",
         "## Method",
         f"`burnish dataset export --by-state`, then `burnish train forecast --steps"
-        f" {facts.scale['steps']} --seed 1`: a graph network gives each move at each site a"
-        " distribution of its immediate saving.",
+        f" {facts.scale['steps']} --weight-decay {facts.decay} --seed 1`: a graph network gives"
+        " each move at each site a distribution of its immediate saving.",
         "## Candidates",
         "Sizes are geometric means over those of `clang -Oz`, on the validation files"
-        f" ({machines(facts.validation)}), with one seed. The learner's and the search's settings"
-        " were chosen on validation files, so these figures flatter them.",
+        f" ({machines(facts.validation)}), with one seed. They served to choose among"
+        " candidates, so the test packages are the fair measure.",
         results(facts),
-        f"{verdict} The fixed list is `forecast --blind` for each machine: it reads no observation"
-        " and steers the same search. BC, CQL, Cal-QL and the world model give no forecasts, and"
-        " only order the moves of the plain search. They had"
-        f" {facts.scale['rival_steps']:,} steps on samples of at most"
-        f" {facts.scale['rival_searches']} searches of each machine, and were not tuned.",
+        f"{verdict(facts)} The fixed list is `forecast --blind` for each machine: it reads no observation"
+        f" and steers the same search. {rivals(facts)}",
         "## Limits",
         "- It knows x86-64 and Thumb. Other machines, and a clang without libLLVM, get plain search.\n"
         "- It saw no other clang, level, link map, LTO or `-ffunction-sections`.\n"

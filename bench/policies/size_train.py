@@ -34,6 +34,10 @@ SURVEY = ("--search", "survey", "--evals", 48, "--policy", "none", "--seed", 1)
 FULL, THIRD, TENTH = 75, 25, 7
 # An evaluation tries a move in each function, so a smaller object teaches little for its price.
 LEAST_BYTES, LEAST_FUNCTIONS = 1200, 7
+# On fewer files a win may be luck, and makes no default.
+LEAST_VALIDATION = 20
+# The weight decay times the number of tries, so that more data are held back less.
+PRIOR = 120
 # Templates make an evaluation in these packages several times dearer.
 SLOW = ("re2", "leveldb", "yaml-cpp", "ninja-build", "muparser", "libjsoncpp")
 
@@ -48,10 +52,12 @@ class Scale:
     """The largest object, for both."""
     slow_files: int = 64
     """The most of each of the SLOW packages."""
-    steps: int = 12_000
+    steps: int = 8000
     """Of the forecast learner."""
     rival_steps: int = 6000
-    """Of the other learners."""
+    """Of the other learners. With 0 they are not tried."""
+    most_evals: int = FULL
+    """The longest validation search with a policy."""
     rival_searches: int = 200
     """The searches of each machine that they read, since their data repeat a graph for each try."""
 
@@ -108,6 +114,8 @@ def paths(exported: Sequence[dict[str, Any]]) -> list[Path]:
 
 def rivals(lab: Lab, runs: dict[str, list[str]], scale: Scale) -> dict[str, Path]:
     """These only order the moves, so they learn from gains alone."""
+    if not scale.rival_steps:
+        return {}
     runs = {machine: names[: scale.rival_searches] for machine, names in runs.items()}
     results = paths(export(lab, runs, "--results"))
     tries = paths(export(lab, runs, "--per-run", 48, "--gains"))
@@ -133,9 +141,11 @@ def everywhere(policy: Path | str) -> Policies:
 def sizes(lab: Lab, units: Sequence[Unit], policies: Policies, evals: int) -> list[float]:
     """Each file's size over clang's. With no evaluations there is no search."""
     limit = ("--evals", evals, "--seed", 1) if evals else ("--search", "none")
+    # The longest searches stay in a store of their own, to judge forecasts by.
+    record = () if evals == FULL else ("--no-record",)
     home = lab.work / "size-validation"
     reports = [
-        size_collect.optimize(lab, u, (*limit, "--policy", policies[u.machine], "--no-record"), home)
+        size_collect.optimize(lab, u, (*limit, "--policy", policies[u.machine], *record), home)
         for u in units
     ]
     return [report["relative_size"] for report in reports]
@@ -144,7 +154,7 @@ def sizes(lab: Lab, units: Sequence[Unit], policies: Policies, evals: int) -> li
 def fixed_recipe(lab: Lab, units: Sequence[Unit], policy: Path) -> dict[str, Any]:
     """The settings that the fixed list proposes. They are the same for all files that allow them."""
     recipes: Counter[str] = Counter()
-    for unit in units[:5]:
+    for unit in units[:3]:
         options = ("--search", "none", "--policy", policy, "--no-record")
         report = size_collect.optimize(lab, unit, options, lab.work / "size-validation")
         recipe = json.loads((Path(report["folder"]) / "recipe.json").read_text(encoding="utf-8"))
@@ -160,7 +170,9 @@ def build(lab: Lab, scale: Scale) -> None:
     training = list(chosen(lab, "training", scale.searches, scale))
     runs = collect(lab, training)
     states = export(lab, runs, "--by-state")
-    policy = lab.train("forecast", paths(states), scale.steps, 1).policy
+    tries = sum(dataset["tries"] for dataset in states)
+    decay = f"{PRIOR / tries:.2g}"
+    policy = lab.train("forecast", paths(states), scale.steps, 1, "--weight-decay", decay).policy
     narrow = ("--blind", "--hidden", 1, "--graph-width", 1)
     lists = {
         machine: lab.train("forecast", data, 1, 1, *narrow).policy
@@ -168,10 +180,11 @@ def build(lab: Lab, scale: Scale) -> None:
     }
 
     validation = list(chosen(lab, "validation", scale.validation, scale))
+    guided = [n for n in (0, TENTH, THIRD, FULL) if n <= max(scale.most_evals, THIRD)]
     candidates: dict[str, tuple[Policies, Sequence[int]]] = {
+        size_card.OURS: (everywhere(policy), guided),
+        size_card.FIXED: (dict(lists), guided),
         size_card.PLAIN: (everywhere("none"), (0, TENTH, THIRD, FULL)),
-        size_card.FIXED: (dict(lists), (0, TENTH, THIRD)),
-        size_card.OURS: (everywhere(policy), (0, TENTH, THIRD, FULL)),
         **{name: (everywhere(p), (THIRD,)) for name, p in rivals(lab, runs, scale).items()},
     }
     table = {
@@ -181,7 +194,8 @@ def build(lab: Lab, scale: Scale) -> None:
     ours, plain = table[size_card.OURS], table[size_card.PLAIN]
     if (best := min(table, key=lambda name: table[name][THIRD])) != size_card.OURS:
         entry.progress(f"{best} did better than the forecasts at {THIRD} evaluations")
-    default = all(ours[n] < plain[n] for n in ours)
+    tested = len(validation) >= LEAST_VALIDATION and FULL in ours
+    default = tested and all(ours[n] < plain[n] for n in ours)
 
     # A quick run only shows that all works, and must not replace what is shipped.
     shipped, baselines = (lab.work, lab.work) if lab.quick else (SHIPPED, BASELINES)
@@ -196,11 +210,13 @@ def build(lab: Lab, scale: Scale) -> None:
         training=training,
         validation=validation,
         states=sum(dataset["episodes"] for dataset in states),
-        tries=sum(dataset["tries"] for dataset in states),
+        tries=tries,
+        decay=decay,
         compiler=run([size_corpus.clang(), "-dumpversion"]).stdout.strip(),
         scale={field.name: getattr(scale, field.name) for field in fields(scale)},
         full=scale == Scale(),
         table=table,
+        tested=tested,
         default=default,
     )
     (shipped / "llvm.md").write_text(size_card.text(facts), encoding="utf-8")

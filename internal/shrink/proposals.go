@@ -48,6 +48,8 @@ func (r *run) proposals(ctx context.Context) [][]target.Move {
 	if r.unproposed = bold.err != nil || cautious.err != nil; r.unproposed {
 		return baseline.Openings()
 	}
+	// The stack is the usual reason for a refusal.
+	cautious.moves = slices.DeleteFunc(slices.Clone(cautious.moves), size.Deepens)
 	return slices.CompactFunc([][]target.Move{bold.moves, cautious.moves}, slices.Equal)
 }
 

@@ -88,11 +88,13 @@ const evalsPerObject = 20
 
 func (r *run) steeredStages(openings trials) []search.Stage {
 	opening := once(func(ctx context.Context, s target.State) ([][]target.Move, error) {
-		moves, err := r.opening(ctx, s.(*size.State))
+		from := s.(*size.State)
+		moves, err := r.opening(ctx, from)
 		if err != nil { // the search meets it too, and reports it
 			return nil, nil
 		}
-		return [][]target.Move{moves}, nil
+		// The bolder list saves much in a few files, and logs hold its moves mostly as a group.
+		return [][]target.Move{moves, from.Openings()[1]}, nil
 	})
 	return []search.Stage{
 		{Trials: opening, Method: search.Sweep},

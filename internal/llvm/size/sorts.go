@@ -37,6 +37,17 @@ func (s *State) Clash(a, b target.Move) bool {
 	return a.Name == b.Name || weighs(a) && weighs(b)
 }
 
+// Deepens reports whether a move adds to frames or calls, and so may break the limit on the stack.
+func Deepens(m target.Move) bool {
+	switch m.Name {
+	case "frame-pointer":
+		return m.Arg == "all" || m.Arg == "callers"
+	case "tail-calls":
+		return m.Arg == "off"
+	}
+	return m.Name == "mergefunc" && m.Arg != defaultArg
+}
+
 func weighs(m target.Move) bool { return m.Name == "weights" || m.Name == "all-weights" }
 
 func (t *Target) calleeOf(m target.Move) string {
