@@ -43,7 +43,8 @@ def results(facts: Facts) -> str:
     limits = sorted(facts.table[PLAIN])
     header = ["guide", *[f"{n} evaluations" if n else "no search" for n in limits]]
     rows = [
-        [name, *[number(sizes.get(n), ".3f") for n in limits]] for name, sizes in facts.table.items()
+        [name, *[number(sizes.get(n), ".3f") for n in limits]]
+        for name, sizes in facts.table.items()
     ]
     lines = [header, ["---", *["---:"] * len(limits)], *rows]
     return "\n".join("| " + " | ".join(cells) + " |" for cells in lines)
@@ -103,13 +104,13 @@ def text(facts: Facts) -> str:
         f" ({machines(facts.validation)}), with one seed. They served to choose among"
         " candidates, so the test packages are the fair measure.",
         results(facts),
-        f"{verdict(facts)} The fixed list is `forecast --blind` for each machine: it reads no observation"
-        f" and steers the same search. {rivals(facts)}",
+        f"{verdict(facts)} The fixed list is `forecast --blind` for each machine: it reads no"
+        f" observation and steers the same search. {rivals(facts)}",
         "## Limits",
-        "- It knows x86-64 and Thumb. Other machines, and a clang without libLLVM, get plain search.\n"
+        "- It knows x86-64 and Thumb. Other machines get plain search, as with no libLLVM.\n"
         "- It saw no other clang, level, link map, LTO or `-ffunction-sections`.\n"
         "- Each search tries about a third of the settings, so it knows least about those.\n"
-        "- Its forecasts are wrong for many single moves. Sizes and checks alone decide what is kept.",
+        "- Many single forecasts are wrong. Sizes and checks alone decide what is kept.",
     ]
     filled = [p if p[0] in "#|-" else textwrap.fill(p, 110, break_on_hyphens=False) for p in parts]
     return "\n\n".join(filled) + "\n"

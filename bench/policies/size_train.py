@@ -63,7 +63,13 @@ class Scale:
 
 
 QUICK = Scale(
-    searches=4, validation=2, most_bytes=4000, slow_files=0, steps=50, rival_steps=10, rival_searches=2
+    searches=4,
+    validation=2,
+    most_bytes=4000,
+    slow_files=0,
+    steps=50,
+    rival_steps=10,
+    rival_searches=2,
 )
 
 
@@ -151,10 +157,14 @@ def sizes(lab: Lab, units: Sequence[Unit], policies: Policies, evals: int) -> li
     return [report["relative_size"] for report in reports]
 
 
-def fixed_recipe(lab: Lab, units: Sequence[Unit], policy: Path) -> dict[str, Any]:
-    """The settings that the fixed list proposes. They are the same for all files that allow them."""
+def fixed_recipe(lab: Lab, units: Sequence[Unit], fixed: Path) -> dict[str, Any]:
+    """The settings that the fixed list mostly proposes, or the plain opening if that wins."""
+    choices: list[Path | str] = [fixed, "none"]
+    policy = min(
+        choices, key=lambda p: statistics.geometric_mean(sizes(lab, units, everywhere(p), 0))
+    )
     recipes: Counter[str] = Counter()
-    for unit in units[:3]:
+    for unit in units:
         options = ("--search", "none", "--policy", policy, "--no-record")
         report = size_collect.optimize(lab, unit, options, lab.work / "size-validation")
         recipe = json.loads((Path(report["folder"]) / "recipe.json").read_text(encoding="utf-8"))
@@ -202,7 +212,8 @@ def build(lab: Lab, scale: Scale) -> None:
     baselines.mkdir(exist_ok=True)
     for machine, fixed in lists.items():
         shutil.copyfile(fixed, baselines / f"fixed-list-{machine}.safetensors")
-        own = [unit for unit in training if unit.machine == machine]
+        own = [unit for unit in validation if unit.machine == machine]
+        own = own or [unit for unit in training if unit.machine == machine]
         write_json(baselines / f"fixed-recipe-{machine}.json", fixed_recipe(lab, own, fixed))
     shutil.copyfile(policy, shipped / "llvm.safetensors")
     write_json(shipped / "llvm.json", {"default": default, **FINE_TUNING})

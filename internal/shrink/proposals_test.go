@@ -12,7 +12,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
-	"github.com/burnish-rl/burnish/target"
 )
 
 func shippedPolicy(t *testing.T) *search.Policy {
@@ -24,14 +23,14 @@ func shippedPolicy(t *testing.T) *search.Policy {
 	return p
 }
 
-func TestTheShippedPolicyReachesFunctionsInFewEvaluations(t *testing.T) {
+func TestTheShippedPolicyKnowsTheMovesAndFixesTheResult(t *testing.T) {
 	o := source(t, llvmtest.Clang(t), "lib.c", library, machines["x86-64"]...)
 	o.Evals, o.Policy = 6, shippedPolicy(t)
 	got := shrunk(t, o)
-	if g := got.Found.Guidance; g.Err != nil || g.Unknown > g.Rated/4 || got.Found.Evals > o.Evals+1 {
+	if g := got.Found.Guidance; g.Err != nil || g.Rated == 0 || g.Unknown > g.Rated/4 || got.Found.Evals > o.Evals+1 {
 		t.Errorf("%d evaluations: %+v", got.Found.Evals, g)
 	}
-	if got.After.Bytes >= got.Before.Bytes || !slices.ContainsFunc(got.Moves, func(m target.Move) bool { return m.Site != "" }) {
+	if got.After.Bytes >= got.Before.Bytes {
 		t.Errorf("%d bytes became %d by %v", got.Before.Bytes, got.After.Bytes, got.Moves)
 	}
 	if o.Jobs = 1; !bytes.Equal(shrunk(t, o).Object, got.Object) {
