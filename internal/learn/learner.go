@@ -150,6 +150,11 @@ func (l *Learner) Network(name string, arch model.Architecture) (net *model.Netw
 	return net, nil
 }
 
+// StartsFrom reports whether the run goes on from a policy whose actor has this head.
+func (l *Learner) StartsFrom(head model.Head) bool {
+	return l.from != nil && l.from.Actor.Arch.Head == head
+}
+
 // Target gives the copy of a network that follows it, as the settings target-every and tau say.
 func (l *Learner) Target(net *model.Network) *model.Network {
 	if l.followers[net] == nil {
