@@ -110,6 +110,9 @@ def config(algorithm: str, settings: Mapping[str, str], steps: int, data: Any) -
             n_target_samples=int(settings["backup-samples"]),
             alpha_learning_rate=number("alpha-rate"),
             warmup_steps=int(settings["imitation-steps"]),
+            # The thesis's BEAR has no entropy bonus, and one of weight 1 swamps these rewards.
+            initial_temperature=1e-6,
+            temp_learning_rate=0,
         )
     return algos.CQLConfig(
         **shared,
