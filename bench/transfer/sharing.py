@@ -103,4 +103,13 @@ def sharing(lab: Lab) -> None:
     )
 
 
-PARTS = {"sharing": sharing}
+def unlabelled(lab: Lab) -> None:
+    """One demonstration of each goal varies much between seeds, so this is cheap to run on many."""
+    log = next(log for log in LOGS if log.pieces)
+    scores = {m: [arrivals(lab, log, m, seed) for seed in lab.seeds] for m in ("none", "uds")}
+    scores["the difference"] = [a - b for a, b in zip(scores["uds"], scores["none"], strict=True)]
+    rows = [[name, spread(values, ".0f"), each(values, ".0f")] for name, values in scores.items()]
+    print_table(f"UDS: {log.name} without rewards", ["", "arrivals in 100", "each seed"], rows)
+
+
+PARTS = {"sharing": sharing, "unlabelled": unlabelled}
