@@ -62,18 +62,18 @@ def qualities(lab: Lab) -> None:
 
 
 def mixed(lab: Lab) -> None:
-    steps, rows = 1000 if lab.quick else 5000, []
-    learners = ["bc", "bc --best-share 0.2", "iql", "bear", "cql"]
-    for task in [CARTPOLE, PENDULUM] if lab.quick else [CARTPOLE, PENDULUM, CATCH]:
+    learners, rows = ["bc", "bc --best-share 0.2", "iql", "bear", "cql"], []
+    cases = [(CARTPOLE, 5000), (CATCH, 5000), (PENDULUM, 5000), (PENDULUM, 15_000)]
+    for task, steps in [(CARTPOLE, 1000), (PENDULUM, 1000)] if lab.quick else cases:
         data = {seed: lab.dataset(task, "mixed", 90, seed) for seed in lab.seeds}
         rows.append(
-            [task.env]
+            [task.env, f"{steps:,}"]
             + [
                 spread([score(lab, task, name, data[seed], steps, seed) for seed in data], ".0f")
                 for name in learners
             ]
         )
-    print_table(f"Mixed data, {steps:,} steps, 64 wide", ["environment", *learners], rows)
+    print_table("Mixed data, 64 wide", ["environment", "steps", *learners], rows)
 
 
 def narrow(lab: Lab) -> None:
