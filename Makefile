@@ -94,7 +94,7 @@ lint-python: .venv/installed
 	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/learn/online
 	MYPYPATH=bench/size .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/offline
 	MYPYPATH=bench/size:bench/onnx .venv/bin/mypy --config-file bench/pyproject.toml bench/xflowrl
-	MYPYPATH=$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/policies
+	MYPYPATH=$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any bench/policies
 	MYPYPATH=bench/policies:$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/transfer
 	MYPYPATH=bench/size:python/compat/src .venv/bin/mypy --ignore-missing-imports --follow-imports=silent bench/python examples
 

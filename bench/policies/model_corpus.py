@@ -70,8 +70,18 @@ def sketches(kind: str, count: int) -> list[Model]:
     return models
 
 
-SMALL = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "vocab_size": 256}
-DECODER = {**SMALL, "intermediate_size": 256, "num_key_value_heads": 2, "pad_token_id": 0}
+SMALL: dict[str, Any] = {
+    "hidden_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "vocab_size": 256,
+}
+DECODER: dict[str, Any] = {
+    **SMALL,
+    "intermediate_size": 256,
+    "num_key_value_heads": 2,
+    "pad_token_id": 0,
+}
 MOBILENET = timm("mobilenetv2", "mobilenetv2_035", 96)
 LCNET = timm("lcnet", "lcnet_035", 128)
 RESNET = timm("resnet", "test_resnet", 96)

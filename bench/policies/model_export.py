@@ -76,7 +76,6 @@ def convert(path: Path, precision: str) -> None:
         onnx.save(convert_float_to_float16(onnx.load(path), keep_io_types=True), path)
 
 
-@torch.no_grad()
 def export(order: Order, path: Path) -> None:
     torch.manual_seed(0)
     model, inputs = SOURCES[order["source"]](order["config"])
@@ -88,6 +87,7 @@ def export(order: Order, path: Path) -> None:
 
 def main(orders: Path, folder: Path) -> None:
     torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
     warnings.simplefilter("ignore")
     for order in json.loads(orders.read_text()):
         began, partial = time.process_time(), folder / "partial.onnx"

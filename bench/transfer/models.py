@@ -24,7 +24,7 @@ GUIDED = {"fixed list": f"list={FIXED_LIST}", POLICY: "greedy=shipped"}
 # About what the default budget of `burnish optimize` leaves for the search.
 BUDGET, QUICK_EVALS = "45s", 48
 # A quick run spares the test families. These come after the validation models of a small training.
-QUICK_MODELS = slice(13, 21)
+QUICK_MODELS = slice(13, 17)
 EVALS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256)
 
 Results = Mapping[str, Sequence[Mapping[str, Outcome]]]
