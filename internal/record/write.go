@@ -17,7 +17,7 @@ func (x *Export) Write(ctx context.Context, path string, o ExportOptions) (Expor
 	if o.Gains {
 		x.Header.Reward.Help += "; a loss counts as 0"
 	}
-	if o.Unobserved {
+	if o.Unobserved || o.Unmeasured {
 		x.Header.Metadata = map[string]string{"description": "A step whose info 'observed' is 0 repeats its observation and is marked terminal: learn only its reward."}
 	}
 	if IsCSV(path) {
