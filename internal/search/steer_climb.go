@@ -42,7 +42,7 @@ func (c *climber) steer(moves []target.Move) *steering {
 		climber: c, moves: moves, odds: map[target.Move]Odds{}, doubt: doubts{},
 		missed: map[target.Move]int{}, extra: map[*slope][]bet{}, luck: map[kind]*tally{},
 	}
-	odds := c.stager.odds(c.at, moves)
+	odds := c.odds(c.at, moves)
 	if odds == nil {
 		return nil
 	}
