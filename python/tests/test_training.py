@@ -41,17 +41,17 @@ def test_train_writes_only_what_is_asked_for(tmp_path, monkeypatch):
 
 
 def test_ctrl_c_returns_the_policy_so_far_and_the_run_can_go_on(tmp_path):
-    pressed = []
+    pressed, reached = [], 0
 
     def press_once(progress):
-        if progress.stage == "training" and not pressed:
+        if progress.stage == "training" and round(progress.done * 1e9) > reached and not pressed:
             pressed.append(True)
             signal.raise_signal(signal.SIGINT)
 
     run = {"steps": 1e9, "threads": 1, "output": tmp_path / "p.safetensors", "progress": press_once}
     first = burnish.train("ppo", "CartPole-v1", **run)
     assert first.interrupted and first.policy.predict([0, 0, 0, 0]) in (0, 1)
-    pressed.clear()
+    pressed, reached = [], first.steps
     assert burnish.train("ppo", "CartPole-v1", resume=True, **run).steps > first.steps
 
 
