@@ -14,13 +14,10 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
-	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/bench/internal/oneshot"
 	"github.com/burnish-rl/burnish/internal/onnx"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/target"
@@ -36,19 +33,7 @@ type job struct {
 	began   time.Time
 }
 
-func main() {
-	burnish.WorkerMain()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	result, err := run(ctx, os.Args[1:])
-	if err = errors.Join(err, ctx.Err()); err == nil {
-		err = json.NewEncoder(os.Stdout).Encode(result)
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "searcher:", err)
-		os.Exit(1)
-	}
-}
+func main() { oneshot.Main("searcher", run) }
 
 func run(ctx context.Context, args []string) (any, error) {
 	commands := map[string]func(job, context.Context, *onnx.Target) (any, error){"search": job.searchAll, "cost": job.cost}

@@ -12,16 +12,11 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
-	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
-	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/bench/internal/oneshot"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -57,19 +52,7 @@ type found struct {
 	Cost float64 `json:"cost"`
 }
 
-func main() {
-	burnish.WorkerMain()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	result, err := run(ctx, os.Args[1:])
-	if err = errors.Join(err, ctx.Err()); err == nil {
-		err = json.NewEncoder(os.Stdout).Encode(result)
-	}
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "runner:", err)
-		os.Exit(1)
-	}
-}
+func main() { oneshot.Main("runner", run) }
 
 func run(ctx context.Context, args []string) (any, error) {
 	commands := map[string]func(job, context.Context) (any, error){"search": job.runSearch, "play": job.play, "steps": job.timeSteps, "write": job.write}
