@@ -99,19 +99,25 @@ func TestASurpriseCorrectsTheRulesOtherSites(t *testing.T) {
 	}
 }
 
+// tangled draws ten options that exclude, need and change one another.
+func tangled(seed uint64) []option {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	name := func() string { return fmt.Sprint("m", rng.IntN(20)) }
+	var options []option
+	for i := range 10 {
+		o := opt(fmt.Sprint("m", i), 4*rng.NormFloat64())
+		o.until, o.with, o.bonus, o.broken, o.costly = name(), name(), 2*rng.NormFloat64(), rng.IntN(10) == 0, rng.IntN(10) == 0
+		if rng.IntN(4) == 0 {
+			o.after = name()
+		}
+		options = append(options, o)
+	}
+	return options
+}
+
 func TestNoWorldMakesAPlanWorseThanGreedy(t *testing.T) {
 	for seed := range uint64(200) {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		name := func() string { return fmt.Sprint("m", rng.IntN(20)) }
-		var options []option
-		for i := range 10 {
-			o := opt(fmt.Sprint("m", i), 4*rng.NormFloat64())
-			o.until, o.with, o.bonus, o.broken, o.costly = name(), name(), 2*rng.NormFloat64(), rng.IntN(10) == 0, rng.IntN(10) == 0
-			if rng.IntN(4) == 0 {
-				o.after = name()
-			}
-			options = append(options, o)
-		}
+		options := tangled(seed)
 		want := find(t, start(options...), Options{}).last()
 		for kind, b := range map[string]belief{
 			"true": truth, "contrary": func(o option) float64 { return -o.change }, "failing": nil,

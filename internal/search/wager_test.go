@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -112,17 +111,7 @@ func TestAGuideThatProvesWrongCostsNoResult(t *testing.T) {
 
 func TestAnyOddsLeaveNoGainUntaken(t *testing.T) {
 	for seed := range uint64(200) {
-		rng := rand.New(rand.NewPCG(seed, 0))
-		name := func() string { return fmt.Sprint("m", rng.IntN(20)) }
-		var options []option
-		for i := range 10 {
-			o := opt(fmt.Sprint("m", i), 4*rng.NormFloat64())
-			o.until, o.with, o.bonus, o.broken, o.costly = name(), name(), 2*rng.NormFloat64(), rng.IntN(10) == 0, rng.IntN(10) == 0
-			if rng.IntN(4) == 0 {
-				o.after = name()
-			}
-			options = append(options, o)
-		}
+		options := tangled(seed)
 		for kind, guide := range map[string]tipster{
 			"true": expecting(truth), "contrary": expecting(func(o option) float64 { return -o.change }), "failing": nil,
 			"ignorant": expecting(func(option) float64 { return math.NaN() }), "wild": expecting(func(option) float64 { return math.Inf(-1) }),
