@@ -90,13 +90,9 @@ func Load(name string) (*policy.Policy, error) {
 	} else if !ok {
 		return policy.Load(name)
 	}
-	data, err := File(target)
+	p, err := loadShipped(target)
 	if err != nil {
 		return nil, err
 	}
-	p, err := policy.Decode(data)
-	if err != nil {
-		return nil, fault.Inputf("%s: %w", name, err)
-	}
-	return p, nil
+	return p.Policy, nil
 }
