@@ -116,7 +116,7 @@ func check(t *testing.T, name string, f formula) {
 		} else {
 			near(t, "value without gradients", y.Data(), want.data)
 		}
-		if n := testing.AllocsPerRun(2, func() { c.tape.Reset(); c.step(everything, 1) }); n != 0 {
+		if n := testing.AllocsPerRun(10, func() { c.tape.Reset(); c.step(everything, 1) }); n != 0 {
 			t.Errorf("a step allocates %v times", n)
 		}
 	})

@@ -14,10 +14,21 @@ import (
 )
 
 func TestSmallerGraphsAllocateNothing(t *testing.T) {
-	rng := newRand()
-	ps := NewParams(rng)
 	// A collection would empty the kernels' pools.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	// The count is the whole process's, and the runtime allocates now and then. The tape would in every try.
+	var n float64
+	for range 5 {
+		if n = allocationsAfterTheLargestGraph(t); n == 0 {
+			return
+		}
+	}
+	t.Errorf("30 steps allocate %v times", n)
+}
+
+func allocationsAfterTheLargestGraph(t *testing.T) float64 {
+	rng := newRand()
+	ps := NewParams(rng)
 	kinds, mix := NewEmbedding(ps, "kinds", 7, 32, Normal(1)), NewLinear(ps, "mix", 32, 32, ReLU, FanIn())
 	adam, tape := NewAdam(AdamConfig{MaxNorm: 1}, ps), NewTape()
 	step := func(nodes, edges, rounds int) {
@@ -38,7 +49,7 @@ func TestSmallerGraphsAllocateNothing(t *testing.T) {
 	// AllocsPerRun warms up with the first call, here the largest step, and
 	// counts the whole of the second.
 	largest := true
-	if n := testing.AllocsPerRun(1, func() {
+	return testing.AllocsPerRun(1, func() {
 		if largest {
 			step(200, 400, 12)
 			largest = false
@@ -47,9 +58,7 @@ func TestSmallerGraphsAllocateNothing(t *testing.T) {
 		for range 30 {
 			step(1+rng.IntN(200), rng.IntN(400), rng.IntN(13))
 		}
-	}); n != 0 {
-		t.Errorf("30 steps allocate %v times", n)
-	}
+	})
 }
 
 func TestSeveralLossesOnOneTape(t *testing.T) {

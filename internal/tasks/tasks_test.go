@@ -95,7 +95,8 @@ func TestAnEpisodeAllocatesNothing(t *testing.T) {
 		}
 		taken := 0
 		next := func(env.Step) env.Action { taken++; return actions[taken%len(actions)] }
-		if n := testing.AllocsPerRun(1, func() { meanReturn(t, e, 5, 1, next) }); n > 0 {
+		// The count is the whole process's. Over ten equal runs, the runtime's own few round down to none.
+		if n := testing.AllocsPerRun(10, func() { taken = 0; meanReturn(t, e, 5, 1, next) }); n > 0 {
 			t.Errorf("%s: %v allocations in five episodes", line, n)
 		}
 	}

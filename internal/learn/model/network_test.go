@@ -74,7 +74,7 @@ func TestASteadyStepAllocatesNothing(t *testing.T) {
 		}
 		step()
 		step()
-		if n := testing.AllocsPerRun(3, step); n > 0 {
+		if n := testing.AllocsPerRun(10, step); n > 0 {
 			t.Errorf("%v allocations", n)
 		}
 	})

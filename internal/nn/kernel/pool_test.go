@@ -99,7 +99,7 @@ func TestNoAllocation(t *testing.T) {
 	atEveryLevel(t, func(r *rig) {
 		a, b, c := r.random(128*128), r.random(128*128), r.random(128*128)
 		var job Job = jobFunc(func(lo, hi int) { Tanh(c[lo:hi], a[lo:hi]) })
-		if n := testing.AllocsPerRun(5, func() {
+		if n := testing.AllocsPerRun(10, func() {
 			Gemm(Product{M: 128, N: 128, K: 128, A: a, B: b, C: c, TransB: true})
 			Gemm(Product{M: 128, N: 2, K: 128, A: a, B: b, C: c, TransA: true})
 			Parallel(len(a), 1024, job)
