@@ -6,7 +6,6 @@ own estimates flatter what it chose, so one more process then costs the states o
 
 import json
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, mean
 from typing import Any
@@ -19,6 +18,8 @@ from model_search import NOISE, Outcome, best_by, call, reached
 from model_train import FIXED_LIST
 
 PLAIN = {"greedy": "greedy", "backtracking": "backtracking", "beam": "beam"}
+# These use up any budget, and a seed only draws their inputs, so one run stands for all seeds.
+ONCE = ("backtracking", "beam")
 POLICY = "shipped policy"
 GUIDED = {"fixed list": f"list={FIXED_LIST}", POLICY: "greedy=shipped"}
 # About what the default budget of `burnish optimize` leaves for the search.
@@ -36,10 +37,12 @@ def searches(lab: Lab, words: Sequence[str], seed: int) -> dict[str, Outcome]:
     flags = [*words, f"--seed={seed}"]
     limit = f"--evals={QUICK_EVALS}" if lab.quick else f"--budget={BUDGET}"
 
-    def search(method: str, folder: Path) -> Any:  # noqa: ANN401
-        return call(lab, folder, "search", *flags, limit, method)[0]
+    def search(name: str) -> Outcome:
+        own = [*words, f"--seed={lab.seeds[0] if name in ONCE else seed}", limit, methods[name]]
+        outcome: Outcome = lab.keep(own, lambda folder: call(lab, folder, "search", *own)[0])
+        return outcome
 
-    found = {name: lab.keep([*flags, limit, m], partial(search, m)) for name, m in methods.items()}
+    found = {name: search(name) for name in methods}
     bests = [best for outcome in found.values() for best in outcome["bests"]]
 
     def cost(folder: Path) -> Any:  # noqa: ANN401

@@ -29,7 +29,9 @@ from machines import Machine
 from size_corpus import TARGETS, Unit
 
 # The last is the full budget. A tenth and a third of it are among the others.
-BUDGETS, QUICK_BUDGETS = (2, 7, 12, 25, 75), (2, 7, 21)
+BUDGETS, QUICK_BUDGETS = (7, 12, 25, 75), (2, 7, 21)
+# Every method searches a file twelve times, so all the files would take nine hours of a core.
+SEARCHED_BYTES, SEARCHED_EVERY = 16_000, 3
 QUICK_FILES, QUICK_SEARCHED, QUICK_BYTES = 8, 2, range(1500, 4000)
 BASELINES = debian.ROOT / "bench/policies/baselines"
 POLICY = debian.ROOT / "internal/shipped/policies/llvm.safetensors"
@@ -42,7 +44,8 @@ def units(lab: Lab, machine: Machine, searched: bool) -> list[Unit]:
         small = (u for u in found if u.path.suffix == ".c" and u.bytes in QUICK_BYTES)
         return list(islice(small, QUICK_SEARCHED) if searched else islice(found, QUICK_FILES))
     chosen = [size_corpus.unit_of(lab, file, machine, test=True) for file in files.select([])]
-    return [unit for unit in chosen if unit]
+    every = [unit for unit in chosen if unit]
+    return [u for u in every if u.bytes <= SEARCHED_BYTES][::SEARCHED_EVERY] if searched else every
 
 
 def inputs(lab: Lab, count: int) -> str:
@@ -127,6 +130,8 @@ def searches(lab: Lab) -> None:
     plot = lab.work / "transfer-sizes.svg"
     curves.draw(plot, panels, "size over clang -Oz", "wall time for a file, s")
     markdown.print_list([
+        f"The files are one in {SEARCHED_EVERY} of those whose object has at most"
+        f" {SEARCHED_BYTES:,} bytes.",
         "Sizes are geometric means over the files, with the deviation between the seeds"
         f" {markdown.each(lab.seeds, 'd')}. Each budget is a run of its own.",
         "A search matches at the first budget whose size is no larger than the best plain search's"
