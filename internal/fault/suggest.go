@@ -13,7 +13,7 @@ func Suggestion(name string, names []string) string {
 		if max(len(name)-len(other), len(other)-len(name)) >= least {
 			continue
 		}
-		if d := editDistance(strings.ToLower(name), strings.ToLower(other)); d < least {
+		if d := EditDistance(strings.ToLower(name), strings.ToLower(other)); d < least {
 			nearest, least = other, d
 		}
 	}
@@ -35,7 +35,8 @@ func shortestWithPrefix(prefix string, names []string) (shortest string) {
 	return shortest
 }
 
-func editDistance(a, b string) int {
+// EditDistance counts the bytes to insert, remove or replace to make one text of the other.
+func EditDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

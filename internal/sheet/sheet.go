@@ -38,6 +38,8 @@ type Reader struct {
 	kept    []int // the place of each of Columns in the file
 	cells   []string
 	err     error
+	// lenient lets names repeat and rows end early, for Load.
+	lenient bool
 }
 
 // Open reads a table's header. The file may be compressed with gzip, and in UTF-8,
@@ -69,6 +71,9 @@ func (r *Reader) start(usual []string) error {
 	if err != nil {
 		return err
 	}
+	if bytes.HasPrefix(sample, []byte(`{"`)) || bytes.HasPrefix(sample, []byte(`[{"`)) {
+		return errors.New("is JSON; save the table as CSV")
+	}
 	d, err := sniff(sample, len(sample) < sampleSize)
 	if err != nil {
 		return err
@@ -83,7 +88,7 @@ func (r *Reader) start(usual []string) error {
 		if err != nil {
 			return err
 		}
-		if !d.commented {
+		if !d.commented || r.lenient && counts(header[0]) {
 			r.header = slices.Clone(header)
 		}
 	}
@@ -92,7 +97,7 @@ func (r *Reader) start(usual []string) error {
 		if name = strings.TrimSpace(name); name == "" || strings.HasPrefix(name, "Unnamed: ") {
 			continue
 		}
-		if first, ok := seen[name]; ok {
+		if first, ok := seen[name]; ok && !r.lenient {
 			return fmt.Errorf("row %d: columns %d and %d are both named %q; give the table a header of different names", r.Row(), first+1, i+1, name)
 		}
 		seen[name] = i
@@ -104,8 +109,22 @@ func (r *Reader) start(usual []string) error {
 	return nil
 }
 
+// counts reports whether a name's "#" means "number of", as in "#PEs", and starts no comment.
+func counts(name string) bool {
+	return len(name) > 1 && name[1] != ' ' && name[1] != '#' || strings.HasPrefix(name, "# of ")
+}
+
 // isValue reports whether a cell is a number or a URI, which no header has.
 func isValue(cell string) bool { return numberStyle{}.is(cell) || strings.Contains(cell, "://") }
+
+// Text undoes gzip and UTF-16, for a caller that must look at a file to know whether it is a table.
+func Text(name string, file io.Reader) (*bufio.Reader, error) {
+	in, _, err := text(file)
+	if err != nil {
+		return nil, fault.Inputf("%s: %w", name, err)
+	}
+	return in, nil
+}
 
 // text undoes compression and UTF-16, and returns the start of the result too.
 func text(file io.Reader) (in *bufio.Reader, sample []byte, err error) {
@@ -123,7 +142,7 @@ func text(file io.Reader) (in *bufio.Reader, sample []byte, err error) {
 	}
 	for _, other := range [][2]string{
 		{"PK\x03\x04", "a workbook or a zip archive"}, {"\xd0\xcf\x11\xe0", "a workbook"}, {"PAR1", "a Parquet file"},
-		{"ARROW1", "an Arrow file"}, {"\x89HDF", "an HDF5 file"}, {"\x93NUMPY", "a NumPy file"}, {`{"`, "JSON"}, {`[{"`, "JSON"},
+		{"ARROW1", "an Arrow file"}, {"\x89HDF", "an HDF5 file"}, {"\x93NUMPY", "a NumPy file"},
 	} {
 		if bytes.HasPrefix(sample, []byte(other[0])) {
 			return nil, nil, fmt.Errorf("is %s; save the table as CSV", other[1])
@@ -163,15 +182,21 @@ func (r *Reader) Next() bool {
 		case err != nil:
 			r.err = fault.Inputf("%s: %w", r.path, err)
 		case slices.Equal(cells, r.header), len(cells) != len(r.header) && r.scanner.comment():
-		case len(cells) <= r.kept[len(r.kept)-1]:
+		case len(cells) <= r.kept[len(r.kept)-1] && !r.lenient:
 			missing := slices.IndexFunc(r.kept, func(i int) bool { return i >= len(cells) })
 			r.err = r.Fault(r.Row(), missing, "the row ends after %d of its %d cells; complete or remove it", len(cells), len(r.header))
 		case !blank(cells[min(len(cells), len(r.header)):]):
-			r.err = r.Fault(r.Row(), -1, "it has %d cells, and the header %d; put quotes around a cell that holds %q", len(cells), len(r.header), r.scanner.separator)
+			advice := fmt.Sprintf("put quotes around a cell that holds %q", r.scanner.separator)
+			if r.scanner.separator == ',' {
+				advice += ", such as a number with a decimal comma"
+			}
+			r.err = r.Fault(r.Row(), -1, "it has %d cells, and the header %d; %s", len(cells), len(r.header), advice)
 		default:
 			r.cells = r.cells[:0]
 			for _, i := range r.kept {
-				r.cells = append(r.cells, cells[i])
+				if i < len(cells) {
+					r.cells = append(r.cells, cells[i])
+				}
 			}
 			return true
 		}

@@ -87,6 +87,7 @@ func read(sample []byte, separator byte, named bool) (dialect, error) {
 			d.preamble += wide
 		}
 	}
+	d.preamble += captions(d.rows[d.preamble:])
 	d.header = d.rows[d.preamble]
 	if skipped > 0 && comments[skipped-1] && slices.ContainsFunc(d.header, numberStyle{}.is) {
 		comment := slices.Clone(d.rows[skipped-1])
@@ -99,4 +100,25 @@ func read(sample []byte, separator byte, named bool) (dialect, error) {
 	}
 	d.rows = d.rows[d.preamble+1:]
 	return d, nil
+}
+
+// captions counts the rows above the header that label groups of columns, or hold
+// a title that is not in the first column. They fill at most half as many cells.
+func captions(rows [][]string) int {
+	filled := func(row []string) (n int) {
+		for _, cell := range row {
+			if cell != "" {
+				n++
+			}
+		}
+		return n
+	}
+	most := 0
+	for i, row := range rows[:min(len(rows)-1, 6)] {
+		if i > 0 && 2*most <= filled(row) && !slices.ContainsFunc(row, numberStyle{}.is) && slices.ContainsFunc(rows[i+1], numberStyle{}.is) {
+			return i
+		}
+		most = max(most, filled(row))
+	}
+	return 0
 }

@@ -14,16 +14,17 @@ type Param struct {
 	Name string
 	// Values spells each level as the log does, in order.
 	Values []string
-	// Numbers has each level's value, finite and strictly rising: 4096 for 4KB,
-	// and the rank for words such as low and high. It is nil if the levels have no order.
+	// Numbers has each level's value, finite and strictly rising. Sizes are in the
+	// smallest unit that the log uses, and words such as low and high have their
+	// rank. It is nil if the levels have no order.
 	Numbers []float64
 	// Log says that ratios matter and not differences. No number is then negative, but one may be 0.
 	Log bool
 	// Real says that the parameter is continuous: its levels are the logged
 	// values and a grid between them, so there may be thousands.
 	Real bool
-	// Unset says that level 0 is the empty cell, which is a setting of its own.
-	// Its number, if any, only places it below the others.
+	// Unset says that level 0 is the empty cell, or a word such as auto among numbers:
+	// a setting of its own. Its number, if any, only places it below the others.
 	Unset bool
 	// When is nil unless another parameter decides whether this one is unset.
 	When *Condition
