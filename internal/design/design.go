@@ -2,7 +2,11 @@
 // ones and with no simulator. It knows neither files nor reports.
 package design
 
-import "github.com/burnish-rl/burnish/internal/design/space"
+import (
+	"github.com/burnish-rl/burnish/internal/design/prime"
+	"github.com/burnish-rl/burnish/internal/design/space"
+	"github.com/burnish-rl/burnish/internal/design/surrogate"
+)
 
 // Method names a way to choose designs.
 type Method string
@@ -14,7 +18,7 @@ const (
 )
 
 // Coverage is the share of results that a proposal's range is meant to hold.
-const Coverage = 0.8
+const Coverage = surrogate.Coverage
 
 // Options says what to propose.
 type Options struct {
@@ -30,6 +34,8 @@ type Options struct {
 	Limits  []space.Limit
 	// Candidates, unless nil, are the only designs that may be proposed.
 	Candidates []space.Point
+	// Prime is read by that method only. Without a grid, it is prime.Default().
+	Prime prime.Config
 	// Progress, unless nil, hears of each stage, from one goroutine at a time.
 	Progress func(stage string, done, total int)
 }
@@ -50,6 +56,9 @@ type Result struct {
 	Rules []string
 	// Warnings are sentences that the user should read.
 	Warnings []string
+	// Chosen and Grid say what the Prime method selected, and from what.
+	Chosen prime.Cell
+	Grid   []prime.Cell
 }
 
 // Estimate is a median, and the range that should hold Coverage of the results, in the log's own units.

@@ -1,0 +1,176 @@
+package design
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/burnish-rl/burnish/internal/design/space"
+	"github.com/burnish-rl/burnish/internal/design/surrogate"
+	"github.com/burnish-rl/burnish/internal/fault"
+)
+
+// bound is the limits on one logged result, and the model that predicts whether a design meets them.
+type bound struct {
+	name   string
+	limits []space.Limit
+	values []float64 // for each row
+
+	// A result is predicted and compared with a range. If it is constant, or
+	// limited to single values, whether it passes is predicted instead.
+	scale     scale
+	regressor *surrogate.Regressor
+	low, high float64
+	passes    *surrogate.Classifier
+}
+
+// boundsOf groups the limits that are not on parameters.
+func boundsOf(d space.Data, limits []space.Limit) (bounds []*bound, err error) {
+	for _, l := range limits {
+		if l.Allowed != nil {
+			continue
+		}
+		if i := slices.IndexFunc(bounds, func(b *bound) bool { return b.name == l.Name }); i >= 0 {
+			bounds[i].limits = append(bounds[i].limits, l)
+			continue
+		}
+		b := &bound{name: l.Name, limits: []space.Limit{l}, values: d.Objective}
+		if i := d.Result(l.Name); i >= 0 {
+			b.values = measured(d, d.Results[i].Values)
+		} else if l.Name != d.Name {
+			return nil, fault.Inputf("the limit %s: the log has no result %q", l.Text, l.Name)
+		}
+		if len(finite(b.values)) == 0 {
+			return nil, fault.Inputf("the limit %s: no finished row has a value for %q, so it cannot be predicted; log it, or drop the limit", l.Text, l.Name)
+		}
+		bounds = append(bounds, b)
+	}
+	return bounds, nil
+}
+
+// measured blanks what a failed row holds in place of a result: zero, a negative
+// number among positive ones, or one number in most of them. Its real results,
+// such as the area of a design that did not fit, are worth keeping.
+func measured(d space.Data, values []float64) []float64 {
+	counts, failed, signed := map[float64]int{}, 0, false
+	for row, v := range values {
+		if d.Feasible[row] {
+			signed = signed || v < 0
+		} else if d.Known[row] && !math.IsNaN(v) {
+			counts[v]++
+			failed++
+		}
+	}
+	return table(len(values), func(row int) float64 {
+		v := values[row]
+		if !d.Known[row] || !d.Feasible[row] && (v == 0 || v < 0 && !signed || 2*counts[v] > failed) {
+			return math.NaN()
+		}
+		return v
+	})
+}
+
+func (b *bound) holds(value float64) bool {
+	return !slices.ContainsFunc(b.limits, func(l space.Limit) bool { return !l.Holds(value) })
+}
+
+func (b *bound) fit(ctx context.Context, d space.Data, trials []trial, targets []int, rng *rand.Rand) (err error) {
+	b.scale = scaleOf(b.values, false)
+	s, _ := sample(d, trials, b.values, b.scale.to)
+	exact := slices.ContainsFunc(b.limits, func(l space.Limit) bool { return l.Op == space.Equal || l.Op == space.Unequal })
+	if exact || slices.Min(s.Values) == slices.Max(s.Values) {
+		s, _ = sample(d, trials, b.values, func(v float64) float64 { return indicator(b.holds(v)) })
+		b.passes, err = surrogate.Classify(ctx, s, rng)
+		return err
+	}
+	b.low, b.high = b.interval()
+	b.regressor, err = surrogate.Regress(ctx, s, targets, rng)
+	return err
+}
+
+// interval is where the result must lie. A result that takes few values, such as a count,
+// is cut halfway between two of them, or a design that just meets the limit would get even odds.
+func (b *bound) interval() (low, high float64) {
+	low, high = math.Inf(-1), math.Inf(1)
+	seen := finite(b.values)
+	for _, l := range b.limits {
+		cut := b.scale.to(l.Bound)
+		upper := l.Op == space.AtMost || l.Op == space.Below
+		below, above := math.Inf(-1), math.Inf(1)
+		for _, v := range seen {
+			if l.Holds(v) == upper {
+				below = max(below, v)
+			} else {
+				above = min(above, v)
+			}
+		}
+		if (below == l.Bound || above == l.Bound) && !math.IsInf(above-below, 0) {
+			cut = (b.scale.to(below) + b.scale.to(above)) / 2
+		}
+		if upper {
+			high = min(high, cut)
+		} else {
+			low = max(low, cut)
+		}
+	}
+	return low, high
+}
+
+func (b *bound) chances(points []space.Point, context int) []float64 {
+	if b.passes != nil {
+		return b.passes.Chances(points, context)
+	}
+	mean, sd := b.regressor.Predict(points, context)
+	return table(len(points), func(i int) float64 {
+		result := distuv.Normal{Mu: mean[i], Sigma: math.Hypot(sd[i], b.regressor.Doubt(context))}
+		return max(0, result.CDF(b.high)-result.CDF(b.low))
+	})
+}
+
+// likely reports whether the median result meets the limits, which is cheaper to tell than a chance.
+func (b *bound) likely(point space.Point, context int) bool {
+	if b.passes != nil {
+		return b.passes.Chances([]space.Point{point}, context)[0] >= 0.5
+	}
+	mean := b.regressor.Means([]space.Point{point}, context)[0]
+	return b.low <= mean && mean <= b.high
+}
+
+// worst estimates the result for the target in which each design is least likely to meet the limits.
+func (b *bound) worst(points []space.Point, targets []int) []Estimate {
+	worst, least := make([]Estimate, len(points)), slices.Repeat([]float64{math.Inf(1)}, len(points))
+	for _, c := range targets {
+		mean, sd := b.regressor.Predict(points, c)
+		for i, chance := range b.chances(points, c) {
+			if reach := surrogate.Reach * math.Hypot(sd[i], b.regressor.Doubt(c)); chance < least[i] {
+				least[i], worst[i] = chance, b.scale.estimate(mean[i], mean[i]-reach, mean[i]+reach)
+			}
+		}
+	}
+	return worst
+}
+
+// allowedLevels lists the levels of each parameter that meet the limits on it.
+func allowedLevels(sp space.Space, limits []space.Limit) ([][]int, error) {
+	levels := make([][]int, len(sp.Params))
+	for i, p := range sp.Params {
+		on := slices.DeleteFunc(slices.Clone(limits), func(l space.Limit) bool { return l.Allowed == nil || l.Name != p.Name })
+		for level := range p.Levels() {
+			if !slices.ContainsFunc(on, func(l space.Limit) bool { return !l.Allowed[level] }) {
+				levels[i] = append(levels[i], level)
+			}
+		}
+		if levels[i] == nil {
+			return nil, fault.Inputf("nothing meets %s: the values of %q run from %q to %q; loosen the limit", limitsText(on), p.Name, p.Values[0], p.Values[p.Levels()-1])
+		}
+	}
+	return levels, nil
+}
+
+func limitsText(limits []space.Limit) string {
+	return strings.Join(table(len(limits), func(i int) string { return limits[i].Text }), " and ")
+}
