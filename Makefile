@@ -183,6 +183,12 @@ $(LINT):
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r $<
 	@touch $@
 
+# SCALE-Sim needs NumPy 1.26, and so Python 3.12 or older. Only its part of bench-design asks for this.
+.tools/scalesim/installed: bench/design/scalesim-requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --no-deps -r $<
+	@touch $@
+
 .venv/installed: bench/requirements.txt python/requirements.txt
 .tools/compat/installed: python/compat/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
