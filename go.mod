@@ -24,6 +24,7 @@ require (
 	github.com/vbauerster/mpb/v8 v8.17.0
 	github.com/x448/float16 v0.8.4
 	github.com/zeebo/xxh3 v1.2.1
+	golang.org/x/arch v0.34.0
 	golang.org/x/net v0.63.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0

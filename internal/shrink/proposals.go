@@ -41,10 +41,10 @@ func (r *run) proposals(ctx context.Context) [][]target.Move {
 	bold := r.draft(ctx, baseline)
 	bold.add(size.Settings, settingSafety)
 	cautious := bold
+	cautious.add(size.Steps, cautiousSafety) // now, so that one forecast of this state serves both
 	bold.add(size.Inlining, inliningSafety)
 	bold.add(size.Steps, stepSafety)
 	bold.add(size.Finals, 1)
-	cautious.add(size.Steps, cautiousSafety)
 	if r.unproposed = bold.err != nil || cautious.err != nil; r.unproposed {
 		return baseline.Openings()
 	}

@@ -47,7 +47,9 @@ func (f *File) useOf(s *Section, r reloc) use {
 			return branch(word(r.offset+4)>>7&31 != 0) // the register that jalr links
 		}
 	case "x86-64", "x86":
-		if r.offset <= uint64(len(s.content)) {
+		if f.Machine == "x86-64" && elf.R_X86_64(r.kind) == elf.R_X86_64_PC8 {
+			return jumps
+		} else if r.offset <= uint64(len(s.content)) {
 			return useOnX86(s.content[:r.offset], r.kind)
 		}
 	default:

@@ -191,11 +191,17 @@ func (l layout) readFrames(functions Functions) {
 			}
 		}
 	}
-	if strings.HasPrefix(l.Machine, "x86") {
-		for _, function := range functions {
-			function.Frame += l.word()
-		}
+	for _, function := range functions {
+		function.Frame += l.returnAddress()
 	}
+}
+
+// returnAddress is the bytes that a call itself puts on the stack.
+func (f *File) returnAddress() int {
+	if strings.HasPrefix(f.Machine, "x86") {
+		return f.word()
+	}
+	return 0
 }
 
 // Entries lists the functions that code elsewhere can reach: the global ones,

@@ -88,7 +88,7 @@ func (t *Target) portrait(ctx context.Context) (*portrait, error) {
 		p.graph = graphOf(t.portraits.survey)
 	} else if t.pool != nil && t.Unsupported == "" {
 		job := t.job(recipe{})
-		job.StripDebug, job.Whole.KeepMiddle = true, true
+		job.StripDebug, job.Whole.KeepMiddle, job.Whole.Last = true, true, true
 		reply, err := t.do(ctx, job)
 		if err != nil {
 			return nil, err

@@ -2,9 +2,12 @@ package size
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/llvm/transform"
@@ -38,7 +41,7 @@ func (t *Target) analyseShared(ctx context.Context, flags []string) (toolchain.O
 		return t.fromIR(ctx, t.source, flags...)
 	}
 	job := t.job(recipe{})
-	job.StripDebug, job.Whole.KeepMiddle = true, true
+	job.StripDebug, job.Whole.KeepMiddle, job.Whole.Last = true, true, true
 	reply, err := t.do(ctx, job)
 	if err != nil {
 		return toolchain.Output{}, err
@@ -47,10 +50,36 @@ func (t *Target) analyseShared(ctx context.Context, flags []string) (toolchain.O
 	return t.generate(ctx, reply.Middle, flags...)
 }
 
-// functionBytes gives each function's size. A brief target has no analysis of
-// the baseline with its outlined code, so there both sides are the real objects.
+// traces reports whether a candidate's stack is read from its own object, which saves a run of the back end.
+// A frozen function is compared with the baseline's analysis byte by byte, so it needs one of its own.
+func (t *Target) traces() bool {
+	return t.Brief && len(t.rules.frozen) == 0 && (object.Traceable(t.Machine()) || t.flags.functionSections())
+}
+
+// generateTraced makes a candidate's object, and has clang list its frames on the way.
+func (t *Target) generateTraced(ctx context.Context, r recipe, b *built) error {
+	scratch, err := atomicfile.NewScratch("", "burnish-size-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = scratch.Close() }() // a later run removes what is left
+	list := filepath.Join(scratch.Dir, "frames.su")
+	out, err := t.generate(ctx, b.module, append(t.backEndFlags(r, true), "-Xclang", "-stack-usage-file", "-Xclang", list)...)
+	if err != nil {
+		return err
+	}
+	b.data = out.Stdout
+	if b.file, err = object.Read(b.data); err == nil {
+		frames, _ := os.ReadFile(list) // without it nothing is traced, and the analysis is made after all
+		b.traced = b.file.Traced(string(frames))
+	}
+	return err
+}
+
+// functionBytes gives each function's size. A brief target has no analysis of the baseline with
+// its outlined code, and may have none of a candidate, so there both sides are the real objects.
 func (t *Target) functionBytes(b *built, analysed object.Functions) map[string]int {
-	if t.Brief && outlines(t.original.file) {
+	if t.Brief {
 		analysed = b.file.Functions()
 	}
 	bytes := map[string]int{}

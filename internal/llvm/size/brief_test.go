@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
+	"github.com/burnish-rl/burnish/target"
 )
 
 func TestABriefTargetHoldsCandidatesToTheSameBaseline(t *testing.T) {
@@ -40,7 +41,13 @@ func TestABriefTargetHoldsCandidatesToTheSameBaseline(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			seen[i] = []any{measure.Stack, opened.rules.depths, opened.rules.entries, graph}
+			// Its stack is traced when brief, and analysed otherwise.
+			candidate := opened.state(recipe{}.with(append(opened.Baseline().Openings()[1], target.Move{Name: "outline", Arg: "on"})...))
+			after, err := candidate.Measure(t.Context())
+			if b := opened.builds[candidate.Hash()]; err != nil || (b.analysis == nil) != opened.Brief {
+				t.Fatalf("%q, brief %v: %v, or the wrong number of compiles", flags, opened.Brief, err)
+			}
+			seen[i] = []any{[]int{measure.Stack, after.Stack, after.StackGrowth}, opened.rules.depths, opened.rules.entries, graph}
 		}
 		if !reflect.DeepEqual(seen[0], seen[1]) {
 			t.Errorf("%q: the stack or the observation differs: %v, and when brief %v", flags, seen[0][:3], seen[1][:3])

@@ -79,6 +79,8 @@ type built struct {
 	file *object.File
 	// analysis is the same code as analysisFlags make it, once that has been needed.
 	analysis *object.File
+	// traced, if set, was read from the object itself, and spares the analysis.
+	traced object.Functions
 }
 
 // keptBuilds bounds the memory of searches that build every candidate.
@@ -142,6 +144,9 @@ func (t *Target) compile(ctx context.Context, r recipe, analysis bool) (*built, 
 			return nil, err
 		}
 		b.module = reply.Bitcode
+	}
+	if t.traces() {
+		return b, t.generateTraced(ctx, r, b)
 	}
 	var out toolchain.Output
 	var err error
@@ -225,6 +230,9 @@ func (s *State) Measure(ctx context.Context) (Measure, error) {
 
 // analyseBoth returns the functions of the baseline and of a candidate.
 func (t *Target) analyseBoth(ctx context.Context, r recipe, b *built) (before, after object.Functions, err error) {
+	if b.traced != nil {
+		return t.rules.functions, b.traced, nil
+	}
 	var files [2]*object.File
 	var errs [2]error
 	tasks := []func(){func() { files[0], errs[0] = t.analyse(ctx, recipe{}, t.original) }}

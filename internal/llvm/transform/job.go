@@ -58,6 +58,8 @@ type Whole struct {
 	Try []string
 	// KeepMiddle asks for Reply.Middle and its Survey.
 	KeepMiddle bool
+	// Last ends the job there, with no Reply.Bitcode.
+	Last bool
 }
 
 // Mark is what the baseline requires of a definition.

@@ -55,7 +55,7 @@ func (w *work) run() error {
 		w.module.StripDebugInfo()
 	}
 	if w.Whole != nil {
-		if err := w.whole(); err != nil || w.Whole.Describe {
+		if err := w.whole(); err != nil || w.Whole.Describe || w.Whole.Last {
 			return err
 		}
 	}
