@@ -98,6 +98,7 @@ func (a *app) root() *cobra.Command {
   burnish compare model.onnx model.opt.onnx
   burnish optimize file.c -o file.o -- -Iinclude
   burnish learn
+  burnish design log.csv --minimize latency -o next.csv
   burnish train ppo --env CartPole-v1 --steps 200000 -o cartpole.safetensors`,
 		Version:       report.Version(),
 		SilenceErrors: true,
@@ -116,7 +117,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.console.events, "events", false, "")
 	root.PersistentFlags().Lookup("events").Hidden = true
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.learn(), a.compare(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.diagnose(), a.policy(), a.playByHand(), a.llvm(), a.corpus(), a.dataset(), a.serve(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.learn(), a.compare(), a.design(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.diagnose(), a.policy(), a.playByHand(), a.llvm(), a.corpus(), a.dataset(), a.serve(), a.setup(), a.doctor(), a.version())
 	return root
 }
 

@@ -28,7 +28,7 @@ var templates = sync.OnceValue(func() *template.Template {
 })
 
 // frame is what the shared parts of a page show. Text from a user's file reaches
-// a page only through the template's escaping; the plots hold numbers alone.
+// a page only through the template's escaping, or as a plot's label through the SVG writer's.
 type frame struct {
 	Verdict, Figures, Explanation string
 	Cards                         figures

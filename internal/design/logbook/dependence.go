@@ -33,7 +33,7 @@ type profile struct {
 
 func (r *reader) profile(c *column) *profile {
 	logged := *c
-	logged.extra = nil
+	logged.extra, logged.listed = nil, nil
 	param, index := logged.param(false)
 	p := &profile{column: c, words: spaced(c.name), levels: param.Levels(), ordered: param.Ordered(), level: make([]int, r.rows())}
 	for row, cell := range c.cells {

@@ -74,13 +74,13 @@ func (c *column) param(grid bool) (space.Param, map[string]int) {
 	for _, l := range levels {
 		logged[l.keys[0]] = true
 	}
-	levels = append(levels, slices.DeleteFunc(distinct(c.extra), func(l level) bool { return logged[l.keys[0]] })...)
+	levels = append(levels, slices.DeleteFunc(distinct(slices.Concat(c.extra, c.listed)), func(l level) bool { return logged[l.keys[0]] })...)
 
 	p := space.Param{Name: c.name}
-	if ordered, ok := c.orderNumbers(&p, levels, grid); ok {
+	if ordered, ok := c.orderNumbers(&p, levels, grid && c.listed == nil); ok {
 		levels = ordered
 	} else {
-		levels = orderWords(&p, levels)
+		levels = c.orderWords(&p, levels)
 	}
 	index := map[string]int{}
 	for i, l := range levels {
@@ -223,7 +223,7 @@ func rounded(v float64, digits int) float64 {
 var numbered = regexp.MustCompile(`^(\D*)(\d{1,9})(\D*)$`)
 
 // orderWords orders words by a ladder, or as O1, O2 and O3 are. Others are sorted only to be shown.
-func orderWords(p *space.Param, levels []level) []level {
+func (c *column) orderWords(p *space.Param, levels []level) []level {
 	*p = space.Param{Name: p.Name}
 	slices.SortFunc(levels, func(a, b level) int {
 		rank := func(l level) int { return slices.Index([]bool{l.text == "", l.number(), true}, true) }
@@ -251,9 +251,13 @@ func orderWords(p *space.Param, levels []level) []level {
 		slices.SortFunc(words, byPlace)
 		return true
 	}
+	var listed []string
+	for _, v := range c.listed {
+		listed = append(listed, folded(v.key()))
+	}
 	first := numbered.FindStringSubmatch(folded(words[0].keys[0]))
 	switch {
-	case slices.ContainsFunc(ladders, func(ladder []string) bool {
+	case slices.ContainsFunc(append([][]string{listed}, ladders...), func(ladder []string) bool {
 		return place(func(key string) (float64, bool) { i := slices.Index(ladder, key); return float64(i), i >= 0 })
 	}):
 		for i := range words {

@@ -18,7 +18,26 @@ var (
 	}
 )
 
+// limitToListed keeps the proposals to the values of --values, where the log or the candidates have others.
+func (r *reader) limitToListed() {
+	for i, c := range r.params {
+		if c.listed == nil {
+			continue
+		}
+		p, index := c.param(false)
+		limit := space.Limit{Name: c.name, Op: space.Equal, Text: c.name + " of --values", Allowed: make([]bool, p.Levels())}
+		limit.Allowed[0] = r.log.Data.Space.Params[i].When != nil
+		for _, v := range c.listed {
+			limit.Allowed[index[v.key()]] = true
+		}
+		if slices.Contains(limit.Allowed, false) {
+			r.log.Limits = append(r.log.Limits, limit)
+		}
+	}
+}
+
 func (r *reader) readLimits() error {
+	r.limitToListed()
 	for _, text := range r.Limits {
 		m := limitForm.FindStringSubmatch(strings.TrimSpace(text))
 		if m == nil || strings.ContainsAny(m[1], "<>≤≥") && r.match(m[1]) == nil {

@@ -4,6 +4,7 @@
 package logbook
 
 import (
+	"encoding/csv"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ type Options struct {
 	Params []string
 	// Ignore names columns that are not parameters.
 	Ignore []string
+	// Values are COL=A,B,C: all that a parameter may take, logged or not, and for words their order.
+	Values []string
 	// Feasible is the column that says whether a design worked, as COL or COL=VALUE,VALUE.
 	Feasible string
 	// Failed are the values of the objective that mean a failure, or "none". They are otherwise inferred.
@@ -94,7 +97,7 @@ func Read(paths []string, o Options) (*Log, error) {
 	}
 	r := &reader{Options: o, table: t}
 	for _, step := range []func() error{
-		r.findObjective, r.findNamed, r.readOutcomes, r.checkOutcomes, r.loadCandidates, r.findContexts,
+		r.findObjective, r.findNamed, r.findValues, r.readOutcomes, r.checkOutcomes, r.loadCandidates, r.findContexts,
 		r.assignRoles, r.buildSpace, r.buildContexts, r.buildResults, r.checkDesigns, r.readLimits,
 	} {
 		if err := step(); err != nil {
@@ -133,6 +136,31 @@ func (r *reader) findNamed() error {
 			if err := r.claim(c, named.role, named.flag); err != nil {
 				return err
 			}
+		}
+	}
+	return nil
+}
+
+func (r *reader) findValues() error {
+	for _, text := range r.Values {
+		name, list, _ := r.cut(text)
+		c, err := r.find("--values", name)
+		if err != nil {
+			return err
+		}
+		if err := r.claim(c, parameter, "--values"); err != nil {
+			return err
+		}
+		values, err := csv.NewReader(strings.NewReader(list)).Read()
+		if err != nil {
+			return r.faultf("--values %q is not a list; write it as --values '%s=A,B,C'", text, c.name)
+		}
+		for _, value := range values {
+			c.listed = append(c.listed, c.typed(value))
+		}
+		c.measure()
+		if at := slices.IndexFunc(c.listed, func(v *cell) bool { return !v.number() && !endless.MatchString(v.key()) }); at >= 0 && c.allNumbers() {
+			return r.faultf("--values %q: %q is not a number, as all the log's values are; list each one", text, c.listed[at].text)
 		}
 	}
 	return nil

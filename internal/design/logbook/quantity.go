@@ -65,7 +65,7 @@ var (
 
 // measure chooses the column's unit, and converts the cells to it.
 func (c *column) measure() {
-	all := slices.Concat(c.cells, c.extra)
+	all := slices.Concat(c.cells, c.extra, c.listed)
 	c.scale = scale{binary: true}
 	uses := map[string]int{}
 	for _, cell := range all {

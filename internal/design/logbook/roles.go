@@ -100,6 +100,8 @@ func (r *reader) infer(open []*profile) {
 			if doubt {
 				doubted = append(doubted, p)
 			}
+		} else if c.role == parameter && len(open) > 0 {
+			chosen = append(chosen, r.profile(c))
 		}
 		after = after || len(chosen) > 0 && !sorted && (c.role == result || c.role == objective)
 	}

@@ -42,6 +42,8 @@ type column struct {
 	cells []*cell // for each row; equal texts of one file share a cell
 	// extra are levels that no row need have: those that a tuner declares, and the candidates'.
 	extra []*cell
+	// listed are those of --values.
+	listed []*cell
 	// declared says that the file's format makes it a parameter.
 	declared bool
 	role     role

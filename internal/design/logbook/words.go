@@ -37,7 +37,7 @@ var (
 	resultName   = word(`area|power|energy|latency|delay|cycle|time|timing|runtime|duration|elapsed|throughput|perf|performance|speedup|` +
 		`util|utilization|utilisation|usage|used|lut|ff|dsp|bram|uram|alm|alut|slice|fmax|slack|wns|tns|[gtm]?flop|[gt]op|fps|ipc|cpi|edp|mpki|miss|misses|hit|stall|` +
 		`error|err|loss|accuracy|acc|score|cost|efficiency|occupancy|leakage|wirelength|congestion|violation|drc|temperature|` +
-		`measured|achieved|actual|predicted|result|output|metric|objective|std|stddev|mean|bottleneck|mm|mw|watt`)
+		`measured|achieved|actual|predicted|chance|result|output|metric|objective|std|stddev|mean|bottleneck|mm|mw|watt`)
 	// recordName says when, where or by whom a design was tried.
 	recordName = whole(`|((design|run|trial|job|config|configuration|experiment|exp|sample|test|row|point|build|eval|case) ?)?(id|no|nr|num|number|index|idx|name|label|tag|uuid|hash)` +
 		`|run|trial|job|row|experiment|sample|iteration|iter|generation|(random |rng )?seed|rep|repeat|repetition|replicate|attempt|rank` +

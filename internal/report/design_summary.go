@@ -1,0 +1,294 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// summarizedDesigns is how many proposals the summary shows.
+const summarizedDesigns = 3
+
+// WriteSummary says what was inferred, how far to trust the model, and what the first proposals are.
+func (r *Design) WriteSummary(w io.Writer) error {
+	subject := firstFew(r.Log.Paths, 2)
+	if r.Output != "" {
+		subject += " → " + r.Output
+	}
+	lines := []string{r.rowsLine(), r.columnsLine(), r.contextsLine(), r.choiceLine(), r.fitLine(), r.primeLine()}
+	lines = append(lines, aligned(r.overview())...)
+	for _, text := range r.Notes {
+		lines = append(lines, "note: "+text)
+	}
+	for _, text := range r.Warnings {
+		lines = append(lines, "warning: "+text)
+	}
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	return writeLines(w, subject+"   "+r.verdict(), lines)
+}
+
+// WriteProposals writes every proposal, aligned for a terminal.
+func (r *Design) WriteProposals(w io.Writer) error {
+	_, err := io.WriteString(w, strings.Join(aligned(r.proposalRows()), "\n")+"\n")
+	return err
+}
+
+func (r *Design) verdict() string {
+	text := count(len(r.Proposals), "design") + " to try"
+	if !r.Fit.Informed {
+		return text + ", but the model ranks no better than chance"
+	}
+	if r.Objective.Maximize {
+		return text + " for a higher " + shortened(r.Objective.Name, 40)
+	}
+	return text + " for a lower " + shortened(r.Objective.Name, 40)
+}
+
+func totalRows(causes []RowsCause) (rows int) {
+	for _, c := range causes {
+		rows += c.Rows
+	}
+	return rows
+}
+
+func withCauses(what string, causes []RowsCause) string {
+	if len(causes) == 1 {
+		return fmt.Sprintf("%s %s (%s)", grouped(causes[0].Rows), what, causes[0].Text)
+	}
+	var texts []string
+	for _, c := range causes {
+		texts = append(texts, c.Text+" in "+grouped(c.Rows))
+	}
+	return fmt.Sprintf("%s %s (%s)", grouped(totalRows(causes)), what, firstFew(texts, 2))
+}
+
+func (r *Design) rowsLine() string {
+	log := r.Log
+	text := "read " + counted(log.Rows, "row")
+	if log.Format != "table" {
+		text += " from " + log.Format
+	}
+	text += ": " + grouped(log.Feasible) + " feasible"
+	if len(log.Failed) > 0 {
+		text += ", " + withCauses("failed", log.Failed)
+	}
+	if len(log.Unfinished) > 0 {
+		text += ", " + withCauses("unfinished", log.Unfinished)
+	}
+	if log.Repeats > 0 {
+		text += "; " + counted(log.Repeats, "repeat") + " of a design"
+	}
+	return text
+}
+
+func (r *Design) varying() []DesignParameter {
+	return slices.DeleteFunc(slices.Clone(r.Parameters), func(p DesignParameter) bool { return p.Scale == ConstantScale })
+}
+
+func (r *Design) constants() (all []string) {
+	for _, p := range r.Parameters {
+		if p.Scale == ConstantScale {
+			all = append(all, p.Name+"="+shownValue(p.Values[0]))
+		}
+	}
+	return all
+}
+
+// listed writes "label: a, b" for each list that is not empty.
+func listed(lists ...[]string) string {
+	var parts []string
+	for _, list := range lists {
+		if len(list) > 1 {
+			parts = append(parts, list[0]+": "+firstFew(list[1:], 12))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func labelled(label string, items []string) []string { return append([]string{label}, items...) }
+
+func (r *Design) columnsLine() string {
+	return listed(labelled("constant", r.constants()), labelled("results, not parameters", r.Log.Results), labelled("not used", r.Log.Unused))
+}
+
+func (r *Design) contextsLine() string {
+	c := r.Contexts
+	if c == nil {
+		return ""
+	}
+	var targets []string
+	for _, name := range c.Targets {
+		if !slices.Contains(c.Logged, name) {
+			name += " (no rows)"
+		}
+		targets = append(targets, name)
+	}
+	text := "for " + strings.Join(c.Columns, ", ") + " " + firstFew(targets, 6)
+	if len(targets) > 1 {
+		text += " together"
+	}
+	text += ", learned from " + count(len(c.Logged), "context")
+	if len(c.Features) > 0 {
+		text += " with the features " + firstFew(c.Features, 6)
+	}
+	return text
+}
+
+func (r *Design) choiceLine() string {
+	var parts []string
+	if r.Candidates > 0 {
+		parts = append(parts, "among "+counted(r.Candidates, "candidate"))
+	}
+	if len(r.Limits) > 0 {
+		parts = append(parts, "within "+strings.Join(r.Limits, " and "))
+	}
+	if len(r.Rules) > 0 {
+		parts = append(parts, "knowing that every logged design has "+firstFew(r.Rules, 2))
+	}
+	if parts == nil {
+		return ""
+	}
+	return "chosen " + strings.Join(parts, ", ")
+}
+
+func (r *Design) amount(v float64) string {
+	return strings.TrimSpace(Number(v) + " " + r.Objective.Unit)
+}
+
+func (r *Design) typicalError() string {
+	switch {
+	case !r.Fit.Relative:
+		return r.amount(r.Fit.Error)
+	case r.Fit.Error < 0.0995:
+		return fmt.Sprintf("%.1f%%", 100*r.Fit.Error)
+	}
+	return wholePercent(r.Fit.Error)
+}
+
+func (r *Design) fitLine() string {
+	text := fmt.Sprintf("on %s: rank correlation %s, typical error %s", counted(r.Fit.Designs, "held-out design"), hundredth(r.Fit.Rank), r.typicalError())
+	if r.Fit.Separation > 0 {
+		text += ", feasibility AUC " + hundredth(r.Fit.Separation)
+	}
+	return text
+}
+
+func hundredth(v float64) string { return strings.Replace(fmt.Sprintf("%.2f", v), "-", "−", 1) }
+
+func (r *Design) primeLine() string {
+	if r.Prime == nil {
+		return ""
+	}
+	return fmt.Sprintf("PRIME chose α = %g and β = %g at step %d, where Kendall's τ on the best held-out designs is %s", r.Prime.Alpha, r.Prime.Beta, r.Prime.Step, hundredth(r.Prime.Tau))
+}
+
+func shownValue(text string) string {
+	if text == "" {
+		return "(empty)"
+	}
+	return shortened(text, 20)
+}
+
+// Range describes the parameter's values and their order.
+func (p DesignParameter) Range() string {
+	var values []string
+	for _, v := range p.Values {
+		values = append(values, shownValue(v))
+	}
+	text := strings.Join(values, " < ")
+	switch ends := values[0] + " to " + values[len(values)-1]; {
+	case p.Scale == UnorderedScale:
+		text = firstFew(values, 4) + " (no order)"
+	case p.Continuous:
+		text = strings.Join(values[:len(values)-1], ", ") + " to " + values[len(values)-1] + ", continuous"
+	case len(values) > 4:
+		text = ends + ", " + count(len(values), "value")
+	}
+	if p.Scale == LogScale {
+		text += ", log scale"
+	}
+	if p.Depends != "" {
+		text += ", set by " + p.Depends
+	}
+	return text
+}
+
+// overview has a row for each parameter, and a column for the best logged design and for each of the first proposals.
+func (r *Design) overview() [][]string {
+	rows := [][]string{{"parameter", "values", "influence"}}
+	varying := r.varying()
+	for _, p := range varying {
+		rows = append(rows, []string{shortened(p.Name, 32), p.Range(), wholePercent(p.Influence)})
+	}
+	rows = append(rows, []string{shortened(r.Objective.Name, 32), "", ""}, []string{wholePercent(r.Coverage) + " range", "", ""}, []string{"feasible", "", ""})
+	add := func(heading string, design map[string]string, below ...string) {
+		cells := []string{heading}
+		for _, p := range varying {
+			cells = append(cells, shownValue(design[p.Name]))
+		}
+		for i, cell := range append(cells, below...) {
+			rows[i] = append(rows[i], cell)
+		}
+	}
+	if best := r.baseline(); best != nil {
+		add("best logged", best.Design, r.amount(best.Value), "", "")
+	}
+	for i, p := range r.Proposals[:min(len(r.Proposals), summarizedDesigns)] {
+		add(fmt.Sprint("#", i+1), p.Design, r.amount(p.Predicted.Value), p.Predicted.span(), chanceOf(p.Feasible))
+	}
+	return rows
+}
+
+// baseline is the best logged design, unless the predictions are means over several contexts.
+func (r *Design) baseline() *LoggedDesign {
+	if r.Contexts != nil && len(r.Contexts.Targets) > 1 {
+		return nil
+	}
+	return r.Best
+}
+
+func (v Ranged) span() string {
+	if v.Low < 0 {
+		return Number(v.Low) + " to " + Number(v.High)
+	}
+	return Number(v.Low) + "–" + Number(v.High)
+}
+
+// chanceOf never rounds to certainty.
+func chanceOf(p float64) string {
+	switch {
+	case p >= 0.995:
+		return ">99%"
+	case p < 0.005:
+		return "<1%"
+	}
+	return wholePercent(p)
+}
+
+func (r *Design) proposalRows() [][]string {
+	varying := r.varying()
+	var limited []string
+	if len(r.Proposals) > 0 {
+		limited = slices.Sorted(maps.Keys(r.Proposals[0].Results))
+	}
+	rows := [][]string{slices.Concat([]string{"#", shortened(r.Objective.Name, 32), wholePercent(r.Coverage) + " range", "feasible"}, limited)}
+	for _, p := range varying {
+		rows[0] = append(rows[0], p.Name)
+	}
+	for i, d := range r.Proposals {
+		row := []string{fmt.Sprint(i + 1), r.amount(d.Predicted.Value), d.Predicted.span(), chanceOf(d.Feasible)}
+		for _, name := range limited {
+			row = append(row, Number(d.Results[name].Value))
+		}
+		for _, p := range varying {
+			row = append(row, cmp.Or(d.Design[p.Name], shownValue("")))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
