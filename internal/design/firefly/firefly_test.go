@@ -49,7 +49,7 @@ func TestTenParametersGetTheThesisPopulation(t *testing.T) {
 }
 
 func TestAFireflyMovesTowardTheBrighterOne(t *testing.T) {
-	w := NewSwarm(grid(10, 101, true), seeded(1))
+	w := NewSwarm(grid(10, 101, true), nil, seeded(1))
 	dim, bright := slices.Repeat(space.Point{40}, 10), slices.Repeat(space.Point{60}, 10)
 	w.Scatter(append([]space.Point{bright}, slices.Repeat([]space.Point{dim}, 22)...)...)
 	score := each(func(p space.Point) float64 { return math.Abs(float64(p[0] - 60)) })
@@ -112,6 +112,22 @@ func TestSearchProposesOnlyCoherentDesigns(t *testing.T) {
 		if len(found) != 24 || slices.ContainsFunc(found, func(f Found) bool { return !s.Coherent(f.Point) }) {
 			t.Errorf("%d evaluations found %v", evaluations, found)
 		}
+	}
+}
+
+func TestSearchKeepsToLimitsThatChanceWouldNeverMeet(t *testing.T) {
+	s := grid(12, 10, true)
+	limits := []space.Limit{{Name: "area", Op: space.AtMost, Bound: 27}}
+	for k := range s.Params {
+		s.Params[k].Name = strconv.Itoa(k)
+		allowed := make([]bool, 10)
+		allowed[7], allowed[8] = true, k < 3
+		limits = append(limits, space.Limit{Name: s.Params[k].Name, Allowed: allowed})
+	}
+	limits = append(limits, space.Limit{Name: "0", Allowed: append(slices.Repeat([]bool{true}, 8), false, false)})
+	found, _ := Search(t.Context(), s, each(bowl), Options{Evaluations: 100, Limits: limits}, seeded(1))
+	if len(found) != 4 || slices.ContainsFunc(found, func(f Found) bool { return !s.Within(f.Point, limits) }) {
+		t.Errorf("found %v", found)
 	}
 }
 

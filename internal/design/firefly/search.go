@@ -25,6 +25,8 @@ type Options struct {
 	FreeFailures bool
 	// From has coherent points for the first swarm to start from.
 	From []space.Point
+	// Limits on parameters are kept: no design beyond one is scored. Other limits are left to the score.
+	Limits []space.Limit
 }
 
 const (
@@ -40,11 +42,11 @@ const (
 // none twice, and all of a space that fits the budget. A cancelled search returns
 // what it has found, with the context's error.
 func Search(ctx context.Context, s space.Space, score Score, o Options, rng *rand.Rand) ([]Found, error) {
-	l := &ledger{score: score, Options: o, costs: map[string]float64{}}
+	l := &ledger{Options: o, space: s, score: score, costs: map[string]float64{}}
 	if s.Size() <= float64(o.Evaluations) {
-		l.enumerate(ctx, s)
+		l.enumerate(ctx)
 	} else {
-		l.swarm(ctx, NewSwarm(s, rng))
+		l.swarm(ctx, NewSwarm(s, o.Limits, rng))
 	}
 	slices.SortStableFunc(l.found, func(a, b Found) int { return cmp.Compare(a.Cost, b.Cost) })
 	return l.found, ctx.Err()
@@ -53,6 +55,7 @@ func Search(ctx context.Context, s space.Space, score Score, o Options, rng *ran
 // ledger remembers every cost, and keeps to the budget.
 type ledger struct {
 	Options
+	space space.Space
 	score Score
 	costs map[string]float64
 	found []Found
@@ -66,13 +69,13 @@ func (l *ledger) left() int {
 	return l.Evaluations - len(l.costs)
 }
 
-// lookUp is a Score. Designs beyond the budget cost +Inf.
+// lookUp is a Score. Designs beyond the budget or a limit cost +Inf.
 func (l *ledger) lookUp(points []space.Point, costs []float64) {
 	var fresh []space.Point
 	keys, left := make([]string, len(points)), l.left()
 	for i, point := range points {
 		keys[i] = point.Key()
-		if _, known := l.costs[keys[i]]; !known && len(fresh) < left {
+		if _, known := l.costs[keys[i]]; !known && len(fresh) < left && l.space.Within(point, l.Limits) {
 			l.costs[keys[i]] = math.Inf(1)
 			fresh = append(fresh, slices.Clone(point))
 		}
@@ -113,13 +116,13 @@ func (l *ledger) swarm(ctx context.Context, w *Swarm) {
 	}
 }
 
-func (l *ledger) enumerate(ctx context.Context, s space.Space) {
+func (l *ledger) enumerate(ctx context.Context) {
 	const batch = 256
 	costs := make([]float64, batch)
-	for first, size := 0, int(s.Size()); first < size && ctx.Err() == nil; first += batch {
+	for first, size := 0, int(l.space.Size()); first < size && ctx.Err() == nil; first += batch {
 		var points []space.Point
 		for index := first; index < min(first+batch, size); index++ {
-			if point := nth(s, index); s.Coherent(point) {
+			if point := nth(l.space, index); l.space.Coherent(point) {
 				points = append(points, point)
 			}
 		}

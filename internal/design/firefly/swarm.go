@@ -37,16 +37,30 @@ func Population(params int) int {
 type Swarm struct {
 	space space.Space
 	free  []int // the parameters with more than one level
-	rng   *rand.Rand
+	// levels has those that each parameter may take, and is nil for one without a limit.
+	levels [][]int
+	rng    *rand.Rand
 
 	flies, next []space.Point
 	costs       []float64
 	scored      bool
 }
 
-// NewSwarm scatters fireflies over a space.
-func NewSwarm(s space.Space, rng *rand.Rand) *Swarm {
-	w := &Swarm{space: s, rng: rng}
+// NewSwarm scatters fireflies over a space, and steers them within those limits that are on parameters.
+func NewSwarm(s space.Space, limits []space.Limit, rng *rand.Rand) *Swarm {
+	w := &Swarm{space: s, levels: make([][]int, len(s.Params)), rng: rng}
+	for _, l := range limits {
+		if l.Allowed == nil {
+			continue
+		}
+		k := s.Index(l.Name)
+		if w.levels[k] == nil {
+			for level := range l.Allowed {
+				w.levels[k] = append(w.levels[k], level)
+			}
+		}
+		w.levels[k] = slices.DeleteFunc(w.levels[k], func(level int) bool { return !l.Allowed[level] })
+	}
 	for i, p := range s.Params {
 		if p.Levels() > 1 {
 			w.free = append(w.free, i)
@@ -54,7 +68,7 @@ func NewSwarm(s space.Space, rng *rand.Rand) *Swarm {
 	}
 	w.costs = make([]float64, Population(len(w.free)))
 	for range w.costs {
-		w.flies, w.next = append(w.flies, s.Random(rng)), append(w.next, make(space.Point, len(s.Params)))
+		w.flies, w.next = append(w.flies, w.random()), append(w.next, make(space.Point, len(s.Params)))
 	}
 	return w
 }
@@ -65,7 +79,7 @@ func (w *Swarm) Scatter(from ...space.Point) {
 		if i < len(from) {
 			copy(fly, from[i])
 		} else {
-			copy(fly, w.space.Random(w.rng))
+			copy(fly, w.random())
 		}
 	}
 	w.scored = false
@@ -98,7 +112,7 @@ func (w *Swarm) move() {
 	for i, fly := range w.flies {
 		switch {
 		case math.IsInf(w.costs[best], 1):
-			copy(w.next[i], w.space.Random(w.rng))
+			copy(w.next[i], w.random())
 		case i == best:
 			copy(w.next[i], fly)
 		default:
@@ -143,7 +157,23 @@ func (w *Swarm) fly(to, xi, xj space.Point, noise float64) {
 			to[k] = w.rng.IntN(p.Levels())
 		}
 	}
-	w.space.Settle(to, w.rng)
+	w.confine(to)
+}
+
+func (w *Swarm) random() space.Point {
+	point := w.space.Random(w.rng)
+	w.confine(point)
+	return point
+}
+
+// confine redraws the levels that break a limit. Coherence comes last, and may break one again.
+func (w *Swarm) confine(point space.Point) {
+	for k, levels := range w.levels {
+		if _, within := slices.BinarySearch(levels, point[k]); !within && len(levels) > 0 {
+			point[k] = levels[w.rng.IntN(len(levels))]
+		}
+	}
+	w.space.Settle(point, w.rng)
 }
 
 func (w *Swarm) squaredDistance(a, b space.Point) float64 {

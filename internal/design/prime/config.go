@@ -31,13 +31,14 @@ type Config struct {
 	refit bool
 }
 
-// Default is sized for a CPU.
+// Default is sized for a CPU. Its β is never 0, since τ on feasible designs cannot see
+// that a surrogate without that term proposes nothing but failures.
 func Default() Config {
 	return Config{
-		Alphas: []float64{0, 0.01, 0.1, 1},
-		Betas:  []float64{0, 0.1, 1},
+		Alphas: []float64{0, 0.001, 0.01, 0.1},
+		Betas:  []float64{0.01, 0.03, 0.1},
 		shape:  shape{width: 16, layers: 2, heads: 2, feedForward: 32, experts: 7, hidden: 16},
-		rate:   3e-3, batch: 32, warm: 0.5, checkpoints: 8, flights: 2, refresh: 20, refit: true,
+		rate:   3e-3, batch: 32, warm: 0.5, checkpoints: 8, flights: 5, refresh: 20, refit: true,
 	}
 }
 
@@ -82,6 +83,6 @@ func (c Config) steps(designs int) int {
 	if c.Steps > 0 {
 		return c.Steps
 	}
-	const least, upTo, mostGrowth = 800, 500, 4
+	const least, upTo, mostGrowth = 1200, 500, 4
 	return int(least * min(max(math.Sqrt(float64(designs)/upTo), 1), mostGrowth))
 }

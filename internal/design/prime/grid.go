@@ -71,12 +71,12 @@ func Train(ctx context.Context, d space.Data, c Config, seed uint64) (*Model, er
 
 func (c Config) warmSteps() int { return int(c.warm * float64(c.Steps)) }
 
-// cells lists a grid from the least conservative to the most. Without failures β does nothing, so only its least value is tried.
+// cells lists a grid from the least conservative to the most. Without failures β does nothing, and is 0.
 func cells(c Config, failures bool) (grid []Cell) {
 	distinct := func(weights []float64) []float64 { return slices.Compact(slices.Sorted(slices.Values(weights))) }
 	betas := distinct(c.Betas)
 	if !failures {
-		betas = betas[:1]
+		betas = []float64{0}
 	}
 	for _, beta := range betas {
 		for _, alpha := range distinct(c.Alphas) {

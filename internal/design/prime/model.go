@@ -54,11 +54,13 @@ type Goal struct {
 	Contexts []int
 	// Candidates, if not nil, are the only designs to choose from.
 	Candidates []space.Point
-	// Allowed, if not nil, refuses designs: those beyond a limit, or already logged.
+	// Limits on parameters steer the search. Those on results are left to Allowed.
+	Limits []space.Limit
+	// Allowed, if not nil, refuses further designs, such as the logged ones.
 	Allowed func(space.Point) bool
 }
 
-// evaluations is the least number of allowed designs that the final search scores.
+// evaluations is how many allowed designs the final search scores.
 const evaluations = 20_000
 
 // Optimize returns the distinct designs that the surrogate likes best, in that order. It
@@ -74,7 +76,7 @@ func (m *Model) Optimize(ctx context.Context, g Goal) ([]space.Point, error) {
 	if score := m.score(g); g.Candidates != nil {
 		found, err = rank(ctx, g.Candidates, score)
 	} else {
-		options := firefly.Options{Evaluations: max(evaluations, 2*g.Count), FreeFailures: true}
+		options := firefly.Options{Evaluations: max(evaluations, 2*g.Count), FreeFailures: true, Limits: g.Limits}
 		found, err = firefly.Search(ctx, m.net.space, score, options, stream(m.seed, searchStream, 0))
 	}
 	if err != nil {
@@ -93,7 +95,7 @@ func (m *Model) score(g Goal) firefly.Score {
 		var allowed []space.Point
 		var places []int
 		for i, point := range points {
-			if costs[i] = math.Inf(1); g.Allowed == nil || g.Allowed(point) {
+			if costs[i] = math.Inf(1); m.net.space.Within(point, g.Limits) && (g.Allowed == nil || g.Allowed(point)) {
 				allowed, places = append(allowed, point), append(places, i)
 			}
 		}

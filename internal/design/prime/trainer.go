@@ -68,7 +68,7 @@ func (t *trainer) branch(alpha, beta float64) (*trainer, error) {
 		b.terms = append(b.terms, negatives(float32(alpha), t.ceiling()))
 		rng := stream(t.seed, miningStream, step)
 		for range t.groups {
-			b.swarms = append(b.swarms, firefly.NewSwarm(t.encoding.space, rng))
+			b.swarms = append(b.swarms, firefly.NewSwarm(t.encoding.space, nil, rng))
 		}
 	}
 	if b.failing = failing(t.groups); beta > 0 && len(b.failing) > 0 {
