@@ -51,6 +51,11 @@ var models = map[string]func(*build.Sketch) *graph.Model{
 		m.Opsets = append(m.Opsets, graph.Opset{Domain: "com.example", Version: 1})
 		return m
 	},
+	"vast": func(s *build.Sketch) *graph.Model { return firstRow(s, s.Input(1, 1<<25, 32)) },
+	"partly-known": func(s *build.Sketch) *graph.Model {
+		s.Output(s.Multi(&graph.Node{Op: "TopK"}, 2, s.Op("MatMul", s.Input(1, 8), s.Weight(8, 8)), s.Ints(3))[0])
+		return s.Model()
+	},
 	"cycle": func(s *build.Sketch) *graph.Model {
 		s.Output(s.Op("Relu", s.Op("Relu", named(s, "x", 8))))
 		m := s.Model()

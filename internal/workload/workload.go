@@ -187,7 +187,8 @@ func trace(ctx context.Context, network *graph.Model, shapes []string) (found *p
 		return nil, nil, err
 	}
 	settled := false
-	_, err = planner.Plan(ctx, func(inputs feed.Feed) error {
+	// It fails if no size settles, and the first then stands.
+	_, _ = planner.Plan(ctx, func(inputs feed.Feed) error {
 		if settled {
 			return nil
 		}
@@ -201,7 +202,7 @@ func trace(ctx context.Context, network *graph.Model, shapes []string) (found *p
 		return nil
 	})
 	if found == nil {
-		return nil, nil, fmt.Errorf("its inputs are too large to size: %w", errors.Unwrap(err))
+		return nil, nil, errors.New("its inputs are too large, at more than 2 GiB; export it with a smaller batch, or give one with --shape")
 	}
 	return found, sizes, nil
 }
