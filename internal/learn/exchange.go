@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
@@ -16,8 +17,9 @@ import (
 // have had them (Kumar 2023, section 7.2.2). No state is copied: a step is relabelled as it is drawn.
 type Exchange struct {
 	*run
-	takers []taker
-	offer  Offer
+	takers   []taker
+	arrivals arrivals
+	offer    Offer
 	// shown holds a state of each task, whose goal a shared step takes.
 	shown model.Batch
 }
@@ -52,6 +54,7 @@ func (l *Learner) Exchange(unlabelled bool, minReward float32, choose func(*Exch
 		return nil, fault.Inputf("--share passes logged steps between tasks, and this run has none; give --data")
 	}
 	x := &Exchange{run: r, takers: make([]taker, max(len(r.heads.names), 1))}
+	x.arrivals = findArrivals(r.memory, r.labels, len(x.takers))
 	steps := slices.Concat(r.memory.usable, r.labels.unlabelled)
 	slices.Sort(steps)
 	for task := range x.takers {
@@ -68,7 +71,7 @@ func (l *Learner) Exchange(unlabelled bool, minReward float32, choose func(*Exch
 }
 
 // outcome is a step's unscaled reward under a task, and whether it ends that task. Where a dataset
-// tells another task's reward and not its end, all tasks end alike.
+// does not tell the end, all tasks end alike, except that one's arrival ends no other that earns nothing special by it.
 func (x *Exchange) outcome(task, slot int32) (reward float32, labelled, ends, endKnown bool) {
 	s, told, own := &x.memory.steps[slot], x.takers[task].told, x.labels.owners[slot] == task
 	if own && s.Next != none {
@@ -77,6 +80,9 @@ func (x *Exchange) outcome(task, slot int32) (reward float32, labelled, ends, en
 	reward, labelled = toldAt(told.rewards, slot)
 	if end, ok := toldAt(told.ends, slot); ok && !own {
 		return reward, labelled, end == 1 || x.labels.stuck[slot], true
+	}
+	if !own && s.Terminal && x.arrivals.slots[slot] && (!labelled || reward <= x.arrivals.usual[task]) {
+		return reward, labelled, false, true
 	}
 	return reward, labelled, s.Terminal, own || labelled || !s.Terminal || x.labels.stuck[slot]
 }
@@ -155,6 +161,9 @@ func (x *Exchange) review(unlabelled bool) error {
 			method, objective.RewardMetric+names[0], x.otherNames())
 	case !some && !unlabelled && len(x.labels.unlabelled) > 0:
 		return fault.Inputf("--share %s passes on steps with rewards, and those of one task have no other to go to; --share uds learns from the %d without one", method, len(x.labels.unlabelled))
+	case !some && !x.heads.on:
+		x.note("--share %s has nothing to share: without --task-input or --task-heads all episodes are one task, and every reward is known%s",
+			method, strings.Repeat("; a policy to start from must have been trained with one of them", one(x.Pretrained)))
 	case !some:
 		x.note("--share %s has nothing to share: this run has one task, and every reward is known", method)
 	case len(empty) > 0:

@@ -27,6 +27,8 @@ type labels struct {
 	unlabelled []int32
 	// stuck marks the steps after which no action is legal, and which so end every task.
 	stuck map[int32]bool
+	// blank marks the ends whose last state seems not to have been logged, so that no task can go on from it.
+	blank map[int32]bool
 	// owners has each slot's task.
 	owners []int32
 	// goal lists the columns of an observation's vector that describe the task, and examples has a slot of each task.

@@ -53,7 +53,7 @@ func (r *run) load(ctx context.Context) error {
 		l.timeLimit, l.dropLast = r.values.Int("time-limit"), r.values.Bool("drop-last")
 	}
 	if shares(r.values) {
-		r.labels = &labels{told: map[string]*outcomes{}, stuck: map[int32]bool{}}
+		r.labels = &labels{told: map[string]*outcomes{}, stuck: map[int32]bool{}, blank: map[int32]bool{}}
 	}
 	for _, d := range r.config.Data {
 		l.slots, l.episodes = l.slots+d.Steps()+d.Len(), l.episodes+d.Len()
@@ -183,6 +183,9 @@ func (l *loader) log(e *episode.Episode, found *survey) error {
 		terminal := success || t == e.Len()-1 && l.terminated(e) || stuck
 		if l.labels != nil && stuck {
 			l.labels.stuck[slot] = true
+		}
+		if l.labels != nil && terminal && filler(e, t+1) {
+			l.labels.blank[slot] = true
 		}
 		if l.labels != nil && !known {
 			m.steps[slot] = step{Next: none, Column: column, Terminal: terminal}

@@ -58,7 +58,7 @@ func TestASharedStepHasTheRewardEndAndGoalOfItsNewTask(t *testing.T) {
 func TestUDSGivesTheLeastReward(t *testing.T) {
 	got, _ := watch(t, corridor(false), 200, "share=uds")
 	expect(t, got, map[row]float64{
-		{"a", 0, 1, 1, 1, 0, 1, 0, 1}: 0.25, {"a", 0, 1, 1, 1, 1, 0, 0.5, 0}: 0.125, {"a", 1, 1, 2, 1, 1, 0, 0, 0}: 0.125,
+		{"a", 0, 1, 1, 1, 0, 1, 0, 1}: 0.25, {"a", 0, 1, 1, 1, 1, 0, 0.5, 0}: 0.125, {"a", 1, 1, 2, 1, 1, 0, 0.5, 0}: 0.125,
 		{"bb", 0, 2, 1, 2, 1, 0, 0.5, 2}: 0.125, {"bb", 1, 2, 2, 2, 1, 4, 0, 4}: 0.125, {"bb", 0, 2, 1, 2, 0, 0, 0, 0}: 0.25,
 	})
 	// Where steps cost, zero would be the best reward, and another task's end a way out.
@@ -70,6 +70,36 @@ func TestUDSGivesTheLeastReward(t *testing.T) {
 	})
 	if !strings.Contains(notes, "down to -3") {
 		t.Errorf("the notes are %q", notes)
+	}
+}
+
+func TestAnArrivalEndsOnlyItsOwnTask(t *testing.T) {
+	walk := move{4, 0, 0, false, nil}
+	for name, c := range map[string]struct {
+		last, other move
+		discount    float32
+	}{
+		"an arrival":                         {move{5, 1, 1, true, nil}, walk, 0.5},
+		"an arrival beside a fall":           {move{5, 1, 1, true, nil}, move{8, 0, 0, true, nil}, 0.5},
+		"one that earns the other nothing":   {move{5, 1, 1, true, metrics{"reward:bb": 0}}, walk, 0.5},
+		"one that is the other's too":        {move{5, 1, 1, true, metrics{"reward:bb": 1}}, walk, 0},
+		"one that is told to end the other":  {move{5, 1, 1, true, metrics{"terminated:bb": 1}}, walk, 0},
+		"one whose last state is a repeat":   {move{4, 1, 1, true, nil}, walk, 0},
+		"a fall":                             {move{5, 1, 0, true, nil}, move{8, 0, 1, true, nil}, 0},
+		"no reward, in a task that arrives":  {move{5, 1, unknown, true, nil}, move{8, 0, 1, true, nil}, 0.5},
+		"no reward, in a task that can fall": {move{5, 1, unknown, true, nil}, move{8, 0, 0, true, nil}, 0},
+	} {
+		l := newLog().add("a", 3, walk, c.last).add("a", 7, c.other).add("bb", 0, move{1, 0, 0, false, nil}, move{2, 0, 1, true, nil})
+		got, _ := watch(t, l, 20, "share=uds")
+		var discounts []float32
+		for r := range got {
+			if r.task == "bb" && r.place == 4 {
+				discounts = append(discounts, r.discount)
+			}
+		}
+		if len(discounts) != 1 || discounts[0] != c.discount {
+			t.Errorf("%s: the other task discounts what follows by %v, want %v", name, discounts, c.discount)
+		}
 	}
 }
 
@@ -239,6 +269,10 @@ func TestBadInput(t *testing.T) {
 		refused(t, config(cql.Algorithm(), l.data(), 1, "share=cds"), says)
 	}
 	refused(t, config(cql.Algorithm(), many.data(), 1, "share=some"), "one of none, "+strings.Join(methods, ", "))
+	plain := must(learn.Run(t.Context(), config(cql.Algorithm(), corridor(true).data(), 1, ""))).Policy
+	if _, notes := watchFrom(t, plain, corridor(true), 2, "share=cds"); !strings.Contains(notes, "must have been trained with one of them") {
+		t.Errorf("from a policy that is not told the task, the notes are %q", notes)
+	}
 	for says, text := range map[string]string{"nothing to share": "share=uds task-input=false", "--min-reward has no effect": "min-reward=-1"} {
 		if _, notes := watch(t, many, 2, text); !strings.Contains(notes, says) {
 			t.Errorf("with %s the notes are %q", text, notes)
