@@ -179,6 +179,7 @@ func TestFaultsInFineTuning(t *testing.T) {
 	refused(t, with(c, "offline-share", "0.5"), "there are none; give --data")
 	refused(t, with(c, "offline-share", "-1"), "give a number from 0 to 1, or even")
 	refused(t, with(c, "best-return", "NaN"), "or seen")
+	warned(t, with(c, "best-return", "-1"), "the regret is negative")
 	c.Data = logged(makeEnv, 3, nil)
 	warned(t, with(c, "offline-share", "1"), "no step of the environment is learned from")
 	imitation := train(t, offline("bc", c.Data, 1, "")).Policy

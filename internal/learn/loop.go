@@ -107,6 +107,7 @@ func Run(ctx context.Context, config Config) (result *Result, err error) {
 	if r.Updates == 0 && !interrupted {
 		r.note("nothing was learned: the run ended before its first gradient step; give more --steps, or a shorter --warm-up")
 	}
+	r.reviewRegret(result.Regret)
 	result.Policy, result.Interrupted = r.chosen(), interrupted
 	result.Chosen, result.BestStep, result.BestReturn = r.best != nil && r.Choice == nil, r.Evaluation.BestStep, r.Evaluation.BestReturn
 	result.Choice = r.Choice

@@ -1,6 +1,9 @@
 package learn
 
-import "context"
+import (
+	"context"
+	"math"
+)
 
 // bestSeen is the value of --best-return that takes each task's best episode as its reference.
 const bestSeen = "seen"
@@ -144,6 +147,14 @@ func (g *ledger) regret() *Regret {
 		r.Evaluated = reference - g.Area/float64(g.To-g.From)
 	}
 	return r
+}
+
+// reviewRegret warns of a given reference that the episodes beat on the whole.
+func (r *run) reviewRegret(so *Regret) {
+	// The sums are rounded, so a run that always earns the reference may come out a hair below zero.
+	if so != nil && so.Given && so.Cumulative < -1e-6*math.Abs(r.Ledger.References) {
+		r.note("the episodes earned more than --best-return %g on average, so the regret is negative; give the most that an episode can earn", so.Reference)
+	}
 }
 
 // measureRegret adds the regret so far to the metrics.
