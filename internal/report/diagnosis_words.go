@@ -179,7 +179,8 @@ func valuesLine(v *judge.Values, concerns []judge.Concern) string {
 	case slices.Contains(concerns, judge.Diverged):
 		return fmt.Sprintf("its Q-values have diverged: they average %s, and %s; %s of them lie far above that", Number(v.Chosen), possible, wholePercent(v.Above))
 	case slices.Contains(concerns, judge.Sunk):
-		return fmt.Sprintf("its Q-values are too low to be returns: they average %s, and %s; it may still act well", Number(v.Chosen), possible)
+		return fmt.Sprintf("its Q-values are too low to be returns: they average %s, and %s; %s of them lie far below that, but it may still act well",
+			Number(v.Chosen), possible, wholePercent(v.Below))
 	case slices.Contains(concerns, judge.Overestimates):
 		return fmt.Sprintf("its Q-values promise too much: they average %s, where the returns in the log average %s and reach %s", Number(v.Chosen), Number(v.Real), Number(v.Seen.High))
 	}
