@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/internal/fault"
 )
 
 // Scaling says what is done to the vector of an observation. Whatever it is, an
@@ -22,14 +21,6 @@ const (
 	ScaleLog  Scaling = "log"
 	ScaleNone Scaling = "none"
 )
-
-// ParseScaling returns an input error for a name that is no Scaling.
-func ParseScaling(name string) (Scaling, error) {
-	if s := Scaling(name); s == ScaleAuto || s == ScaleLog || s == ScaleNone {
-		return s, nil
-	}
-	return "", fault.Inputf("there is no scaling %q: choose auto, log or none", name)
-}
 
 // SignedLog is sign(x)·ln(1 + |x|), which brings counts of any size into one range.
 func SignedLog(x float32) float32 {
