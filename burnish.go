@@ -65,7 +65,8 @@ type Options struct {
 	// moves, or for "plan" of a world model. "none" means plain search, and "shipped"
 	// the policy that is built in. Empty means the one that `burnish learn` adopted, or
 	// else the shipped one where it beats plain search; should that be damaged, the
-	// search is a plain one and Result.Warnings says so.
+	// search is a plain one and Result.Warnings says so. Only the default Search and
+	// "none" get such a policy unasked.
 	Policy string
 
 	// Record puts every move that the search tries in the user's store of episodes,

@@ -14,10 +14,12 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
-func (r *objectRun) loadPolicy() error { return r.choosePolicy(llvmTarget, shrink.CheckPolicy) }
+func (r *objectRun) loadPolicy() error {
+	return r.choosePolicy(llvmTarget, []string{search.Staged, shrink.NoSearch}, shrink.CheckPolicy)
+}
 
 func (r *modelRun) loadPolicy() error {
-	return r.choosePolicy(onnxTarget, func(p *search.Policy) error {
+	return r.choosePolicy(onnxTarget, search.Names()[:1], func(p *search.Policy) error {
 		lens, err := search.NewLens(modelenv.Name, modelenv.Recorded(r.own...), modelenv.AsEnv, modelenv.RecordedScale)
 		if err == nil {
 			_, err = p.Guide(lens)
@@ -26,18 +28,16 @@ func (r *modelRun) loadPolicy() error {
 	})
 }
 
-// choosePolicy reads the policy that Options.Policy names, or the target's default if that fits.
-func (r *run) choosePolicy(targetName string, fits shipped.Fits) (err error) {
+// choosePolicy reads the policy that Options.Policy names, or else the target's default if that fits.
+// A default has earned its place only in the searches that it was tested in, and any other is a plain one.
+func (r *run) choosePolicy(targetName string, tested []string, fits shipped.Fits) (err error) {
 	if r.Policy != "" {
 		fits = nil // the search says what is wrong with it
-	} else if r.Recipe != "" {
+	} else if r.Recipe != "" || r.Search != "" && !slices.Contains(tested, r.Search) {
 		return nil
 	}
 	if r.policy, r.policyWarning, err = shipped.Choose(targetName, r.Policy, fits); r.policy != nil && r.Recipe != "" {
 		return fault.Inputf("--policy guides a search, and --recipe replays moves in place of one; leave one out")
-	}
-	if r.policy != nil && r.Policy == "" && r.Search == search.Planned && r.policy.Model() == nil {
-		r.policy = nil // so that the error asks for a world model, and blames no policy that the user never named
 	}
 	return err
 }
@@ -49,7 +49,7 @@ func (r *run) describeGuidance(e *report.Run, g search.Guidance) {
 		return
 	}
 	e.Policy = &report.Policy{
-		Path: p.Path, Origin: p.Origin, Digest: p.Digest, Algorithm: p.Algorithm, Env: p.Env,
+		Path: p.Path, Origin: p.Origin, Default: p.Default, Digest: p.Digest, Algorithm: p.Algorithm, Env: p.Env,
 		Ordered: g.Rated, Unknown: g.Unknown, Pruned: len(g.Pruned), Restored: g.Restored,
 	}
 	var tallies []report.Tally

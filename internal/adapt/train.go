@@ -102,7 +102,7 @@ func (l *lesson) train(caller context.Context) (*search.Policy, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	candidate.Origin = shipped.FromLearn
+	candidate.Origin = search.FromLearn
 	return candidate, file, nil
 }
 

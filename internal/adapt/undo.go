@@ -14,6 +14,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
 )
 
@@ -109,9 +110,9 @@ func goBack(target string, reset, dryRun bool) (report.InUse, error) {
 func inUse(target string, h shipped.History) report.InUse {
 	u := report.InUse{Target: target, Origin: "none", Shipped: shipped.Has(target)}
 	if change := h.Current(); h.Path() != "" {
-		u.Origin, u.Policy, u.Adopted, u.Why = shipped.FromLearn, h.Path(), change.At, change.Why
+		u.Origin, u.Policy, u.Adopted, u.Why = search.FromLearn, h.Path(), change.At, change.Why
 	} else if shipped.IsDefault(target) {
-		u.Origin, u.Policy = shipped.FromBinary, shipped.NameOf(target)
+		u.Origin, u.Policy = search.FromBinary, shipped.NameOf(target)
 	}
 	return u
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
 )
 
@@ -105,7 +106,7 @@ func (a *app) describeInUse() {
 	}
 	for _, u := range all {
 		var notes []string
-		if u.Origin == shipped.FromLearn {
+		if u.Origin == search.FromLearn {
 			notes = append(notes, "its file is "+u.Policy)
 		}
 		if u.Shipped {

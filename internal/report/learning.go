@@ -7,6 +7,8 @@ type Policy struct {
 	Path string `json:"path"`
 	// Origin is "shipped" or "learned", and empty for a file that the user named.
 	Origin string `json:"origin,omitempty"`
+	// Default is true when the user named none. A summary then spares them the word and the counts.
+	Default bool `json:"default,omitempty"`
 	// Digest is the SHA-256 of the policy as a file.
 	Digest    string `json:"digest"`
 	Algorithm string `json:"algorithm"`
@@ -33,8 +35,6 @@ func (p *Policy) name() string {
 	switch {
 	case p.Origin == "shipped":
 		return "the shipped policy"
-	case p.Origin == "learned":
-		return "the policy from `burnish learn`"
 	case p.Env == "":
 		return "policy " + p.Path + " (" + p.Algorithm + ")"
 	}
@@ -42,7 +42,9 @@ func (p *Policy) name() string {
 }
 
 func (p *Policy) sentence() string {
-	if p == nil {
+	if p != nil && p.Origin == "learned" {
+		return "guided by what `burnish learn` learned"
+	} else if p == nil || p.Default {
 		return ""
 	}
 	line := p.name()
@@ -68,7 +70,7 @@ func (p *Policy) sentence() string {
 }
 
 func (p *Policy) prunedLine() string {
-	if p == nil || len(p.PrunedMoves) == 0 {
+	if p == nil || p.Default || len(p.PrunedMoves) == 0 {
 		return ""
 	}
 	var parts []string

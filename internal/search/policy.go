@@ -23,9 +23,17 @@ type Policy struct {
 	Path string
 	// Digest is the SHA-256 of the policy as a file, in hexadecimal.
 	Digest string
-	// Origin is "shipped" or "learned", and empty for a file that the user named.
+	// Origin is FromBinary or FromLearn, and empty for a file that the user named.
 	Origin string
+	// Default is true when the user named none, and so may never have heard of a policy.
+	Default bool
 }
+
+// The origins of a Policy: built in, or adopted by `burnish learn`.
+const (
+	FromBinary = "shipped"
+	FromLearn  = "learned"
+)
 
 // LoadPolicy reads a policy's file, and returns nil for NoPolicy. Every error is an input error.
 func LoadPolicy(path string) (*Policy, error) {

@@ -10,12 +10,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/search"
 )
 
-// Where a policy came from, as search.Policy.Origin has it. A file that the user named has none.
-const (
-	FromBinary = "shipped"
-	FromLearn  = "learned"
-)
-
 // Fits returns an error for a policy that cannot guide the caller's search. A nil Fits takes any.
 type Fits func(*search.Policy) error
 
@@ -39,6 +33,9 @@ func ChooseOrWarn(target, name string, fits Fits) (p *search.Policy, warning str
 	s, err := find(target, name)
 	if err == nil {
 		p, err = s.load(fits)
+	}
+	if p != nil {
+		p.Default = name == ""
 	}
 	switch {
 	case err == nil:
@@ -109,7 +106,7 @@ func (s source) load(fits Fits) (p *search.Policy, err error) {
 	if target, ok := Named(s.name); ok {
 		p, err = loadShipped(target)
 	} else if p, err = search.LoadPolicy(s.name); p != nil && s.learned {
-		p.Origin = FromLearn
+		p.Origin = search.FromLearn
 	}
 	if p != nil && fits != nil {
 		err = fits(p)
@@ -129,5 +126,5 @@ func loadShipped(target string) (*search.Policy, error) {
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", NameOf(target), err)
 	}
-	return &search.Policy{Policy: p, Path: NameOf(target), Digest: digestOf(data), Origin: FromBinary}, nil
+	return &search.Policy{Policy: p, Path: NameOf(target), Digest: digestOf(data), Origin: search.FromBinary}, nil
 }

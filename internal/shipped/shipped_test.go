@@ -54,7 +54,7 @@ func ship(t *testing.T, file []byte, manifest string) History {
 func chosen(t *testing.T, name string, seed uint64, origin string) {
 	t.Helper()
 	p, warning, err := Choose(LLVM, name, nil)
-	if check(t, err); warning != "" || (p == nil) != (seed == 0) || p != nil && (p.Seed != seed || p.Origin != origin) {
+	if check(t, err); warning != "" || (p == nil) != (seed == 0) || p != nil && (p.Seed != seed || p.Origin != origin || p.Default != (name == "")) {
 		t.Fatalf("--policy %q gives %+v and the warning %q, want seed %d from %q", name, p, warning, seed, origin)
 	}
 	if id := ID(LLVM, name); id != p.ID() {
@@ -65,9 +65,9 @@ func chosen(t *testing.T, name string, seed uint64, origin string) {
 func TestAShippedPolicyIsTheDefaultOnlyIfItHasEarnedThat(t *testing.T) {
 	ship(t, policyFile(t, 1), `{"default": false}`)
 	chosen(t, "", 0, "")
-	chosen(t, "shipped", 1, FromBinary)
+	chosen(t, "shipped", 1, search.FromBinary)
 	ship(t, policyFile(t, 1), `{"default": true}`)
-	chosen(t, "", 1, FromBinary)
+	chosen(t, "", 1, search.FromBinary)
 	chosen(t, "none", 0, "")
 
 	if p, warning, err := Choose(ONNX, "", nil); p != nil || warning != "" || err != nil {
@@ -82,18 +82,18 @@ func TestChangesAreUndoneInTurn(t *testing.T) {
 	h := ship(t, policyFile(t, 1), `{"default": true}`)
 	check(t, h.Adopt(policyFile(t, 2), time.Now(), ""))
 	check(t, h.Adopt(policyFile(t, 3), time.Now(), ""))
-	chosen(t, "", 3, FromLearn)
-	chosen(t, "shipped", 1, FromBinary)
+	chosen(t, "", 3, search.FromLearn)
+	chosen(t, "shipped", 1, search.FromBinary)
 	check(t, h.Reset(time.Now()))
-	chosen(t, "", 1, FromBinary)
+	chosen(t, "", 1, search.FromBinary)
 	for _, seed := range []uint64{3, 2} {
 		check(t, h.Undo())
-		chosen(t, "", seed, FromLearn)
+		chosen(t, "", seed, search.FromLearn)
 	}
 	// A search that has just read the list must still find its file.
 	last := h.Path()
 	check(t, h.Undo())
-	chosen(t, "", 1, FromBinary)
+	chosen(t, "", 1, search.FromBinary)
 	_, err := os.Stat(last)
 	check(t, err)
 

@@ -43,7 +43,7 @@ func (r *run) prepareLearning() error {
 
 // keepToKnownGround sets the shipped policy aside where it has not been shown to beat plain search.
 func (r *run) keepToKnownGround() {
-	if r.guide == nil || r.Policy.Origin != "shipped" || r.target.Unsupported != "" {
+	if r.guide == nil || r.Policy.Origin != search.FromBinary || r.target.Unsupported != "" {
 		return
 	}
 	machine, reason := r.target.Machine(), ""
@@ -51,11 +51,16 @@ func (r *run) keepToKnownGround() {
 		reason = "code for " + machine
 	} else if r.target.DriverOnly() {
 		reason = "a clang without libLLVM"
+	} else if r.WholeProgram {
+		reason = "whole programs"
 	}
-	if reason != "" {
-		r.guide, r.Policy = nil, nil
+	if reason == "" {
+		return
+	}
+	if !r.Policy.Default {
 		r.outcome.Notes = append(r.outcome.Notes, "the shipped policy was not used, since it was not trained on "+reason)
 	}
+	r.guide, r.Policy = nil, nil
 }
 
 // record stores the search, if there was one.

@@ -8,6 +8,9 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/target"
 )
 
 func TestNoSearchGainsWithOneRecipe(t *testing.T) {
@@ -47,6 +50,27 @@ func TestNoSearchKeepsClangsObjectIfAllIsRefused(t *testing.T) {
 	}
 	if got := shrunk(t, o); got.Improved || !bytes.Equal(got.Object, plain) || got.Candidates != 2 || !strings.Contains(got.Reason, "a wrong answer") {
 		t.Errorf("after %d recipes it has %v: %s", got.Candidates, got.Moves, got.Reason)
+	}
+}
+
+func TestNoSearchKeepsToTheStackLimit(t *testing.T) {
+	// Only a call within the section shows that the entry's stack has grown.
+	const chain = `
+void outside(volatile char *);
+static __attribute__((noinline)) int deep(int n) { volatile char b[400]; b[n] = 1; outside(b); return b[0]; }
+int entry(int n) { volatile char b[400]; b[n] = 2; return deep(b[1]); }`
+	for _, machine := range []string{"x86-64", "arm"} {
+		o := source(t, llvmtest.Clang(t), "chain.c", library+chain, machines[machine]...).Options
+		o.Brief = true
+		opened, err := size.Open(t.Context(), o)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = opened.Close() }()
+		state, _, _ := search.Replay(t.Context(), opened.Baseline(), append(opened.Baseline().Openings()[0], target.Move{Name: "tail-calls", Arg: "off"}))
+		if err := opened.Verify(t.Context(), opened.Baseline(), state); err == nil || !strings.Contains(err.Error(), "the stack below entry grows") {
+			t.Errorf("%s: %v", machine, err)
+		}
 	}
 }
 

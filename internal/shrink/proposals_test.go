@@ -3,7 +3,6 @@ package shrink
 import (
 	"bytes"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +11,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
+	"github.com/burnish-rl/burnish/target"
 )
 
 func shippedPolicy(t *testing.T) *search.Policy {
@@ -57,25 +57,47 @@ func TestAPolicyThatHasAllBackwardsDoesNoHarm(t *testing.T) {
 	}
 }
 
-func TestTheSecondProposalSparesTheStack(t *testing.T) {
-	o := source(t, llvmtest.Clang(t), "lib.c", library, machines["x86-64"]...)
-	o.Search, o.Policy = NoSearch, shippedPolicy(t)
-	first, plain := shrunk(t, o), byClang(t, o)
-	o.Check = func(_ context.Context, object []byte) error {
-		if !bytes.Equal(object, plain) && bytes.Equal(object, first.Object) {
-			return errors.New("refused")
-		}
-		return nil
+// eager is sure that every move gains.
+type eager struct{ search.Guide }
+
+func (eager) Odds(_ context.Context, _ target.Cost, _ target.State, moves []target.Move) ([]search.Odds, error) {
+	return slices.Repeat([]search.Odds{{Up: 1, Gain: 10}}, len(moves)), nil
+}
+
+func TestAPolicyThatWantsEveryMoveDoesNoHarm(t *testing.T) {
+	r := &run{Options: builtin(t, llvmtest.Clang(t), "queens"), guide: eager{}}
+	r.Search, r.Brief = NoSearch, true
+	var err error
+	if r.target, err = size.Open(t.Context(), r.Options.Options); err != nil {
+		t.Fatal(err)
 	}
-	if second := shrunk(t, o); !first.Improved || second.Candidates != 2 || slices.ContainsFunc(second.Moves, size.Deepens) {
-		t.Errorf("the first is %v, and the second of %d is %v", first.Moves, second.Candidates, second.Moves)
+	defer func() { _ = r.target.Close() }()
+	if both := r.proposals(t.Context()); len(both) != 2 || !slices.ContainsFunc(both[0], size.Deepens) || slices.ContainsFunc(both[1], size.Deepens) {
+		t.Errorf("the second proposal should spare the stack: %v", both)
+	}
+	if err := r.optimize(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if got := r.outcome; got.After.Bytes > got.Before.Bytes || output(t, got.Object) != output(t, byClang(t, r.Options)) {
+		t.Errorf("%d bytes became %d by %v", got.Before.Bytes, got.After.Bytes, got.Moves)
 	}
 }
 
-func TestTheShippedPolicyKeepsToItsMachines(t *testing.T) {
-	o := source(t, llvmtest.Clang(t), "lib.c", library, machines["riscv"]...)
-	o.Evals, o.Policy = 2, shippedPolicy(t)
-	if got := shrunk(t, o); got.Found.Guidance.Rated > 0 || !strings.Contains(strings.Join(got.Notes, ";"), "not trained on code for riscv") {
-		t.Errorf("%+v, with the notes %q", got.Found.Guidance, got.Notes)
+func TestTheShippedPolicyKeepsToWhatItWasTrainedOn(t *testing.T) {
+	for ground, change := range map[string]func(*Options){
+		"code for riscv":          func(o *Options) { o.Flags = append(o.Flags, machines["riscv"]...) },
+		"a clang without libLLVM": func(o *Options) { o.Clang.Library = "" },
+		"whole programs":          func(o *Options) { o.WholeProgram = true },
+	} {
+		// Only someone who has named it is told.
+		for _, unasked := range []bool{false, true} {
+			o := source(t, new(*llvmtest.Clang(t)), "f.c", "int f(int n) { return n / 3; }", machines["x86-64"]...)
+			o.Search, o.Policy = NoSearch, shippedPolicy(t)
+			o.Policy.Default = unasked
+			change(&o)
+			if got := shrunk(t, o); got.Guided || strings.Contains(strings.Join(got.Notes, ";"), "not trained on "+ground) == unasked {
+				t.Errorf("%s: guided is %v, with the notes %q", ground, got.Guided, got.Notes)
+			}
+		}
 	}
 }
