@@ -2,6 +2,7 @@ package burnish
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/elf"
 	"errors"
@@ -22,12 +23,13 @@ const ledger, shapes = "testdata/ledger.c", "testdata/shapes.cpp"
 
 func sizes(r *Result) *report.Size { return r.evidence.(*report.Size) }
 
-// shrunk optimizes into a new folder, with few evaluations unless the options say how many.
+// shrunk optimizes into a new folder, by a short plain search unless the options say otherwise.
 func shrunk(t *testing.T, o Options) *Result {
 	t.Helper()
 	if o.Output = filepath.Join(t.TempDir(), "out.o"); o.Evals == 0 {
 		o.Evals = 16
 	}
+	o.Policy = cmp.Or(o.Policy, "none")
 	r, err := Optimize(t.Context(), o)
 	must(t, err)
 	return r
@@ -167,7 +169,7 @@ func TestACheckThatFailsKeepsClangsObject(t *testing.T) {
 	baseline := clangMakes(t, llvmtest.Clang(t), "clang.o", "-Oz", "-c", ledger)
 	output := filepath.Join(t.TempDir(), "out.o")
 	r, err := Optimize(t.Context(), Options{
-		Input: ledger, Output: output, Evals: 16,
+		Input: ledger, Output: output, Evals: 16, Policy: "none",
 		LLVM: LLVMOptions{Check: `if test -e '` + output + `'; then touch '` + output + `.early'; fi; cmp "$1" '` + baseline + `'`},
 	})
 	must(t, err)
@@ -192,7 +194,7 @@ func TestAnInterruptedSearchWritesItsBestObject(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	r, err := Optimize(ctx, Options{
-		Input: ledger, Output: filepath.Join(t.TempDir(), "out.o"), Evals: 1000, LLVM: LLVMOptions{Check: `test -s "$1"`},
+		Input: ledger, Output: filepath.Join(t.TempDir(), "out.o"), Evals: 1000, Policy: "none", LLVM: LLVMOptions{Check: `test -s "$1"`},
 		Progress: func(p Progress) {
 			if p.Estimate > 1 {
 				cancel()

@@ -76,7 +76,7 @@ func speed(r *Result) *report.Speed { return r.evidence.(*report.Speed) }
 // so that a slow machine still has time for every repair.
 func optimizeWith(ctx context.Context, t *testing.T, options Options, rules ...rewrite.Rule) *Result {
 	t.Helper()
-	options.Evals = 50
+	options.Evals, options.Policy = 50, "none"
 	forTarget := options.forTarget()
 	forTarget.Rules = rules
 	result, err := optimizeModel(ctx, options, forTarget)

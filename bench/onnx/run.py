@@ -64,6 +64,8 @@ class Bench:
     def run_burnish(self, model: Model, output: Path) -> process.Finished:
         command = [str(self.args.burnish), "optimize", str(model.path), "-o", str(output)]
         command += ["--json", "--no-record", "--threads", str(self.args.threads)]
+        # The shipped policy was trained on some of these models. --flags can still ask for it.
+        command += ["--policy", "none"]
         for shape in model.shapes:
             command += ["--shape", shape]
         if model.entry.get("needs_inputs"):

@@ -23,6 +23,7 @@ def parser(description: str | None, name: str, budget: str = "10s") -> argparse.
     limit = parser.add_mutually_exclusive_group().add_argument
     limit("--budget", default=budget, help="of search, for each file (default: %(default)s)")
     limit("--evals", type=int, metavar="N", help="for each file, in place of a time")
+    add("--policy", choices=("none", "shipped"), default="none", help="(default: plain search)")
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--resume", action="store_true", help="do only what is missing or has failed")
     mode("--print", action="store_true", help="print earlier results and run nothing")

@@ -19,17 +19,20 @@ class Burnish:
     clang: Path
     budget: str
     evals: int | None
+    policy: str
 
     @classmethod
     def of(cls, args: argparse.Namespace) -> "Burnish":
-        return cls(args.burnish, args.clang, args.budget, args.evals)
+        return cls(args.burnish, args.clang, args.budget, args.evals, args.policy)
 
     @property
     def limit(self) -> str:
-        return f"{self.evals} evaluations" if self.evals else self.budget
+        amount = f"{self.evals} evaluations" if self.evals else self.budget
+        return amount if self.policy == "none" else f"{amount} of the {self.policy} policy"
 
     def search_options(self) -> list[str]:
-        return ["--evals", str(self.evals)] if self.evals else ["--budget", self.budget]
+        limit = ["--evals", str(self.evals)] if self.evals else ["--budget", self.budget]
+        return [*limit, "--policy", self.policy]
 
     def optimize(
         self, source: Path, output: Path, options: Command, flags: Command
@@ -46,7 +49,7 @@ class Burnish:
     def build_settings(self, home: Path, root: Path) -> dict[str, str]:
         """The environment of a build through burnish cc, whose sources are under root."""
         limit = {"EVALS": str(self.evals)} if self.evals else {"BUDGET": self.budget}
-        settings = {"HOME": home, "ROOT": root, "CLANG": self.clang, **limit}
+        settings = {"HOME": home, "ROOT": root, "CLANG": self.clang, "POLICY": self.policy, **limit}
         return {f"BURNISH_{name}": str(value) for name, value in settings.items()}
 
     def passed_through(self, folder: Path, settings: dict[str, str]) -> str:

@@ -24,6 +24,7 @@ func TestBuildScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("BURNISH_HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("BURNISH_EVALS", "4")
+			env.Setenv("BURNISH_POLICY", "none") // what so short a search gains must not depend on the shipped weights
 			env.Setenv(toolchain.ClangEnv, clang.Path)
 			return os.WriteFile(filepath.Join(env.WorkDir, "ledger.c"), ledger, 0o644)
 		},
