@@ -111,7 +111,7 @@ func contexts(log *logbook.Log) *report.DesignContexts {
 
 func parameter(d space.Data, result design.Result, i int) report.DesignParameter {
 	p, effect := d.Space.Params[i], result.Effects[i]
-	shown := report.DesignParameter{Name: p.Name, Scale: report.LinearScale, Values: p.Values, Continuous: p.Real, Influence: finite(effect.Share), Effect: []report.LevelEffect{}}
+	shown := report.DesignParameter{Name: p.Name, Scale: report.LinearScale, Values: p.Values, Continuous: p.Real, Influence: finite(effect.Share), Effect: []report.LevelEffect{}, Numbers: map[string]float64{}}
 	switch {
 	case p.Levels() == 1:
 		shown.Scale = report.ConstantScale
@@ -139,7 +139,10 @@ func parameter(d space.Data, result design.Result, i int) report.DesignParameter
 		shown.Uses[point[i]].Logged++
 	}
 	for _, proposal := range result.Proposals {
-		shown.Uses[proposal.Point[i]].Proposed++
+		level := proposal.Point[i]
+		if shown.Uses[level].Proposed++; p.Ordered() {
+			shown.Numbers[p.Values[level]] = p.Numbers[level]
+		}
 	}
 	return shown
 }

@@ -86,6 +86,8 @@ type DesignParameter struct {
 	// Values are in order. A continuous parameter has only its ends.
 	Values     []string `json:"values"`
 	Continuous bool     `json:"continuous"`
+	// Numbers places the proposals' values, if they have an order: 0.5 for "0,5", and a word's rank.
+	Numbers map[string]float64 `json:"numbers,omitempty"`
 	// Depends names the parameter that decides whether this one is set.
 	Depends string `json:"depends_on,omitempty"`
 	// Influence is its share of what all parameters do to the objective.

@@ -20,10 +20,10 @@ const shownHeld, shownGroups = 800, 16
 // designPage is a Design laid out for its template.
 type designPage struct {
 	*Design
-	Subject, Verdict, Within string
-	Cards, Reading           []Setting
-	Rows                     [][]string
-	HasBaseline, HasDoubtful bool
+	Subject, Verdict, Within, Outlook string
+	Cards, Reading                    []Setting
+	Rows                              [][]string
+	HasBaseline, HasDoubtful          bool
 
 	ProposalsPlot, FitPlot template.HTML
 	Effects                []parameterSection
@@ -35,9 +35,9 @@ type parameterSection struct {
 	Groups                 []valueGroup
 }
 
-// valueGroup is one value, or a run of them. The bars are percentages of the highest.
+// valueGroup is one value, or a run of them labelled by its first. The bars are percentages of the highest.
 type valueGroup struct {
-	Label, Title           string
+	Label                  string
 	Logged, Proposed       int
 	LoggedBar, ProposedBar float64
 }
@@ -46,7 +46,7 @@ type valueGroup struct {
 func (r *Design) WriteHTML(w io.Writer) error {
 	var d drawer
 	p := designPage{
-		Design: r, Subject: firstFew(r.Log.Paths, 3), Verdict: r.verdict(), Within: wholePercent(r.Coverage), Cards: r.cards(), Reading: r.reading(),
+		Design: r, Subject: firstFew(r.Log.Paths, 3), Verdict: r.verdict(), Outlook: r.outlookLine(), Within: wholePercent(r.Coverage), Cards: r.cards(), Reading: r.reading(),
 		Rows: r.proposalRows(), HasBaseline: r.baseline() != nil, ProposalsPlot: r.proposalsPlot(&d), FitPlot: r.fitPlot(&d),
 	}
 	varying := r.varying()
@@ -247,10 +247,8 @@ func (p DesignParameter) groups() []valueGroup {
 			i = min(int(use.Position*shownGroups), shownGroups-1)
 		}
 		g := &groups[i]
-		if first, _, _ := strings.Cut(g.Title, " … "); g.Label == "" {
-			g.Label, g.Title = label(use.Value, max(80/len(groups), 6)), shownValue(use.Value)
-		} else {
-			g.Title = first + " … " + shownValue(use.Value)
+		if g.Label == "" {
+			g.Label = label(use.Value, max(80/len(groups), 6))
 		}
 		g.Logged, g.Proposed = g.Logged+use.Logged, g.Proposed+use.Proposed
 		logged, proposed = logged+use.Logged, proposed+use.Proposed

@@ -20,6 +20,7 @@ func (r *Design) WriteSummary(w io.Writer) error {
 	}
 	lines := []string{r.rowsLine(), r.columnsLine(), r.contextsLine(), r.choiceLine(), r.fitLine(), r.primeLine()}
 	lines = append(lines, aligned(r.overview())...)
+	lines = append(lines, r.outlookLine())
 	for _, text := range r.Notes {
 		lines = append(lines, "note: "+text)
 	}
@@ -47,6 +48,28 @@ func (r *Design) verdict() string {
 		return text + " for a higher " + shortened(r.Objective.Name, 40)
 	}
 	return text + " for a lower " + shortened(r.Objective.Name, 40)
+}
+
+// outlookLine says how many proposals may beat the log.
+func (r *Design) outlookLine() string {
+	best := r.baseline()
+	if best == nil || !r.Fit.Informed {
+		return ""
+	}
+	likely, possibly := 0, 0
+	for _, p := range r.Proposals {
+		margin, most := best.Value-p.Predicted.Value, best.Value-p.Predicted.Low
+		if r.Objective.Maximize {
+			margin, most = -margin, p.Predicted.High-best.Value
+		}
+		if margin > 0 {
+			likely++
+		}
+		if most > 0 {
+			possibly++
+		}
+	}
+	return fmt.Sprintf("better than the best logged design: %d of %d by their prediction, %d at the good end of their range", likely, len(r.Proposals), possibly)
 }
 
 func totalRows(causes []RowsCause) (rows int) {
@@ -203,7 +226,7 @@ func (p DesignParameter) Range() string {
 	text := strings.Join(values, " < ")
 	switch ends := values[0] + " to " + values[len(values)-1]; {
 	case p.Scale == UnorderedScale:
-		text = firstFew(values, 4) + " (no order)"
+		text = firstFew(values, 4) + ", no order"
 	case p.Continuous:
 		text = strings.Join(values[:len(values)-1], ", ") + " to " + values[len(values)-1] + ", continuous"
 	case len(values) > 4:

@@ -59,6 +59,7 @@ func TestDialects(t *testing.T) {
 		",Unnamed: 0,name,size,\n0,0,café,1.5,\n1,1,tea,1234\n",
 		"#{\"t_start\": 1, \"env_id\": \"x\"}\nname,size\ncafé,1.5\n# resumed\nname,size\ntea,1234\n",
 		"Prices; May,\n\nname,size\ncafé,1.5\ntea,1234\n",
+		",Prices\n,name,size\n,café,1.5\n,tea,1234\n",
 		"# name size\ncafé 1.5\ntea   1234\n",
 		"# name,size\ncafé,1.5\ntea,1234\n",
 	} {
@@ -90,6 +91,37 @@ func TestFaults(t *testing.T) {
 	} {
 		if _, _, err := table(t.TempDir(), content); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", content, err, want)
+		}
+	}
+}
+
+func TestLoadSettlesTheDecimalMarkByAllTheRows(t *testing.T) {
+	for content, want := range map[string]string{
+		"a;b\n1,234;7\n":          "ambiguous",
+		"a,b\n\"1,234\",7\n":      "ambiguous",
+		"a;b;c\n1,234;0,5;0.5\n":  "ambiguous",
+		"a;b\n1,234;0,5\n":        "1.234",
+		"a;b\n1,234;0.5\n":        "1234",
+		"a;b\n1,234;7\n512;7\n":   "1234",
+		"a;b\n1.234;7\n512;7\n":   "1234",
+		"a,b\n1.234,7\n512,7\n":   "1.234",
+		"a,b\n1.234,\"3,4\"\n":    "1.234",
+		"a;b\n1,234;1.5\n2,5;7\n": "1.234",
+		"a;b\n1 234,5 ms;7\n":     "1234.5ms",
+		"a;b\n$1,234.50;7\n":      "1234.5$",
+		"a;b\n1,234;7\n" + strings.Repeat("1;7\n", 300) + "0,5;7\n": "1.234",
+	} {
+		table, err := Load("t.csv", strings.NewReader(content), 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		v, unit, _ := table.Quantity(0, table.Rows[0][0])
+		got := fmt.Sprint(v) + unit
+		if table.Ambiguous(0) == 0 {
+			got = "ambiguous"
+		}
+		if got != want {
+			t.Errorf("%.40q: got %s, want %s", content, got, want)
 		}
 	}
 }

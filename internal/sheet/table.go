@@ -15,6 +15,9 @@ type Table struct {
 	Columns []string
 	Rows    [][]string // none is longer than Columns
 	Lines   []int      // the line on which each row starts
+	// Unnamed numbers, from 1, the columns that were left out although they hold
+	// something. Those before the first name are not among them: they are indexes.
+	Unnamed []int
 
 	styles []columnStyle
 }
@@ -33,6 +36,11 @@ func Load(name string, file io.Reader, decimal byte) (*Table, error) {
 	}
 	t := &Table{Columns: r.Columns}
 	for r.Next() {
+		for i, cell := range r.scanner.cells {
+			if i > r.kept[0] && cell != "" && !slices.Contains(r.kept, i) && !slices.Contains(t.Unnamed, i+1) {
+				t.Unnamed = append(t.Unnamed, i+1)
+			}
+		}
 		if !blank(r.cells) {
 			t.Rows, t.Lines = append(t.Rows, slices.Clone(r.cells)), append(t.Lines, r.Row())
 		}

@@ -24,7 +24,7 @@ type cache struct {
 }
 
 // notFinite matches what Python's json module writes and JSON does not allow, and strings, to pass over them.
-var notFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?Infinity|NaN`)
+var notFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*(?:"|\\?$)|-?Infinity|NaN`)
 
 func loadCache(path string, in io.Reader) (*table, error) {
 	text, err := io.ReadAll(in)

@@ -45,7 +45,7 @@ func (r *reader) profile(c *column) *profile {
 	return p
 }
 
-// sample spreads over the log, and prefers the rows that worked, since only they are sure to have results.
+// sample prefers the rows that worked, since only they are sure to have results.
 func (r *reader) sample() []int {
 	var rows []int
 	for row, o := range r.outcomes {
@@ -59,10 +59,22 @@ func (r *reader) sample() []int {
 			rows = append(rows, row)
 		}
 	}
-	return spread(rows)
+	return rows
 }
 
-func spread(rows []int) []int {
+// spread keeps at most sampleRows of the rows, and one of those that agree in all
+// the columns: a design that was measured again is no new evidence.
+func spread(rows []int, columns []*profile) []int {
+	seen, point := map[string]bool{}, make(space.Point, len(columns))
+	rows = slices.DeleteFunc(rows, func(row int) bool {
+		for i, p := range columns {
+			point[i] = p.level[row]
+		}
+		key := point.Key()
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
 	if len(rows) <= sampleRows {
 		return rows
 	}
@@ -97,7 +109,7 @@ func (p *profile) regressors(rows []int) (all [][]float64) {
 // explained is the share of the variance of a column's ranks that a sum of the others'
 // effects explains, less what chance would, and less its standard error.
 func (r *reader) explained(p *profile, others []*profile) float64 {
-	rows := r.sample()
+	rows := spread(r.sample(), append(slices.Clone(others), p))
 	terms := [][]float64{slices.Repeat([]float64{1}, len(rows))}
 	for _, o := range others {
 		terms = append(terms, o.regressors(rows)...)
@@ -133,18 +145,20 @@ func (r *reader) explained(p *profile, others []*profile) float64 {
 	return 1 - left/total*(1+2*math.Sqrt(2*float64(k))/float64(n-k))
 }
 
-// derived reports whether a column is a function of one, two or three parameters, as a
-// product of two of them is. Such a function has at least as many values as each.
+// derived reports whether a column is computed from some parameters, as a product of
+// two of them is. One with fewer values than they have may be a choice that they force.
 func (r *reader) derived(p *profile, chosen []*profile) bool {
-	if p.levels < 3 {
-		return false
-	}
+	return p.levels > 2 && r.functionOf(p, chosen, p.levels)
+}
+
+// functionOf reports whether up to three of the parameters, with at most so many levels each, determine a column.
+func (r *reader) functionOf(p *profile, chosen []*profile, levels int) bool {
 	rows := make([]int, r.rows())
 	for row := range rows {
 		rows[row] = row
 	}
-	rows = spread(rows)
-	smaller := slices.DeleteFunc(slices.Clone(chosen), func(o *profile) bool { return o.levels > p.levels })
+	rows = spread(rows, append(slices.Clone(chosen), p))
+	smaller := slices.DeleteFunc(slices.Clone(chosen), func(o *profile) bool { return o.levels > levels })
 	var search func(from int, by []*profile) bool
 	search = func(from int, by []*profile) bool {
 		if len(by) > 0 && determines(by, p, rows) {
@@ -177,7 +191,6 @@ func determines(by []*profile, p *profile, rows []int) bool {
 			repeats = append(repeats, row)
 		}
 	}
-	// Rows that repeat a whole design prove nothing, so most groups must be met again and again.
 	if len(repeats) < len(seen) {
 		return false
 	}

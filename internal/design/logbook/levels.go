@@ -18,6 +18,13 @@ const gridSteps = 64
 
 // key is equal for the spellings of one level: 8 and 8.0, 1MB and 1024KB, True and TRUE.
 func (c *cell) key() string {
+	if c.memo == "" {
+		c.memo = c.canonical()
+	}
+	return c.memo
+}
+
+func (c *cell) canonical() string {
 	if c.number() && !c.pair {
 		return strconv.FormatFloat(c.value+0, 'g', -1, 64) // adding 0 makes -0 into 0
 	}

@@ -38,6 +38,15 @@ func verdict(text string) (s state, ok bool) {
 	return failed, failedWord.MatchString(text)
 }
 
+// failure reports whether the cell is a word for one.
+func (c *cell) failure() bool {
+	if c.hasNumber {
+		return false
+	}
+	s, ok := verdict(c.text)
+	return ok && s == failed
+}
+
 func (r *reader) readOutcomes() error {
 	r.outcomes = make([]outcome, r.rows())
 	if err := r.readFlags(); err != nil {
@@ -106,6 +115,9 @@ func (r *reader) readFlags() error {
 		if states := c.statuses(false); states != nil {
 			c.role = status
 			r.apply(c, states)
+			if c.allNumbers() && neutralName.MatchString(spaced(c.name)) {
+				r.note("%s of 0 was taken for a failure; if it is an exit status, give --feasible '%[1]s=0'", c.name)
+			}
 		}
 	}
 	return nil
@@ -199,7 +211,7 @@ func (c *column) statuses(named bool) map[*cell]state {
 		states[cell], have[s] = s, true
 	}
 	// Unknown words are failures only beside a word for success, or as the messages of an error column.
-	if strange && !have[worked] && (!negative || len(blanks) == 0) || !named && !have[failed] {
+	if strange && !have[worked] && (!negative || len(blanks) == 0) || !named && (!have[failed] || !have[worked] && len(blanks) == 0) {
 		return nil
 	}
 	for _, blank := range blanks {

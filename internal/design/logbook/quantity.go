@@ -98,7 +98,7 @@ func (c *column) measure() {
 }
 
 func (s scale) convert(c *cell) {
-	c.value, c.numeric = c.written, c.hasNumber
+	c.value, c.numeric, c.memo = c.written, c.hasNumber, ""
 	if !c.hasNumber || c.unit == s.unit || c.unit == "" {
 		return
 	}

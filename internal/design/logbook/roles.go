@@ -54,11 +54,16 @@ func (r *reader) assignRoles() error {
 func (r *reader) isRecord(p *profile, settled bool) bool {
 	n := r.rows()
 	switch {
-	case p.count(func(c *cell) bool { return c.text != "" }) == 0, 2*p.count(func(c *cell) bool { return date.MatchString(c.text) }) > n:
+	case p.count(func(c *cell) bool { return c.text != "" }) == 0, 2*p.count(func(c *cell) bool { return !c.hasNumber && date.MatchString(c.text) }) > n:
 		return true
 	case recordName.MatchString(p.words):
 		// Among the candidates' columns it is a choice, unless it tells the rows apart.
 		return r.offered(p.column) == nil || 2*p.levels > n
+	case counterName.MatchString(p.words) && p.levels > 1 && (p.many || slices.IsSorted(p.level)) && r.offered(p.column) == nil:
+		if !p.many && !settled {
+			r.note("%s was taken for a count of the rows; if it is a parameter, name all the parameters with --params", p.name)
+		}
+		return true
 	case settled || p.levels < n || n < leastDesigns:
 		return false
 	case !p.ordered:
@@ -87,7 +92,7 @@ func (r *reader) infer(open []*profile) {
 		if i := slices.IndexFunc(open, func(p *profile) bool { return p.column == c }); i >= 0 {
 			p := open[i]
 			others := slices.Clone(chosen)
-			if !after {
+			if !after && (len(chosen) == 0 || resultName.MatchString(p.words)) {
 				others = append(others, slices.DeleteFunc(slices.Clone(sure), func(o *profile) bool { return o == p || o.role != undecided || r.behindResults(o) })...)
 			}
 			is, doubt := r.judge(p, chosen, others, after, late)
@@ -133,7 +138,7 @@ func (r *reader) judge(p *profile, chosen, others []*profile, after, late bool) 
 	named := resultName.MatchString(p.words)
 	switch {
 	case r.blankOnFailure(p):
-		return false, false
+		return false, !named && !after
 	case r.offered(p.column) != nil && r.offered(r.objective) == nil && !named:
 		return true, false
 	case p.levels == 1:
@@ -148,7 +153,7 @@ func (r *reader) judge(p *profile, chosen, others []*profile, after, late bool) 
 		}
 		// A number of many values that ends a list of simple choices may be a measurement that nothing here explains.
 		odd := p.many && len(chosen) > 1 && !slices.ContainsFunc(chosen, func(o *profile) bool { return o.many })
-		return true, named && p.ordered && p.levels > 2 || odd || p.many && explained > suspectAbove
+		return true, named && p.ordered && p.levels > 2 || odd || p.many && explained > suspectAbove || r.functionOf(p, chosen, r.rows())
 	}
 	if named || p.many && !late || r.derived(p, chosen) {
 		return false, p.many && !named && explained < freeBelow
@@ -165,11 +170,10 @@ func (r *reader) blankOnFailure(p *profile) bool {
 	for row, c := range p.cells {
 		s := r.outcomes[row].state
 		rows[s]++
-		if _, word := verdict(c.text); c.missing() || c.numeric && (c.value == 0 || c.value == -1 || !finite(c.value)) && p.levels > 3 || word && s == failed {
+		if c.missing() || c.numeric && (c.value == 0 || c.value == -1 || !finite(c.value)) && p.levels > 3 || s == failed && c.failure() {
 			blank[s]++
 		}
 	}
-	// A parameter whose 0 always fails looks the same, but then no other cause of failure would be left.
 	return rows[failed] > 0 && blank[failed] == rows[failed] && 10*blank[worked] <= rows[worked] && (rows[failed] >= 3 || p.many)
 }
 

@@ -48,10 +48,9 @@ func TestPublishedTablesNeedOnlyTheObjective(t *testing.T) {
 				t.Fatal(err)
 			}
 			params := slices.DeleteFunc(paramNames(log), func(name string) bool { return name == table.Context })
-			if !slices.Equal(params, table.Parameters) || !slices.Equal(resultNames(log), table.Others) || len(log.Notes) > 0 {
+			if !slices.Equal(params, table.Parameters) || !slices.Equal(resultNames(log), table.Others) {
 				t.Errorf("%s: parameters %v, results %v, notes %q", split.File, params, resultNames(log), log.Notes)
 			}
-			t.Log(split.File, describe(log), log.Failures)
 		}
 	}
 }

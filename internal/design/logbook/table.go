@@ -66,6 +66,7 @@ type cell struct {
 	// value is in the column's unit. It is set if numeric is, and may be NaN or infinite.
 	value   float64
 	numeric bool
+	memo    string // of key
 }
 
 func typedCell(text string) *cell {
@@ -138,6 +139,9 @@ func fromSheet(path string, s *sheet.Table) *table {
 	t := &table{name: path, format: plain}
 	for _, line := range s.Lines {
 		t.places = append(t.places, place{path, line})
+	}
+	for _, at := range s.Unnamed {
+		t.note("column %d of %s has no name, and was left out", at, path)
 	}
 	absent := &cell{absent: true}
 	for i, name := range s.Columns {
@@ -228,8 +232,7 @@ func (t *table) aside(row int, numeric []*column) bool {
 	if first == nil {
 		return true
 	}
-	cut := func(row int) bool { return t.columns[len(t.columns)-1].cells[row].absent }
-	if row == t.rows()-1 && cut(row) && !t.columns[len(t.columns)-1].any(func(c *cell) bool { return c.absent }, row) {
+	if row == t.rows()-1 && t.cutShort() {
 		return true
 	}
 	lead := first.cells[row]
@@ -253,9 +256,11 @@ func (c *column) count(test func(*cell) bool) (n int) {
 	return n
 }
 
-// any reports whether a cell above a row passes a test.
-func (c *column) any(test func(*cell) bool, row int) bool {
-	return slices.ContainsFunc(c.cells[:row], test)
+// cutShort reports whether the last row is the only one that ends early, and not because it failed.
+func (t *table) cutShort() bool {
+	last := t.rows() - 1
+	return slices.IndexFunc(t.columns[len(t.columns)-1].cells, func(c *cell) bool { return c.absent }) == last &&
+		!slices.ContainsFunc(t.columns, func(c *column) bool { return c.cells[last].failure() })
 }
 
 // keep removes the rows that fail a test.

@@ -30,6 +30,7 @@ var (
 		`|timing (met|ok)|(meets|met) timing`)
 	failureName = whole(`(is |has )?((build|run|synth|synthesis|sim|compile|route) )?` +
 		`(fail|failed|failure|invalid|infeasible|error|crashed|timed out|oom)( (message|msg|reason|type))?`)
+	neutralName  = word(`status|state|result|outcome`)
 	exitCodeName = whole(`(exit|return|ret|error) ?code|exit status|rc`)
 
 	// positiveName is a quantity that a working design cannot have none of.
@@ -39,11 +40,13 @@ var (
 		`error|err|loss|accuracy|acc|score|cost|efficiency|occupancy|leakage|wirelength|congestion|violation|drc|temperature|` +
 		`measured|achieved|actual|predicted|chance|result|output|metric|objective|std|stddev|mean|bottleneck|mm|mw|watt`)
 	// recordName says when, where or by whom a design was tried.
-	recordName = whole(`|((design|run|trial|job|config|configuration|experiment|exp|sample|test|row|point|build|eval|case) ?)?(id|no|nr|num|number|index|idx|name|label|tag|uuid|hash)` +
-		`|run|trial|job|row|experiment|sample|iteration|iter|generation|(random |rng )?seed|rep|repeat|repetition|replicate|attempt|rank` +
+	recordName = whole(`(design|run|trial|job|config|configuration|experiment|exp|sample|test|row|point|build|eval|case) ?(id|no|nr|num|number|index|idx|name|label|tag|hash)` +
+		`|id|no|nr|name|uuid|run|trial|job|experiment|(random |rng )?seed|rep|repeat|repetition|replicate|attempt` +
 		`|(.* )?(timestamp|date|datetime)( .*)?|(start|end)(ed)? (time|at)|(created|updated|finished)( at)?` +
-		`|notes?|comments?|remarks?|description|author|user|owner|engineer|who|host|hostname|pid|node ip|path|log|logdir|log ?file|dir|commit|sha` +
+		`|notes?|comments?|remarks?|description|author|user|owner|engineer|who|host|hostname|pid|node ip|path|logdir|log ?file|dir|commit|sha` +
 		`|done|should checkpoint|(training iteration|.* since restore)`)
+	// counterName may count the rows, or be a parameter, as the rank of a memory is.
+	counterName = whole(`|num|number|index|idx|label|tag|hash|row|sample|iteration|iter|generation|rank|round|step`)
 	contextName = whole(`(gpu|device|board|platform|app|application|workload|benchmark|kernel|network|model|dataset)( name)?|problem size`)
 	// sureContextName leaves out the names that a parameter may have too.
 	sureContextName = whole(`(gpu|device|app|application|workload|benchmark|dataset)( name)?`)
