@@ -11,12 +11,16 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
+func (r *modelRun) lens() (*search.Lens, error) {
+	return search.NewLens(modelenv.Name, modelenv.Recorded(r.own...), modelenv.AsEnv, modelenv.RecordedScale)
+}
+
 // prepareLearning makes the trace, and the guide or the world, that the options ask for. It loads no model.
 func (r *modelRun) prepareLearning() error {
 	if err := r.loadPolicy(); err != nil || !r.Record && r.policy == nil && r.Search != search.Planned {
 		return err
 	}
-	lens, err := search.NewLens(modelenv.Name, modelenv.Recorded(r.own...), modelenv.AsEnv, modelenv.RecordedScale)
+	lens, err := r.lens()
 	if err != nil {
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
@@ -20,7 +19,7 @@ func (r *objectRun) loadPolicy() error {
 
 func (r *modelRun) loadPolicy() error {
 	return r.choosePolicy(onnxTarget, search.Names()[:1], func(p *search.Policy) error {
-		lens, err := search.NewLens(modelenv.Name, modelenv.Recorded(r.own...), modelenv.AsEnv, modelenv.RecordedScale)
+		lens, err := r.lens()
 		if err == nil {
 			_, err = p.Guide(lens)
 		}

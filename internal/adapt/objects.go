@@ -12,7 +12,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
-	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -39,9 +38,7 @@ func (k *objects) open(ctx context.Context) (_ string, err error) {
 	return "LLVM " + k.clang.Version, nil
 }
 
-func (*objects) lens() (*search.Lens, error) {
-	return search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
-}
+func (*objects) lens() (*search.Lens, error) { return shrink.Lens() }
 
 func (*objects) modes() []string { return []string{report.Searching, report.NotSearching} }
 
@@ -117,7 +114,7 @@ type object size.Options
 
 func (o object) compare(ctx context.Context, c contest) (pairs []report.Pair, err error) {
 	// Only the number of evaluations, or the context, may end a search.
-	for _, how := range []shrink.Options{{Evals: c.evals}, {Search: shrink.NoSearch, Budget: 24 * time.Hour}} {
+	for _, how := range []shrink.Options{{Evals: c.evals}, {Search: shrink.NoSearch}} {
 		how.Options, how.Seed = size.Options(o), c.seed
 		var pair report.Pair
 		if pair.Before, err = relativeSize(ctx, how, c.before); err == nil {

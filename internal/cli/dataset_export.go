@@ -34,6 +34,8 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 				return fault.Inputf("say where to write, with -o DATASET_DIR or -o FILE.csv")
 			case o.ByState && (o.Results || o.WholePaths || cmd.Flags().Changed("per-run")):
 				return fault.Inputf("--by-state writes states and no paths; leave out --results, --whole-paths and --per-run")
+			case o.ByState && o.Unmeasured:
+				return fault.Inputf("--by-state lists each try with its reward, and --unmeasured asks for those that have none; leave one out")
 			case o.PerRun < 0:
 				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
 			}

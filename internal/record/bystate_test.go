@@ -1,11 +1,13 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 )
 
@@ -37,5 +39,8 @@ func TestByStateHasEveryTryOnce(t *testing.T) {
 	slices.Sort(got)
 	if !slices.Equal(got, want) || counts.Tries != len(want) || counts.Steps >= counts.Tries {
 		t.Errorf("%+v\ngot  %q\nwant %q", counts, got, want)
+	}
+	if _, _, err := export(t, path, Filter{IDs: []string{states.Episodes[0].Metadata["run"] + ":1"}}, ExportOptions{ByState: true}); !errors.Is(err, fault.ErrInput) {
+		t.Errorf("the states of one path give %v", err)
 	}
 }

@@ -127,6 +127,9 @@ func (x *Export) skips(err error) bool {
 // Each makes the episodes one at a time, and holds one run in memory.
 func (x *Export) Each(ctx context.Context, o ExportOptions, take func(*episode.Episode) error) (Exported, error) {
 	counts := Exported{Env: x.Header.Env}
+	if o.ByState && slices.ContainsFunc(x.runs, func(run Choice) bool { return run.Only != nil }) {
+		return counts, fault.Inputf("RUN:N is one path, and --by-state writes states and no paths; name the whole run")
+	}
 	for i, run := range x.runs {
 		if o.Progress != nil {
 			o.Progress(i, len(x.runs))

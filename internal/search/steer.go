@@ -53,12 +53,6 @@ func meanOdds(all []Odds, otherwise Odds) (mean Odds) {
 	return mean
 }
 
-// The prices of the Bundle and Weigh stages, as multiples of the Climb stage's.
-const (
-	bundleMarkup = 1.0
-	weighMarkup  = 1.0
-)
-
 // left estimates the evaluations until a stage must end.
 func (s *stager) left(stage Stage) int {
 	stage.Depth = math.MaxInt16
@@ -180,7 +174,7 @@ func (s *stager) bundled(stage Stage) Stop {
 
 // worthwhile bundles bets into the number of trials, up to a limit, that promises most beyond their price.
 func (s *stager) worthwhile(bets []bet, limit int) (chosen []bet) {
-	price, most := s.price()*bundleMarkup, 0.0
+	price, most := s.price(), 0.0
 	for trials := 1; trials <= min(limit, len(bets)); trials++ {
 		bundles := bundle(bets, trials, s.Plan.Clash)
 		if profit := worth(bundles) - price*float64(len(bundles)); profit > most {
@@ -238,7 +232,7 @@ func (s *stager) weighed(stage Stage) Stop {
 		var before float64
 		for bets = slices.DeleteFunc(bets, isTried); len(bets) > 0; bets = slices.DeleteFunc(bets, isTried) {
 			evals, _ := s.room(stage)
-			price := s.price() * weighMarkup
+			price := s.price()
 			if winners == nil {
 				price *= 1.5 // for the evaluation that takes them
 			}

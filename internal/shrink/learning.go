@@ -11,6 +11,11 @@ import (
 	"github.com/burnish-rl/burnish/target"
 )
 
+// Lens shows a search's states as its record holds them and as a policy reads them.
+func Lens() (*search.Lens, error) {
+	return search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
+}
+
 // CheckPolicy returns the input error that Run would for a policy that cannot guide it.
 func CheckPolicy(p *search.Policy) error {
 	return (&run{Options: Options{Policy: p}}).prepareLearning()
@@ -24,7 +29,7 @@ func (r *run) prepareLearning() error {
 	if r.Record == nil && r.Policy == nil && r.Search != search.Planned {
 		return nil
 	}
-	lens, err := search.NewLens(sizeenv.Name, sizeenv.Config(), sizeenv.AsEnv, sizeenv.RewardScale)
+	lens, err := Lens()
 	if err != nil {
 		return err
 	}
@@ -41,24 +46,27 @@ func (r *run) prepareLearning() error {
 	return err
 }
 
-// keepToKnownGround sets the shipped policy aside where it has not been shown to beat plain search.
+// keepToKnownGround sets burnish's own choice of policy aside where that has not been shown to beat plain search.
+// One from `burnish learn` was tested with the user's machines and clang, but never on a whole program.
 func (r *run) keepToKnownGround() {
-	if r.guide == nil || r.Policy.Origin != search.FromBinary || r.target.Unsupported != "" {
+	if r.guide == nil || r.Policy.Origin == "" || r.target.Unsupported != "" {
 		return
 	}
-	machine, reason := r.target.Machine(), ""
-	if !r.Policy.Met(size.MachineFeature(machine)) {
-		reason = "code for " + machine
-	} else if r.target.DriverOnly() {
-		reason = "a clang without libLLVM"
-	} else if r.WholeProgram {
-		reason = "whole programs"
-	}
-	if reason == "" {
+	var ground string
+	switch machine := r.target.Machine(); {
+	case r.WholeProgram:
+		ground = "whole programs"
+	case r.Policy.Origin == search.FromLearn:
+		return
+	case !r.Policy.Met(size.MachineFeature(machine)):
+		ground = "code for " + machine
+	case r.target.DriverOnly():
+		ground = "a clang without libLLVM"
+	default:
 		return
 	}
 	if !r.Policy.Default {
-		r.outcome.Notes = append(r.outcome.Notes, "the shipped policy was not used, since it was not trained on "+reason)
+		r.outcome.Notes = append(r.outcome.Notes, "the shipped policy was not used, since it was not trained on "+ground)
 	}
 	r.guide, r.Policy = nil, nil
 }

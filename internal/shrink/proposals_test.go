@@ -94,7 +94,9 @@ func TestTheShippedPolicyKeepsToWhatItWasTrainedOn(t *testing.T) {
 			o := source(t, new(*llvmtest.Clang(t)), "f.c", "int f(int n) { return n / 3; }", machines["x86-64"]...)
 			o.Search, o.Policy = NoSearch, shippedPolicy(t)
 			o.Policy.Default = unasked
-			change(&o)
+			if change(&o); unasked && o.WholeProgram {
+				o.Policy.Origin = search.FromLearn
+			}
 			if got := shrunk(t, o); got.Guided || strings.Contains(strings.Join(got.Notes, ";"), "not trained on "+ground) == unasked {
 				t.Errorf("%s: guided is %v, with the notes %q", ground, got.Guided, got.Notes)
 			}
