@@ -41,6 +41,9 @@ linters:
         experiment:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,manual,leaderboard,experiment}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/experiment, desc: imports point down only}]
+        advice:
+          files: [$all, "!${base-path}/internal/{cli,advice}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/advice, desc: imports point down only}]
         workload:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,workload}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/workload, desc: imports point down only}]
