@@ -108,6 +108,8 @@ func TestLoadSettlesTheDecimalMarkByAllTheRows(t *testing.T) {
 		"a,b\n1.234,\"3,4\"\n":    "1.234",
 		"a;b\n1,234;1.5\n2,5;7\n": "1.234",
 		"a;b\n1 234,5 ms;7\n":     "1234.5ms",
+		"a;b\n1.5-;7\n":           "-1.5",
+		"a;b\n１２;7\n":             "12",
 		"a;b\n$1,234.50;7\n":      "1234.5$",
 		"a;b\n1,234;7\n" + strings.Repeat("1;7\n", 300) + "0,5;7\n": "1.234",
 	} {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/burnish-rl/burnish/internal/fault"
 )
 
@@ -151,11 +153,17 @@ var (
 
 // split parts a number from its unit, and takes spaces and apostrophes from between its thousands.
 func split(text string) (number, unit string) {
-	if strings.Trim(text, "0123456789.,-") == "" && !strings.ContainsAny(text, " '") {
+	if strings.Trim(text, "0123456789.,") == "" {
 		return text, ""
 	}
 	if m := withUnit.FindStringSubmatch(text); m != nil {
 		return spacing.Replace(m[2]), m[1] + m[3]
+	}
+	if narrow := width.Fold.String(text); narrow != text {
+		return split(narrow)
+	}
+	if digits, ledger := strings.CutSuffix(text, "-"); ledger && digits != "" {
+		return "-" + digits, ""
 	}
 	return text, ""
 }

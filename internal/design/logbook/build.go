@@ -3,8 +3,10 @@ package logbook
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/design/space"
+	"github.com/burnish-rl/burnish/internal/fault"
 )
 
 // buildSpace makes the parameters, the points of the log and those of the candidates.
@@ -30,6 +32,7 @@ func (r *reader) buildSpace() error {
 	if err := r.matchCandidates(); err != nil {
 		return err
 	}
+	r.dropSlips()
 	r.encode()
 	if r.dropPartial() {
 		r.encode()
@@ -42,8 +45,8 @@ func (r *reader) buildSpace() error {
 		}
 		d.Objective, d.Feasible, d.Known = append(d.Objective, v), append(d.Feasible, o.state == worked), append(d.Known, o.state != unfinished)
 	}
-	for i, p := range d.Space.Params {
-		r.remarkOn(p, r.params[i])
+	for _, c := range r.params {
+		r.remarkOnTypos(c)
 	}
 	return nil
 }
@@ -166,36 +169,66 @@ func (r *reader) dropPartial() bool {
 		}
 	}
 	before := r.rows()
-	r.outcomes = pick(r.outcomes, r.keep(func(row int) bool {
+	r.keepRows(func(row int) bool {
 		for i, c := range r.params {
 			if c.cells[row].text == "" && !setting[i] {
 				return false
 			}
 		}
 		return d.Space.Coherent(d.Points[row])
-	}))
+	})
 	if r.rows() < before {
 		r.note("%s without a result and with parameters missing: left out", count(before-r.rows(), "row"))
-		r.log.Failures, r.log.Unfinished = r.causes(failed), r.causes(unfinished)
 	}
 	return r.rows() < before
 }
 
-// remarkOn points out levels that may be slips of the pen.
-func (r *reader) remarkOn(p space.Param, c *column) {
-	numbers := c.count(func(c *cell) bool { return c.number() && !c.pair })
-	if 2*numbers <= r.rows() || p.When != nil {
-		return
+// dropSlips leaves out a row in which a number of a parameter is missing or spoilt.
+// An empty cell that is a setting of its own is commoner, or a tuner or a flag vouches for it.
+func (r *reader) dropSlips() {
+	for _, c := range r.params {
+		vouched := map[string]bool{}
+		for _, cell := range slices.Concat(c.extra, c.listed) {
+			vouched[cell.key()] = true
+		}
+		slip := func(c *cell) bool {
+			return !vouched[c.key()] && (c.missing() || !c.numeric && (strings.HasPrefix(c.text, "#") || digit.MatchString(c.text)))
+		}
+		others := r.rows() - c.count((*cell).number)
+		row := slices.IndexFunc(c.cells, slip)
+		if c.declared || row < 0 || others > max(2, r.rows()/200) || 10*others > r.rows() {
+			continue
+		}
+		r.note("%s is %q in row %d of %s, among numbers, so such rows were left out; if that is a setting, list it with --values",
+			c.name, c.cells[row].text, r.places[row].line, r.places[row].file)
+		r.keepRows(func(row int) bool { return !slip(c.cells[row]) })
 	}
-	var words []string
-	for _, l := range distinct(c.cells) {
-		if !l.number() && !endless.MatchString(l.keys[0]) {
-			words = append(words, `"`+l.text+`"`)
+}
+
+func (r *reader) keepRows(test func(row int) bool) {
+	r.outcomes = pick(r.outcomes, r.keep(test))
+	r.log.Failures, r.log.Unfinished = r.causes(failed), r.causes(unfinished)
+}
+
+// remarkOnTypos points out a word that stands once, a letter away from a common one.
+func (r *reader) remarkOnTypos(c *column) {
+	uses := map[string]int{}
+	for _, cell := range c.cells {
+		if !cell.hasNumber {
+			uses[cell.key()]++
 		}
 	}
-	if len(words) > 0 && r.rows()-numbers <= max(2, r.rows()/50) {
-		at := r.places[slices.IndexFunc(c.cells, func(c *cell) bool { return !c.number() })]
-		r.note("%s has %s among its numbers, first in row %d of %s; that was taken for a setting of its own", p.Name, few(words, 3), at.line, at.file)
+	words := byUse(uses)
+	for _, common := range words {
+		for _, rare := range words {
+			if uses[common] < 4 {
+				return
+			}
+			if uses[rare] == 1 && len(rare) > 2 && fault.EditDistance(rare, common) == 1 && digit.ReplaceAllString(rare, "") != digit.ReplaceAllString(common, "") {
+				row := slices.IndexFunc(c.cells, func(c *cell) bool { return c.key() == rare })
+				r.note("%s is %q only in row %d of %s; that was taken for a value of its own, and not for %q", c.name, c.cells[row].text, r.places[row].line, r.places[row].file, common)
+			}
+		}
 	}
 }
 

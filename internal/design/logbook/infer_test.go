@@ -16,33 +16,47 @@ func withColumn(cells string) string {
 
 func TestLevelsAndTheirOrder(t *testing.T) {
 	for cells, want := range map[string]string{
-		"8;16;8.0;8;4;08":         "x[4<8<16]~",
-		"3;1;4;2":                 "x[1<2<3<4]",
-		"0;4;1;2;8;16":            "x[0<1<2<4<8<16]~",
-		"-1;0.5;-0;0":             "x[-1<-0<0.5]",
-		"1MB;4KB;1024KB;64 KiB":   "x[4KB<64 KiB<1MB]~",
-		"512;1K;1024;2k":          "x[512<1K<2k]~",
-		"1.2GHz;800MHz;1GHz":      "x[800MHz<1GHz<1.2GHz]",
-		"TRUE;false;True;TRUE":    "x[false<TRUE]",
-		"High;low;medium;High":    "x[low<medium<High]",
-		"on;off":                  "x[off<on]",
-		"XL;S;L;M":                "x[S<M<L<XL]",
-		"-O3;-O1;-O2":             "x[-O1<-O2<-O3]",
-		"fp32;fp8;fp16":           "x[fp8<fp16<fp32]~",
-		"ws;os;is;ws;WS":          "x[is|os|ws]",
-		"N;T;n":                   "x[N|T|n]",
-		"off;;flatten":            "x[|flatten|off]",
-		"4;;2;NA;8;nan":           "x[<2<4<8]~",
-		"auto;4;2;unlimited":      "x[auto<2<4<unlimited]",
-		"4x4;2x8;16x1":            "x[16x1|2x8|4x4]",
-		"4,1;4,10;8,2":            "x[4,1|4,10|8,2]",
-		"7":                       "x[7]",
-		"=cmd();'=cmd();'@a;safe": "x[=cmd()|@a|safe]",
+		"8;16;8.0;8;4;08":             "x[4<8<16]~",
+		"3;1;4;2":                     "x[1<2<3<4]",
+		"0;4;1;2;8;16":                "x[0<1<2<4<8<16]~",
+		"-1;0.5;-0;0":                 "x[-1<-0<0.5]",
+		"1MB;4KB;1024KB;64 KiB":       "x[4KB<64 KiB<1MB]~",
+		"512;1K;1024;2k":              "x[512<1K<2k]~",
+		"1.2GHz;800MHz;1GHz":          "x[800MHz<1GHz<1.2GHz]",
+		"TRUE;false;True;TRUE":        "x[false<TRUE]",
+		"High;low;medium;High":        "x[low<medium<High]",
+		"on;off":                      "x[off<on]",
+		"XL;S;L;M":                    "x[S<M<L<XL]",
+		"-O3;-O1;-O2":                 "x[-O1<-O2<-O3]",
+		"fp32;fp8;fp16":               "x[fp8<fp16<fp32]~",
+		"ws;os;is;ws;WS":              "x[is|os|ws]",
+		"café;cafe\u0301;ｔｅａ;tea;tea": "x[café|tea]",
+		"N;T;n":                       "x[N|T|n]",
+		"off;;flatten":                "x[|flatten|off]",
+		"4;;2;NA;8;nan":               "x[<2<4<8]~",
+		"auto;4;2;unlimited":          "x[auto<2<4<unlimited]",
+		"4x4;2x8;16x1":                "x[16x1|2x8|4x4]",
+		"4,1;4,10;8,2":                "x[4,1|4,10|8,2]",
+		"7":                           "x[7]",
+		"=cmd();'=cmd();'@a;safe":     "x[=cmd()|@a|safe]",
 	} {
 		log := mustRead(t, Options{}, withColumn(cells))
 		if got := describe(log); got != want+" "+usualSpace {
 			t.Errorf("%s: got %s, want %s", cells, got, want)
 		}
+	}
+}
+
+func TestSlipsOfThePenAreNotProposed(t *testing.T) {
+	for _, slip := range []string{"", "n/a", "#REF!", "about 8", "1O"} {
+		log := mustRead(t, Options{}, usual(40)+slip+",256,1,5,3\n")
+		if describe(log) != usualSpace || log.Data.Len() != 40 || len(log.Notes) != 1 || !strings.Contains(log.Notes[0], "in row 42 of log1.csv") {
+			t.Errorf("%q: got %s, %q", slip, describe(log), log.Notes)
+		}
+	}
+	log := mustRead(t, Options{}, withColumn("flatten;off")+"flaten,1,256,1,5\n")
+	if len(log.Notes) != 1 || !strings.HasPrefix(log.Notes[0], `x is "flaten" only in row 62`) {
+		t.Errorf("got %q", log.Notes)
 	}
 }
 

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/sheet"
 )
@@ -34,7 +36,7 @@ func (c *cell) canonical() string {
 	if truth, ok := sheet.Bool(c.text); ok && len(c.text) > 3 {
 		return strconv.FormatBool(truth)
 	}
-	return strings.ToLower(c.text)
+	return strings.ToLower(strings.Join(strings.Fields(norm.NFKC.String(c.text)), " "))
 }
 
 // level is one value of a column.
