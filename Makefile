@@ -9,7 +9,7 @@ LAB_PATH := bench/offline:bench/size:bench/onnx
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx bench-generated rules test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
-.PHONY: bench-xflowrl examples bench-offline bench-transfer policies bench-python soak-python
+.PHONY: bench-xflowrl examples bench-offline bench-transfer bench-design policies bench-python soak-python
 .PHONY: test-python test-compat test-gym-versions wheel test-install
 
 build:
@@ -96,6 +96,7 @@ lint-python: .venv/installed
 	MYPYPATH=bench/size:bench/onnx .venv/bin/mypy --config-file bench/pyproject.toml bench/xflowrl
 	MYPYPATH=$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports --allow-subclassing-any bench/policies
 	MYPYPATH=bench/policies:$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/transfer
+	MYPYPATH=bench/policies:$(LAB_PATH) .venv/bin/mypy --config-file bench/pyproject.toml --ignore-missing-imports bench/design
 	MYPYPATH=bench/size:python/compat/src .venv/bin/mypy --ignore-missing-imports --follow-imports=silent bench/python examples
 
 bench-onnx: build .venv/installed
@@ -133,6 +134,10 @@ bench-transfer: build .venv/installed
 
 policies: build .venv/installed .tools/policies/installed
 	PYTHONPATH=$(LAB_PATH) .venv/bin/python bench/policies/run.py $(ARGS)
+
+# It takes ARGS as bench-offline does, and reads ../shared. Delete build/bench-design to measure a new binary.
+bench-design: build .tools/design/installed
+	PYTHONPATH=bench/policies:$(LAB_PATH) .tools/design/bin/python bench/design/run.py $(ARGS)
 
 # ARGS picks among steps and start, and may hold --compilergym PYTHON. The packages are compiled as pip would.
 bench-python: build .venv/installed .tools/compat/installed
@@ -191,11 +196,12 @@ $(LINT):
 
 .venv/installed: bench/requirements.txt python/requirements.txt
 .tools/compat/installed: python/compat/requirements.txt
+.tools/design/installed: bench/design/requirements.txt
 .tools/exporters/installed: bench/exporters/requirements.txt
 .tools/learn/installed: bench/learn/requirements.txt
 .tools/offline/installed: bench/offline/requirements.txt
 .tools/proto/installed: proto/requirements.txt
-.venv/installed .tools/compat/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed .tools/offline/installed:
+.venv/installed .tools/compat/installed .tools/proto/installed .tools/exporters/installed .tools/learn/installed .tools/offline/installed .tools/design/installed:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check $(addprefix -r ,$^)
 	@touch $@
