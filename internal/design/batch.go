@@ -16,6 +16,8 @@ import (
 const (
 	worlds     = 1024
 	roundSize  = 64  // how many designs are chosen from one shortlist
+	commonLuck = 0.3 // the share of a design's luck that is the same for all in a world
+	scepticism = 0.2 // the share of worlds in which the models err away from the log, if as many of its rows failed
 	recordGain = 1.0 // how much more a gain counts once it passes the log's best
 )
 
@@ -56,17 +58,19 @@ func (o *outlook) imagine(short []prospect, rng *rand.Rand) [][]float32 {
 	// A batch of failures counts as a poor design, whatever the limits leave to choose from.
 	likeliest := slices.MaxFunc(short, func(a, b prospect) int { return cmp.Compare(a.works*a.legal, b.works*b.legal) })
 	floor := max(0, likeliest.mean+likeliest.sd)
-	record := float32(o.record())
+	record, horizon := float32(o.record()), o.horizons(short, rng)
 
-	// Similar designs fail together: half of a design's luck is shared with those that have its values.
+	// Designs fail together: some of the luck is the world's, and half of the rest is shared by those with the same values.
+	common, rest := normals(worlds, rng), math.Sqrt((1-commonLuck)/2)
 	shared, luck := newField(o.data.Space, worlds, rng), make([]float32, worlds)
 	worth := slices.Collect(slices.Chunk(costs, worlds))
 	for i, x := range short {
 		shared.at(luck, x.point)
-		needed := float32(math.Sqrt2 * distuv.UnitNormal.Quantile(min(1, x.works)))
+		needed := float32(distuv.UnitNormal.Quantile(min(1, x.works)) / rest)
+		kernel.Scale(luck, common, float32(math.Sqrt(commonLuck)/rest), true)
 		for w, cost := range worth[i] {
 			worth[i][w] = 0
-			if luck[w]+float32(rng.NormFloat64()) < needed {
+			if x.sd <= horizon[w] && luck[w]+float32(rng.NormFloat64()) < needed {
 				worth[i][w] = max(0, float32(floor)-cost) + recordGain*max(0, record-cost)
 			}
 		}
@@ -77,6 +81,21 @@ func (o *outlook) imagine(short []prospect, rng *rand.Rand) [][]float32 {
 		worth[i] = append(slices.Clip(worth[i]), float32(x.works*x.legal*o.cost.Unit()*1e-3))
 	}
 	return worth
+}
+
+// horizons says for each world how uncertain a design may be and still work. In most there is no
+// bound. In the others the models fail away from the log, which no held-out row could have shown.
+// Those make the batch keep a few designs that are close to ones that worked.
+func (o *outlook) horizons(short []prospect, rng *rand.Rand) []float64 {
+	share := min(scepticism, 1-float64(len(o.costs.Sites))/float64(len(o.trials)))
+	doubts := table(len(short), func(i int) float64 { return short[i].sd })
+	slices.Sort(doubts)
+	return table(worlds, func(int) float64 {
+		if rng.Float64() < share {
+			return max(o.cost.Unit()/4, doubts[rng.IntN((len(doubts)+1)/2)])
+		}
+		return math.Inf(1)
+	})
 }
 
 // record is the cost of the log's best design for a single target, as prospects count it.

@@ -144,7 +144,7 @@ func (p *pool) shortlist(size int, rng *rand.Rand) []prospect {
 		return slices.Clone(p.prospects)
 	}
 	likings := newField(p.data.Space, tastes, rng)
-	daring := table(tastes, func(int) float32 { return 2.5 * rng.Float32() })
+	daring := table(tastes, func(int) float32 { return 4*rng.Float32() - 1.5 })
 	caution := table(tastes, func(int) float32 { return float32(p.cost.Unit() * 0.1 * math.Pow(50, rng.Float64())) })
 	type entry struct {
 		index int

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/burnish-rl/burnish/internal/design/space"
+	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
 
 // Classifier tells the chance that a design passes a test, such as working at all.
@@ -18,55 +19,61 @@ type Classifier struct {
 	Separation float64
 
 	committee *committee // nil if all rows agree
+	process   *process
 	rate      float64
-	blend     [3]float64 // of the trees' log odds, the network's, and 1
+	blend     opinions
 	contexts  []space.Context
 	rows      []float64 // in each context
 }
 
+// opinions are the log odds by the trees, the network and the process, and 1.
+type opinions [4]float64
+
 // Classify learns from values that are the share of its trials that each site passed.
 func Classify(ctx context.Context, s Sample, rng *rand.Rand) (*Classifier, error) {
-	sp, contexts, sites, passed := s.Space, s.Contexts, s.Sites, s.Values
-	c := &Classifier{
-		rate:     (floats.Sum(passed) + 0.5) / float64(len(passed)+1),
-		contexts: contexts, rows: usage(sites, len(sp.Params), max(1, len(contexts))),
-	}
-	if len(sites) < 2 || floats.Min(passed) == floats.Max(passed) {
+	passed, n, good := s.Values, float64(len(s.Values)), floats.Sum(s.Values)
+	c := &Classifier{rate: (good + 0.5) / (n + 1), contexts: s.Contexts, rows: usage(s.Sites, len(s.Space.Params), max(1, len(s.Contexts)))}
+	if floats.Min(passed) == floats.Max(passed) {
 		return c, nil
 	}
 	y := table(len(passed), func(i int) float32 { return float32(passed[i]) })
-	c.committee = newCommittee(ctx, newEncoder(sp, contexts, sites), sites, y, logistic, rng)
+	m := newCommittee(ctx, newEncoder(s.Space, s.Contexts, s.Sites), s.Sites, y, logistic, rng)
+
+	// The process regresses on ±1, and sees mostly the rows that the trees are unsure of.
+	kernel.Affine(y, y, 2, -1)
+	certainty := table(len(y), func(i int) float64 { return math.Abs(float64(m.heldTrees[i])) })
+	var smooth []float32
+	c.process, smooth, _ = m.fitProcess(ctx, y, favouring(certainty, nil, processRows/2, rng), rng)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c.calibrate(passed)
-	held := table(len(sites), func(i int) float64 { return c.chance(c.committee.heldTrees[i], c.committee.heldNetwork[i]) })
-	n, good := float64(len(passed)), floats.Sum(passed)
-	c.Separation = (stat.Mean(Ranks(held), passed)*n - good/2) / (n - good)
+	c.committee = m
+	held := table(len(y), func(i int) opinions { return opinionsOf(m.heldTrees[i], m.heldNetwork[i], smooth[i]) })
+	c.calibrate(held, passed)
+	chances := table(len(y), func(i int) float64 { return c.chance(held[i]) })
+	c.Separation = (stat.Mean(Ranks(chances), passed)*n - good/2) / (n - good)
 	return c, nil
 }
 
-func (c *Classifier) chance(trees, network float32) float64 {
-	return sigmoid(c.blend[0]*float64(trees) + c.blend[1]*float64(network) + c.blend[2])
+func opinionsOf(trees, network, process float32) opinions {
+	// A network's log odds grow without bound away from its rows, which says nothing.
+	return opinions{float64(trees), 6 * math.Tanh(float64(network)/6), 3 * float64(process), 1}
 }
 
-// calibrate is a logistic regression on the held-out log odds, by damped Newton steps.
-// Its prior trusts the network less, which is the more overconfident on few rows.
-func (c *Classifier) calibrate(passed []float64) {
-	prior, stiffness := [3]float64{0.5, 0.25, 0}, [3]float64{10, 20, 1}
+func (c *Classifier) chance(o opinions) float64 { return sigmoid(floats.Dot(c.blend[:], o[:])) }
+
+// calibrate is a logistic regression on the held-out opinions, by damped Newton steps from an even blend.
+func (c *Classifier) calibrate(held []opinions, passed []float64) {
+	prior, stiffness := opinions{0.35, 0.25, 0.4, 0}, opinions{20, 20, 20, 1}
 	c.blend = prior
 	for range 30 {
-		gradient, curvature := mat.NewVecDense(3, nil), mat.NewSymDense(3, nil)
+		gradient, curvature := mat.NewVecDense(len(prior), nil), mat.NewSymDense(len(prior), nil)
 		for j := range prior {
 			gradient.SetVec(j, stiffness[j]*(prior[j]-c.blend[j]))
 			curvature.SetSym(j, j, stiffness[j])
 		}
-		x := mat.NewVecDense(3, []float64{0, 0, 1})
 		for i, y := range passed {
-			trees, network := c.committee.heldTrees[i], c.committee.heldNetwork[i]
-			x.SetVec(0, float64(trees))
-			x.SetVec(1, float64(network))
-			p := c.chance(trees, network)
+			x, p := mat.NewVecDense(len(prior), held[i][:]), c.chance(held[i])
 			gradient.AddScaledVec(gradient, y-p, x)
 			curvature.SymRankOne(curvature, p*(1-p), x)
 		}
@@ -74,7 +81,7 @@ func (c *Classifier) calibrate(passed []float64) {
 		if step.SolveVec(curvature, gradient) != nil || step.Norm(2) < 1e-3 {
 			return
 		}
-		floats.AddScaled(c.blend[:], math.Min(1, 0.25/step.Norm(2)), step.RawVector().Data)
+		floats.AddScaled(c.blend[:], min(1, 0.25/step.Norm(2)), step.RawVector().Data)
 	}
 }
 
@@ -92,10 +99,12 @@ func (c *Classifier) Chances(points []space.Point, context int) []float64 {
 	inChunks(len(points), func(from, to int) {
 		for _, d := range donors {
 			sites := sitesOf(points[from:to], d.context)
-			trees, networks := c.committee.vote(sites, c.committee.encode(sites, 0))
+			x := c.committee.encode(sites, 0)
+			smooth := c.process.mean(x)
+			trees, networks := c.committee.vote(sites, x)
 			for k := range trees {
 				for i := range sites {
-					chances[from+i] += d.weight * c.chance(trees[k][i], networks[k][i]) / float64(len(trees))
+					chances[from+i] += d.weight * c.chance(opinionsOf(trees[k][i], networks[k][i], smooth[i])) / float64(len(trees))
 				}
 			}
 		}

@@ -73,3 +73,36 @@ func (c *committee) vote(sites []Site, x matrix) (trees, networks [][]float32) {
 	}
 	return trees, networks
 }
+
+// fitProcess shows a process the given rows, and predicts every row without itself.
+func (c *committee) fitProcess(ctx context.Context, y []float32, rows []int, rng *rand.Rand) (p *process, mean, variance []float32) {
+	p = priorCovariance(c.groups).tune(ctx, c.x, y, rows, rng).condition(c.x.pick(rows), pick(y, rows))
+	mean, variance = make([]float32, len(y)), make([]float32, len(y))
+	if len(rows) < len(y) {
+		inChunks(len(y), func(from, to int) {
+			if ctx.Err() == nil {
+				m, v := p.predict(matrix{to - from, c.x.cols, c.x.data[from*c.x.cols : to*c.x.cols]})
+				copy(mean[from:], m)
+				copy(variance[from:], v)
+			}
+		})
+	}
+	m, v := p.leaveOneOut(pick(y, rows))
+	for i, r := range rows {
+		mean[r], variance[r] = m[i], v[i]
+	}
+	return p, mean, variance
+}
+
+// favouring samples rows with odds that fall with the rank of their keys, and are a tenth for those that lie aside.
+// The keys are predictions: a sample chosen by the results themselves would be biased.
+func favouring(keys []float64, aside func(row int) bool, count int, rng *rand.Rand) []int {
+	keys = Ranks(keys)
+	for i, rank := range keys {
+		keys[i] = rng.ExpFloat64() * (rank + 0.05)
+		if aside != nil && aside(i) {
+			keys[i] *= 10
+		}
+	}
+	return ranking(keys)[:min(len(keys), count)]
+}

@@ -20,8 +20,8 @@ type network struct {
 
 const (
 	networkRate  = 0.01
-	networkDecay = 0.3
-	networkSteps = 300
+	networkDecay = 1.0
+	networkSteps = 500
 )
 
 // Small inputs need large weights, so that decay makes a network explain what it can by magnitudes.
@@ -41,7 +41,7 @@ func trainNetwork(ctx context.Context, groups []group, x matrix, y []float32, ro
 		width, batch = 64, 128
 	}
 	size := math.Sqrt(max(1, float64(len(rows))/160))
-	count := int64(networkSteps * min(size, 20))
+	count := int64(networkSteps * min(size, 12))
 	params := nn.NewParams(rng)
 	n := &network{
 		hidden: nn.NewMLP(params, "hidden", []int{x.cols, width, width, 1}, nn.ReLU, nn.FanIn(), nn.FanIn()),

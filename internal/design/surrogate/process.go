@@ -30,8 +30,8 @@ var (
 
 const (
 	priorHeight = 0.5
-	priorNoise  = 0.03
-	priorWidth  = 1.5 // the standard deviation of each logarithm
+	priorNoise  = 0.02
+	priorWidth  = 2.0 // the standard deviation of each logarithm
 	leastNoise  = 1e-3
 	tuningSteps = 30
 	tuningRows  = 384

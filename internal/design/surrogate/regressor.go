@@ -45,7 +45,7 @@ type belief interface {
 
 const (
 	kneeQuantile = 0.5
-	bendWidth    = 1.0
+	bendWidth    = 2.5
 )
 
 // Regress fits one model to the contexts that have enough rows, and adapts it

@@ -47,7 +47,8 @@ func newStack(ctx context.Context, e *encoder, sites []Site, y []float32, wanted
 			blind[i] = (2*blind[i] + float64(mean[i])) / 3
 		}
 	} else {
-		mean, variance = s.fitLong(ctx, y, promising(sites, blind, wanted, rng), rng)
+		rows := favouring(blind, func(i int) bool { return !wanted(sites[i].Context) }, processRows, rng)
+		s.process, mean, variance = s.fitProcess(ctx, y, rows, rng)
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -97,38 +98,6 @@ func (s *stack) fitShort(ctx context.Context, y []float32, rng *rand.Rand) (mean
 	}
 	s.process = average.condition(s.x, y)
 	return mean, variance
-}
-
-// fitLong shows the process only the given rows.
-func (s *stack) fitLong(ctx context.Context, y []float32, rows []int, rng *rand.Rand) (mean, variance []float32) {
-	s.process = priorCovariance(s.groups).tune(ctx, s.x, y, rows, rng).condition(s.x.pick(rows), pick(y, rows))
-	mean, variance = make([]float32, len(y)), make([]float32, len(y))
-	if len(rows) < len(y) {
-		inChunks(len(y), func(from, to int) {
-			if ctx.Err() == nil {
-				m, v := s.process.predict(matrix{to - from, s.x.cols, s.x.data[from*s.x.cols : to*s.x.cols]})
-				copy(mean[from:], m)
-				copy(variance[from:], v)
-			}
-		})
-	}
-	m, v := s.process.leaveOneOut(pick(y, rows))
-	for i, r := range rows {
-		mean[r], variance[r] = m[i], v[i]
-	}
-	return mean, variance
-}
-
-// promising samples rows for the process, with odds that fall with their predicted rank.
-func promising(sites []Site, predicted []float64, wanted func(int) bool, rng *rand.Rand) []int {
-	keys := Ranks(predicted)
-	for i, rank := range keys {
-		keys[i] = rng.ExpFloat64() * (rank + 0.05)
-		if !wanted(sites[i].Context) {
-			keys[i] *= 10
-		}
-	}
-	return ranking(keys)[:min(len(keys), processRows)]
 }
 
 // blend searches the weights that add up to 1 for the least absolute error.

@@ -33,11 +33,7 @@ func (e *encoder) donors(contexts []space.Context, rows []float64, target int) [
 		}
 		weight := count / (count + 50)
 		if described {
-			distance := 0.0
-			for _, t := range e.traits {
-				distance += (t.values[c] - t.values[target]) * (t.values[c] - t.values[target])
-			}
-			weight /= 0.1 + distance/float64(len(e.traits))
+			weight /= math.Pow(0.2+e.distance(c, target), 2)
 		}
 		donors = append(donors, donor{c, weight})
 	}
@@ -48,13 +44,21 @@ func (e *encoder) donors(contexts []space.Context, rows []float64, target int) [
 		total += d.weight
 	}
 	if described {
-		donors = append(donors, donor{target, total / 2})
-		total *= 1.5
+		donors = append(donors, donor{target, total})
+		total *= 2
 	}
 	for i := range donors {
 		donors[i].weight /= total
 	}
 	return donors
+}
+
+// distance is the mean squared difference of two contexts' features, in standard deviations.
+func (e *encoder) distance(a, b int) (sum float64) {
+	for _, t := range e.traits {
+		sum += (t.values[a] - t.values[b]) * (t.values[a] - t.values[b])
+	}
+	return sum / float64(len(e.traits))
 }
 
 // transfer believes that a context with few rows behaves as some mixture of the
@@ -166,7 +170,7 @@ func (t *transfer) adapt(ctx context.Context, sites []Site, y []float32, rng *ra
 	t.level = kernel.Sum(rest) / float32(len(rest))
 	kernel.Affine(rest, rest, 1, -t.level)
 	promise := table(len(y), func(i int) float64 { return float64(base[i]) })
-	rows := promising(sites, promise, func(int) bool { return true }, rng)
+	rows := favouring(promise, nil, processRows, rng)
 	seen, results := x.pick(rows), pick(rest, rows)
 	t.process = t.prior.tune(ctx, x, rest, rows, rng).condition(seen, results)
 
@@ -203,17 +207,17 @@ func (t *transfer) guessLevel(offsets []float64, unit float64) float64 {
 	floats.AddConst(-mean, levels)
 	guess := mean
 	t.doubt = stat.StdDev(levels, nil) * math.Sqrt(float64(n)/float64(n-1))
-	if n < 4 || len(t.contexts[t.target].Features) == 0 {
+	if n < 4 || len(t.shared.traits) == 0 || len(t.contexts[t.target].Features) == 0 {
 		return guess
 	}
 	likeness := func(a, b int) float64 {
-		sum := 100.0 // for the intercept
+		sum := 100 + 0.3*math.Exp(-t.shared.distance(a, b)/4) // an intercept, and a gentle bend
 		for _, trait := range t.shared.traits {
 			sum += trait.values[a] * trait.values[b] / float64(len(t.shared.traits))
 		}
 		return sum
 	}
-	for _, ridge := range []float64{1, 0.1, 0.01} {
+	for _, ridge := range []float64{1, 0.1, 0.01, 0.001} {
 		k := mat.NewDense(n, n, table(n*n, func(i int) float64 { return likeness(known[i/n], known[i%n]) }))
 		for i := range n {
 			k.Set(i, i, k.At(i, i)+ridge)
