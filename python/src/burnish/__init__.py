@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from burnish import datasets
     from burnish._client import Client, connect
     from burnish._command import Progress
+    from burnish._design import design
     from burnish._env import Env
     from burnish._optimize import OptimizeResult, optimize
     from burnish._policy import Policy, load_policy
@@ -77,6 +78,7 @@ __all__ = [
     "collect",
     "connect",
     "datasets",
+    "design",
     "diagnose",
     "evaluate",
     "load_policy",
@@ -98,6 +100,7 @@ _LAZY = {
     "VectorEnv": "burnish._vector",
     "collect": "burnish._training",
     "connect": "burnish._client",
+    "design": "burnish._design",
     "diagnose": "burnish._training",
     "evaluate": "burnish._training",
     "load_policy": "burnish._policy",

@@ -104,9 +104,8 @@ class _Watcher:
         # Messages wait for the next event, since the last ones may only repeat the error.
         self.messages: list[str] = []
         self.line = _Line()
-        if progress is None:
-            progress = _interactive()
-        self.show = progress if callable(progress) else self.line.draw if progress else None
+        own = self.line.draw if draws(progress) else None
+        self.show = progress if callable(progress) else own
 
     def follow(self) -> None:
         while self.selector.get_map():
@@ -169,6 +168,11 @@ def _parse(line: str) -> dict[str, Any] | None:
         if isinstance(value := json.loads(line), dict):
             return value
     return None
+
+
+def draws(progress: Follow) -> bool:
+    """Says whether this choice of progress writes to standard error."""
+    return _interactive() if progress is None else bool(progress) and not callable(progress)
 
 
 def _interactive() -> bool:
