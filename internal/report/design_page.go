@@ -185,7 +185,7 @@ func (r *Design) fitPlot(d *drawer) template.HTML {
 	for i := range points {
 		points[i] = plotter.XY{X: u.at(actual[i]), Y: u.at(predicted[i])}
 	}
-	p.Add(grid(true, true), dashed(plotter.XYs{{X: u.low, Y: u.low}, {X: u.high, Y: u.high}}), dots(points, faded(palette[1], 0x80), 2))
+	p.Add(grid(true, true), dashed(plotter.XYs{{X: u.low, Y: u.low}, {X: u.high, Y: u.high}}), dots(points, faded(palette[1], 0xa0), 2.2))
 	u.frame(&p.X)
 	u.frame(&p.Y)
 	p.X.Label.Text, p.Y.Label.Text = "logged", "predicted"
@@ -223,7 +223,7 @@ func (p DesignParameter) effectPlot(d *drawer, u ruler) template.HTML {
 			doubtful = append(doubtful, point)
 		}
 		text := label(e.Value, max(letters/len(p.Effect)-2, 7))
-		if half := float64(len([]rune(text))+1) / letters / 2; e.Position-half >= free {
+		if half := float64(len([]rune(text))+2) / letters / 2; e.Position-half >= free {
 			marks, free = append(marks, plot.Tick{Value: e.Position, Label: text}), e.Position+half
 		}
 	}
@@ -248,7 +248,7 @@ func (p DesignParameter) groups() []valueGroup {
 		}
 		g := &groups[i]
 		if g.Label == "" {
-			g.Label = label(use.Value, max(80/len(groups), 6))
+			g.Label = label(use.Value, max(80/len(groups), 7))
 		}
 		g.Logged, g.Proposed = g.Logged+use.Logged, g.Proposed+use.Proposed
 		logged, proposed = logged+use.Logged, proposed+use.Proposed
@@ -259,7 +259,11 @@ func (p DesignParameter) groups() []valueGroup {
 		g.LoggedBar, g.ProposedBar = float64(g.Logged)/float64(max(logged, 1)), float64(g.Proposed)/float64(max(proposed, 1))
 		most = max(most, g.LoggedBar, g.ProposedBar)
 	}
+	crowded := slices.ContainsFunc(groups, func(g valueGroup) bool { return len(groups)*len([]rune(g.Label)) > 90 })
 	for i := range groups {
+		if crowded && i%2 == 1 && p.Scale != UnorderedScale {
+			groups[i].Label = ""
+		}
 		groups[i].LoggedBar *= 100 / most
 		groups[i].ProposedBar *= 100 / most
 	}

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -214,7 +216,15 @@ func shownValue(text string) string {
 	if text == "" {
 		return "(empty)"
 	}
-	return shortened(text, 20)
+	return shortened(fewDigits(text), 20)
+}
+
+// fewDigits rounds a fraction that was drawn at random. The file of proposals has all its digits.
+func fewDigits(text string) string {
+	if v, err := strconv.ParseFloat(text, 64); err == nil && len(text) > 12 && v != math.Trunc(v) {
+		return strconv.FormatFloat(v, 'g', 5, 64)
+	}
+	return text
 }
 
 // Range describes the parameter's values and their order.
@@ -309,7 +319,7 @@ func (r *Design) proposalRows() [][]string {
 			row = append(row, Number(d.Results[name].Value))
 		}
 		for _, p := range varying {
-			row = append(row, cmp.Or(d.Design[p.Name], shownValue("")))
+			row = append(row, cmp.Or(fewDigits(d.Design[p.Name]), shownValue("")))
 		}
 		rows = append(rows, row)
 	}

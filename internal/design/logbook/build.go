@@ -178,7 +178,7 @@ func (r *reader) dropPartial() bool {
 		return d.Space.Coherent(d.Points[row])
 	})
 	if r.rows() < before {
-		r.note("%s without a result and with parameters missing: left out", count(before-r.rows(), "row"))
+		r.note("left out: %s that ended before every parameter had a value", count(before-r.rows(), "trial"))
 	}
 	return r.rows() < before
 }

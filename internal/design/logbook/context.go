@@ -138,6 +138,18 @@ func (r *reader) findFeatures() {
 			c.role = record
 		}
 	}
+	// A constant among the features is one on which the contexts agree, and no parameter.
+	from := slices.Index(r.columns, x.columns[0])
+	for i := from + 1; i < len(r.columns); i++ {
+		c := r.columns[i]
+		if slices.Contains(x.features, c) {
+			for _, between := range r.columns[from:i] {
+				between.role = cmp.Or(between.role, record)
+			}
+		} else if c.role == undecided && (c.declared || len(distinct(c.cells)) > 1) {
+			break
+		}
+	}
 }
 
 func (r *reader) loadFeatures() (err error) {

@@ -7,8 +7,8 @@ import (
 )
 
 func TestContexts(t *testing.T) {
-	log := sweep("gpu,vendor,cores,size,pes,buffer,banks,latency", 60, func(d trial) string {
-		return fmt.Sprint([]string{"A4000,x,48", "A6000,x,84", "MI250X,y,220"}[d.i%3], ",", 1024<<(d.i%2), ",", d, ",", d.latency)
+	log := sweep("gpu,vendor,warp,cores,size,pes,buffer,banks,latency", 60, func(d trial) string {
+		return fmt.Sprint([]string{"A4000,x,32,48", "A6000,x,32,84", "MI250X,y,32,220"}[d.i%3], ",", 1024<<(d.i%2), ",", d, ",", d.latency)
 	})
 	const specs = "GPU,maker,memory\nA6000,x,48GB\nH100,x,80GB\nA4000,x,16GB\nMI250X,y,128GB\n"
 	for _, c := range []struct {
@@ -42,7 +42,7 @@ func TestContexts(t *testing.T) {
 		for _, target := range read.Targets {
 			got += fmt.Sprint(" ", read.Data.Contexts[target].Name, read.Data.Contexts[target].Features)
 		}
-		if got != c.want || !strings.HasSuffix(describe(read), usualSpace) || read.Data.Space.Index("vendor") >= 0 || read.Data.Len() != 60 {
+		if got != c.want || !strings.HasSuffix(describe(read), usualSpace) || read.Data.Space.Index("vendor") >= 0 || read.Data.Space.Index("warp") >= 0 || read.Data.Len() != 60 {
 			t.Errorf("%s: got %s and %s, want %s", c.contexts, got, describe(read), c.want)
 		}
 	}
