@@ -1,7 +1,7 @@
 """Cal-QL against CQL and SAC when a policy from a few demonstrations goes on in the environment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import mean
@@ -13,6 +13,7 @@ import figures
 from commands import UsageError
 from lab import SMALL, Lab, Task, Trained
 from markdown import ABSENT, each, print_table, spread
+from parts import Parts
 
 # Each method takes, of its candidates, the one with the least regret on these seeds.
 TUNING_SEEDS = (101, 102)
@@ -53,18 +54,23 @@ class Candidate:
         return f"`{self.offline}`, then `{self.online}`" if self.offline else f"`{self.online}`"
 
 
+DUAL = "--lagrange --budget 0.8 --backup max"
+FAST = Candidate("--alpha 1", "--alpha 0.01 --learning-rate 3e-3")
+# All methods have as many candidates, and the learning rates 3e-4, 1e-3 and 3e-3 among them.
 CONSERVATIVE = [
     Candidate("--alpha 1", "--alpha 1"),
     Candidate("--alpha 1", "--alpha 0.1"),
     Candidate("--alpha 1", f"--alpha 1 {SLOW}"),
     Candidate("--alpha 1", f"--alpha 0.1 {SLOW}"),
-    # These follow the thesis's table 60.
+    # These follow the thesis's table 60: its kitchen, its manipulation and its mazes.
     Candidate("--alpha 5 --backup max", f"--alpha 5 --backup max {SLOW}"),
     Candidate("--alpha 5 --backup max", f"--alpha 0.5 --backup max {SLOW}"),
+    Candidate(DUAL, f"{DUAL} {SLOW}"),
+    FAST,
 ]
 PLAIN = [
     Candidate(None, f"--learning-rate {rate} --target-entropy {entropy}")
-    for rate in ("3e-4", "1e-3", "3e-3")
+    for rate in ("3e-4", "1e-3", "3e-3", "1e-2")
     for entropy in ("-1", "0")
 ]
 
@@ -201,5 +207,21 @@ def compare(lab: Lab, problem: Problem, part: str) -> None:
     draw(lab.work / f"{part}.svg", problem.name, runs)
 
 
+def update_ratio(lab: Lab) -> None:
+    """Cal-QL with more gradient steps for the same steps in the environment."""
+    rows = []
+    for ratio in (1, 4):
+        chosen = replace(FAST, online=f"{FAST.online} --updates-per-step {ratio}")
+        runs = [fine_tune(lab, PENDULUM, METHODS[0], chosen, seed) for seed in lab.seeds]
+        after = spread([lab.returns(run.policy, PENDULUM.task) for run in runs], PENDULUM.form)
+        regrets = [regret(run) for run in runs]
+        rows.append([str(ratio), after, spread(regrets, ".0f"), each(regrets, ".0f")])
+    header = ["`--updates-per-step`", "return after", "mean regret", "each seed"]
+    print_table(f"Cal-QL's update-to-data ratio: {PENDULUM.name}", header, rows)
+
+
 PROBLEMS = {"finetune-medium": MEDIUM, "finetune-large": LARGE, "finetune-pendulum": PENDULUM}
-PARTS = {part: partial(compare, problem=problem, part=part) for part, problem in PROBLEMS.items()}
+PARTS: Parts = {
+    **{part: partial(compare, problem=problem, part=part) for part, problem in PROBLEMS.items()},
+    "finetune-ratio": update_ratio,
+}
