@@ -2,7 +2,7 @@
 
 import csv
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lab import SMALL, Lab, Task
@@ -112,4 +112,15 @@ def unlabelled(lab: Lab) -> None:
     print_table(f"UDS: {log.name} without rewards", ["", "arrivals in 100", "each seed"], rows)
 
 
-PARTS = {"sharing": sharing, "unlabelled": unlabelled}
+def penalty(lab: Lab) -> None:
+    """CQL imitates what it is given, so the harm of sharing may depend on the penalty's weight."""
+    alphas, rows = (1, 0.1), []
+    for method in ("none", "all", "cds"):
+        logs = [replace(LOGS[-1], alpha=alpha) for alpha in alphas]
+        columns = [[arrivals(lab, log, method, seed) for seed in lab.seeds] for log in logs]
+        rows.append([f"`{method}`", *[f"{spread(v, '.0f')} ({each(v, '.0f')})" for v in columns]])
+    header = ["`--share`", *[f"`--alpha {alpha}`" for alpha in alphas]]
+    print_table(f"Arrivals in 100 by the penalty's weight: {LOGS[-1].name}", header, rows)
+
+
+PARTS = {"sharing": sharing, "unlabelled": unlabelled, "sharing-penalty": penalty}
