@@ -66,9 +66,11 @@ const (
 	Weigh
 	// Assume is Exact, but with an Oddsmaker it begins with the moves that are expected to gain.
 	Assume
+	// Recheck has no trials. It takes the real costs before and after the Climb stage, and goes on from the lower.
+	Recheck
 )
 
-func (m Method) exact() bool { return m == Exact || m == Assume }
+func (m Method) exact() bool { return m == Exact || m == Assume || m == Recheck }
 
 // stager is the state of a staged search. Only exact stages change run.best.
 type stager struct {
@@ -102,11 +104,15 @@ func staged(r *run) {
 	s.adopt(r.Plan.Start, s.estimate)
 	s.checkpoint()
 	var stop Stop
+	var foot Path
 	for _, stage := range r.Plan.Stages {
 		var why Stop
 		switch stage.Method {
 		case Climb:
+			foot = s.path
 			why = s.climb(stage)
+		case Recheck:
+			why = s.recheck(stage, foot)
 		case Bundle:
 			why = s.bundled(stage)
 		case Weigh:
@@ -252,13 +258,31 @@ func (s *stager) measure(ctx context.Context, trials [][]target.Move, evals int)
 	return costs
 }
 
+// recheck goes back to the foot of the climb if that is really the cheaper: parts that each gain a little can lose much together.
+func (s *stager) recheck(stage Stage, foot Path) Stop {
+	if _, stop := s.room(stage); stop != "" || slices.Equal(foot.Moves(), s.path.Moves()) {
+		return stop
+	}
+	top := s.path
+	cost := s.measureAt(top)
+	if _, stop := s.room(stage); stop == "" && s.measureAt(foot) >= cost {
+		s.measureAt(top)
+	}
+	return ""
+}
+
+// measureAt goes to the end of a path, and gives its real cost whatever the limits.
+func (s *stager) measureAt(path Path) float64 {
+	s.at, _ = s.after(s.start.state, path.Moves())
+	s.path = path
+	return s.measure(context.WithoutCancel(s.ctx), [][]target.Move{nil}, 1)[0]
+}
+
 // settle makes sure that the best estimate has had its real cost taken, even
 // after a limit or an interruption. If it has none, it tries the checkpoints.
 func (s *stager) settle() {
 	for _, path := range slices.Backward(s.checkpoints) {
-		s.at, _ = s.after(s.start.state, path.Moves())
-		s.path = path
-		if cost := s.measure(context.WithoutCancel(s.ctx), [][]target.Move{nil}, 1)[0]; cost < s.start.cost.Objective {
+		if s.measureAt(path) < s.start.cost.Objective {
 			break
 		}
 	}

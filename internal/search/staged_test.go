@@ -22,6 +22,8 @@ type parts struct {
 	limit int
 	// refuse names a move that estimates like and the real cost rejects.
 	refuse string
+	// unseen is what each "good" move adds to the real cost alone.
+	unseen float64
 	// screened is called for each batch.
 	screened func()
 }
@@ -75,7 +77,13 @@ func (p parts) Cost(ctx context.Context) (target.Cost, error) {
 	if slices.ContainsFunc(p.moves, func(m target.Move) bool { return m.Name == p.refuse }) {
 		return target.Cost{}, errors.New("refused")
 	}
-	return target.Cost{Objective: p.sum()}, ctx.Err()
+	cost := p.sum()
+	for _, m := range p.moves {
+		if m.Name == "good" {
+			cost += p.unseen
+		}
+	}
+	return target.Cost{Objective: cost}, ctx.Err()
 }
 
 func (p parts) Screen(ctx context.Context, trials [][]target.Move, evals int) (costs []float64, used int, err error) {
@@ -142,6 +150,21 @@ func TestStagedFallsBackWhenTheRealCostRefuses(t *testing.T) {
 	p := parts{sites: 5, refuse: "good"}
 	if result, cost := runStaged(t.Context(), t, p, Options{Plan: planFor(p, "good")}); cost != 500-7 || len(result.Failures) != 1 {
 		t.Errorf("cost %v, failures %v", cost, result.Failures)
+	}
+}
+
+func TestARecheckUndoesOnlyAClimbThatReallyLoses(t *testing.T) {
+	// With 11, the climb loses 5 of the 7 that came before it, and so still beats the start.
+	for unseen, want := range map[float64]int{0: 7, 9: 7, 11: 2} {
+		p := parts{sites: 5, unseen: unseen}
+		plan := planFor(p, "good")
+		last := func(context.Context, target.State) ([][]target.Move, error) {
+			return [][]target.Move{{{Name: "global", Arg: "last"}}}, nil
+		}
+		plan.Stages = append(plan.Stages, Stage{Method: Recheck}, Stage{Trials: last})
+		if result, _ := runStaged(t.Context(), t, p, Options{Plan: plan}); len(result.Path) != want {
+			t.Errorf("with %v unseen, the path is %v", unseen, result.Path.Moves())
+		}
 	}
 }
 

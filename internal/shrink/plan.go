@@ -43,7 +43,7 @@ func (r *run) search(ctx context.Context, start []target.Move) (*search.Result, 
 	if staged {
 		options.Plan = &search.Plan{Start: start, Seed: r.Seed, Round: compile, Clash: baseline.Clash}
 		if !r.target.DriverOnly() {
-			options.Plan.Reserve = min(2*compile, max(compile*3/4, r.Budget/12))
+			options.Plan.Reserve = min(2*compile, max(compile*3/4, r.Budget/12)) + time.Duration(len(r.rechecks()))*compile
 		}
 		options.Plan.Stages = r.stages(time.Until(options.Deadline) - options.Plan.Reserve)
 	}

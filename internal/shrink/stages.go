@@ -73,14 +73,23 @@ func (r *run) stages(estimating time.Duration) []search.Stage {
 			{Trials: shuffled(finalTrials, random)},
 		}
 	}
-	return []search.Stage{
+	return slices.Concat([]search.Stage{
 		{Trials: openings, Method: search.Sweep},
 		{Trials: settingTrials, Method: search.Sweep, Until: settingsUntil},
 		{Trials: inliningTrials, Method: search.Sweep, Until: inliningUntil, Depth: 2},
 		{Trials: functionTrials, Method: search.Climb, Until: r.climbUntil()},
-		{Trials: openings},
-		{Trials: finalTrials},
+	}, r.rechecks(), []search.Stage{{Trials: openings}, {Trials: finalTrials}})
+}
+
+// fewestForRecheck is the shortest search that can spare the two real objects.
+const fewestForRecheck = 20
+
+// rechecks guards against moves on functions that make them less alike, so that less is outlined.
+func (r *run) rechecks() []search.Stage {
+	if !r.target.Outlines() || r.Evals > 0 && r.Evals < fewestForRecheck || r.Budget > 0 && r.Budget < fewestForRecheck/2*r.target.CompileTime {
+		return nil
 	}
+	return []search.Stage{{Method: search.Recheck}}
 }
 
 // evalsPerObject is the evaluations of a steered search that pay for one more real object at its end.
@@ -96,15 +105,14 @@ func (r *run) steeredStages(openings trials) []search.Stage {
 		// The bolder list saves much in a few files, and logs hold its moves mostly as a group.
 		return [][]target.Move{moves, from.Openings()[1]}, nil
 	})
-	return []search.Stage{
+	rechecks := r.rechecks()
+	return slices.Concat([]search.Stage{
 		{Trials: opening, Method: search.Sweep},
 		{Trials: unlessMoved(openings), Method: search.Sweep},
 		{Trials: settingTrials, Method: search.Bundle, Until: steeredSettingsUntil},
 		{Trials: inliningTrials, Method: search.Weigh, Until: steeredInliningUntil},
-		{Trials: functionTrials, Method: search.Climb, Until: r.leaving(min(1+r.Evals/evalsPerObject, 4))},
-		{Trials: unlessMoved(openings)},
-		{Trials: finalTrials, Method: search.Assume},
-	}
+		{Trials: functionTrials, Method: search.Climb, Until: r.leaving(min(1+r.Evals/evalsPerObject, 4) + len(rechecks))},
+	}, rechecks, []search.Stage{{Trials: unlessMoved(openings)}, {Trials: finalTrials, Method: search.Assume}})
 }
 
 // climbUntil leaves the last stage a few evaluations. Its time is the plan's reserve.

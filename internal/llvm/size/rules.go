@@ -113,6 +113,9 @@ func placed(f *object.Function) bool {
 	}) && !strings.HasPrefix(f.Name, object.OutlinedPrefix)
 }
 
+// Outlines reports whether clang's own object has outlined code, which estimates cannot see.
+func (t *Target) Outlines() bool { return t.original.file != nil && outlines(t.original.file) }
+
 func outlines(file *object.File) bool {
 	return slices.ContainsFunc(file.Symbols, func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, object.OutlinedPrefix) })
 }

@@ -188,7 +188,7 @@ func (t *Target) Failures() []error {
 
 // CheckTime estimates how long the checks of a candidate take, but for the user's.
 func (t *Target) CheckTime() time.Duration {
-	if t.DriverOnly() || t.original.file != nil && outlines(t.original.file) { // the baseline is compiled once more
+	if t.DriverOnly() || t.Outlines() { // the baseline is compiled once more
 		return t.CompileTime
 	}
 	return t.CompileTime / 2
