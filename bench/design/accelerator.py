@@ -12,6 +12,7 @@ import debian
 from commands import run
 from lab import Lab
 from markdown import ABSENT, bold, print_list, print_table
+from tasks import Row, write
 
 ZOO = (
     "resnet18",
@@ -39,8 +40,6 @@ PROPOSALS = 256  # as the thesis evaluates
 FIRST = 16  # as many as burnish proposes by default
 RESTARTS = 12  # of annealing, each of 50,000 steps
 LOGS = {"slowest": "the slowest feasible designs", "uniform": "uniformly drawn designs"}
-
-Row = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -77,14 +76,6 @@ def models(names: Sequence[str]) -> list[str]:
 def read(path: Path) -> list[Row]:
     with path.open(newline="") as file:
         return list(csv.DictReader(file))
-
-
-def write(path: Path, rows: Sequence[Row]) -> Path:
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]))
-        writer.writeheader()
-        writer.writerows(rows)
-    return path
 
 
 def feasible(rows: Sequence[Row]) -> list[Row]:

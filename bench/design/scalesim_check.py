@@ -55,7 +55,7 @@ def check(lab: Lab) -> None:
     # Only the peer's side is kept, so a change to the model is always checked.
     simulated = lab.keep(["scalesim", len(layers), *arrays], simulate)
     folder = lab.work / simulated["folder"]
-    lines = [[*FIXED, "lanes", "cores"], *[[*FIXED.values(), *array] for array in arrays]]
+    lines = [(*FIXED, "lanes", "cores"), *[(*FIXED.values(), *array) for array in arrays]]
     (folder / "designs.csv").write_text("".join(",".join(map(str, x)) + "\n" for x in lines))
     names = [f"layer{i}.onnx" for i in range(len(layers))]
     designs = lab.run(folder, "design", "evaluate", "designs.csv", *names, "--area", 1000)[
