@@ -135,6 +135,11 @@ func (o *outlook) warnings(r Result) (warnings []string) {
 	if len(o.Limits) > 0 && !slices.ContainsFunc(table(o.data.Len(), o.qualifies), func(ok bool) bool { return ok }) {
 		warn("No feasible row meets %s, so the proposals lie beyond what the log has shown.", limitsText(o.Limits))
 	}
+	for _, b := range o.bounds {
+		if b.inferred {
+			warn("Every row with %q above %v failed, so designs that are predicted to exceed that count as unlikely to work.", b.name, b.limits[0].Bound)
+		}
+	}
 	if len(r.Proposals) < o.Count {
 		warn("Only %d designs were found that are allowed and not in the log, fewer than the %d asked for.", len(r.Proposals), o.Count)
 	}

@@ -19,6 +19,9 @@ type bound struct {
 	name   string
 	limits []space.Limit
 	values []float64 // for each row
+	// inferred says that the log shows the limit, and the user did not set it. blur is then how unsure its logarithm is.
+	inferred bool
+	blur     float64
 
 	// A result is predicted and compared with a range. If it is constant, or
 	// limited to single values, whether it passes is predicted instead.
@@ -120,18 +123,21 @@ func (b *bound) interval() (low, high float64) {
 	return low, high
 }
 
-func (b *bound) chances(points []space.Point, context int) []float64 {
+// judge gives the chance that each design meets the limits, and whether its median does.
+func (b *bound) judge(points []space.Point, context int) (chances []float64, likely []bool) {
 	if b.passes != nil {
-		return b.passes.Chances(points, context)
+		chances = b.passes.Chances(points, context)
+		return chances, table(len(points), func(i int) bool { return chances[i] >= 0.5 })
 	}
 	mean, sd := b.regressor.Predict(points, context)
+	doubt := math.Hypot(b.blur, b.regressor.Doubt(context))
 	return table(len(points), func(i int) float64 {
-		result := distuv.Normal{Mu: mean[i], Sigma: math.Hypot(sd[i], b.regressor.Doubt(context))}
+		result := distuv.Normal{Mu: mean[i], Sigma: math.Hypot(sd[i], doubt)}
 		return max(0, result.CDF(b.high)-result.CDF(b.low))
-	})
+	}), table(len(points), func(i int) bool { return b.low <= mean[i] && mean[i] <= b.high })
 }
 
-// likely reports whether the median result meets the limits, which is cheaper to tell than a chance.
+// likely is the cheaper half of judge.
 func (b *bound) likely(point space.Point, context int) bool {
 	if b.passes != nil {
 		return b.passes.Chances([]space.Point{point}, context)[0] >= 0.5
@@ -145,7 +151,8 @@ func (b *bound) worst(points []space.Point, targets []int) []Estimate {
 	worst, least := make([]Estimate, len(points)), slices.Repeat([]float64{math.Inf(1)}, len(points))
 	for _, c := range targets {
 		mean, sd := b.regressor.Predict(points, c)
-		for i, chance := range b.chances(points, c) {
+		chances, _ := b.judge(points, c)
+		for i, chance := range chances {
 			if reach := surrogate.Reach * math.Hypot(sd[i], b.regressor.Doubt(c)); chance < least[i] {
 				least[i], worst[i] = chance, b.scale.estimate(mean[i], mean[i]-reach, mean[i]+reach)
 			}

@@ -40,7 +40,7 @@ func (p *problem) learn(ctx context.Context) (o *outlook, err error) {
 		return nil, err
 	}
 	p.Progress("learning", 1, stages)
-	worked, _ := sample(d, p.trials, table(d.Len(), func(row int) float64 { return indicator(d.Feasible[row]) }), func(v float64) float64 { return v })
+	worked, _ := sample(d, p.trials, table(d.Len(), p.worked), func(v float64) float64 { return v })
 	if o.works, err = surrogate.Classify(ctx, worked, p.stream(2)); err != nil {
 		return nil, err
 	}
@@ -58,6 +58,14 @@ func (p *problem) learn(ctx context.Context) (o *outlook, err error) {
 	}
 	p.Progress("learning", stages, stages)
 	return o, nil
+}
+
+// worked is 1 or 0, or NaN for a failure that an inferred limit explains, which must not count twice.
+func (p *problem) worked(row int) float64 {
+	if slices.ContainsFunc(p.bounds, func(b *bound) bool { return b.inferred && b.values[row] > b.limits[0].Bound }) {
+		return math.NaN()
+	}
+	return indicator(p.data.Feasible[row])
 }
 
 func distinct(points []space.Point) []space.Point {
@@ -79,6 +87,8 @@ type prospect struct {
 	works  float64
 	breaks []int
 	legal  float64
+	// outside says that it is predicted to miss one of the user's limits.
+	outside bool
 }
 
 func (o *outlook) assess(points []space.Point) []prospect {
@@ -92,7 +102,15 @@ func (o *outlook) assess(points []space.Point) []prospect {
 		}
 	}
 	works := o.inEvery(points, o.works.Chances)
-	floats.Mul(works, o.withinLimits(points))
+	for _, b := range o.bounds {
+		floats.Mul(works, o.inEvery(points, func(points []space.Point, context int) []float64 {
+			chances, likely := b.judge(points, context)
+			for i := range prospects {
+				prospects[i].outside = prospects[i].outside || !likely[i] && !b.inferred
+			}
+			return chances
+		}))
+	}
 	for i, p := range points {
 		prospects[i].works = works[i]
 		for r, rule := range o.rules {
@@ -103,14 +121,6 @@ func (o *outlook) assess(points []space.Point) []prospect {
 		}
 	}
 	return prospects
-}
-
-func (o *outlook) withinLimits(points []space.Point) []float64 {
-	chances := slices.Repeat([]float64{1}, len(points))
-	for _, b := range o.bounds {
-		floats.Mul(chances, o.inEvery(points, b.chances))
-	}
-	return chances
 }
 
 // inEvery is the chance of passing in all targets. A design tends to fail in
@@ -156,7 +166,7 @@ func (o *outlook) describe(points []space.Point) []Proposal {
 		proposals[i].Predicted = o.scale.estimate(e[0], e[1], e[2])
 	}
 	for _, b := range o.bounds {
-		if b.regressor == nil || b.name == o.data.Name {
+		if b.regressor == nil || b.inferred || b.name == o.data.Name {
 			continue
 		}
 		for i, e := range b.worst(points, o.Targets) {

@@ -26,7 +26,7 @@ func Propose(ctx context.Context, data space.Data, options Options) (Result, err
 	if err != nil {
 		return Result{}, err
 	}
-	if err := pool.check(); err != nil {
+	if err := pool.narrow(); err != nil {
 		return Result{}, err
 	}
 	r := Result{Method: p.Method, Best: p.best, Fit: o.fit()}
@@ -83,6 +83,9 @@ func newProblem(d space.Data, options Options) (p *problem, err error) {
 	if p.bounds, err = boundsOf(d, p.Limits); err != nil {
 		return nil, err
 	}
+	if b := ceiling(d, p.bounds); b != nil {
+		p.bounds = append(p.bounds, b)
+	}
 	for row, point := range d.Points {
 		if !slices.Contains(p.Targets, d.ContextOf(row)) {
 			continue
@@ -127,7 +130,7 @@ const mostProposals = 10000
 // qualifies reports whether a row is feasible and meets every limit.
 func (p *problem) qualifies(row int) bool {
 	return p.data.Feasible[row] && p.data.Space.Within(p.data.Points[row], p.Limits) &&
-		!slices.ContainsFunc(p.bounds, func(b *bound) bool { return !b.holds(b.values[row]) })
+		!slices.ContainsFunc(p.bounds, func(b *bound) bool { return !b.inferred && !b.holds(b.values[row]) })
 }
 
 // allowed reports whether a design may be proposed, as far as is known without a model.
@@ -135,11 +138,8 @@ func (p *problem) allowed(point space.Point) bool {
 	return p.data.Space.Within(point, p.Limits) && p.data.Space.Coherent(point) && !p.logged[point.Key()]
 }
 
-// leastChance is what a design needs of meeting the limits on results, for them not to be hopeless.
-const leastChance = 0.1
-
-// check refuses a pool with nothing to propose.
-func (p *pool) check() error {
+// narrow drops the designs that are predicted to miss a limit, and refuses a pool with nothing to propose.
+func (p *pool) narrow() error {
 	if len(p.prospects) == 0 {
 		what, within := "combination of the logged values", ""
 		if p.Candidates != nil {
@@ -150,20 +150,16 @@ func (p *pool) check() error {
 		}
 		return fault.Inputf("nothing is left to propose: every %s is already in the log%s; allow more designs", what, within)
 	}
-	if len(p.bounds) == 0 || p.best >= 0 {
+	if p.prospects = slices.DeleteFunc(p.prospects, func(x prospect) bool { return x.outside }); len(p.prospects) > 0 {
 		return nil
-	}
-	for some := range slices.Chunk(p.prospects, 2048) {
-		if slices.Max(p.withinLimits(table(len(some), func(i int) space.Point { return some[i].point }))) >= leastChance {
-			return nil
-		}
 	}
 	ranges := ""
 	for _, b := range p.bounds {
-		values := finite(b.values)
-		ranges += fmt.Sprintf("; %q runs from %v to %v in the log", b.name, slices.Min(values), slices.Max(values))
+		if values := finite(b.values); !b.inferred {
+			ranges += fmt.Sprintf("; %q runs from %v to %v in the log", b.name, slices.Min(values), slices.Max(values))
+		}
 	}
-	return fault.Inputf("nothing meets %s: no logged design does, and no other is predicted to%s; loosen the limits", limitsText(p.Limits), ranges)
+	return fault.Inputf("nothing meets %s: no design that is left to try is predicted to%s; loosen the limits", limitsText(p.Limits), ranges)
 }
 
 // byPrime lets PRIME choose. The ensemble only tells it which designs are likely to meet the limits on results.
@@ -177,10 +173,10 @@ func (o *outlook) byPrime(ctx context.Context, r *Result) ([]space.Point, error)
 	r.Chosen, r.Grid = model.Chosen, model.Grid
 	allowed := func(point space.Point) bool {
 		return o.allowed(point) && !slices.ContainsFunc(o.bounds, func(b *bound) bool {
-			return slices.ContainsFunc(o.Targets, func(c int) bool { return !b.likely(point, c) })
+			return !b.inferred && slices.ContainsFunc(o.Targets, func(c int) bool { return !b.likely(point, c) })
 		})
 	}
-	points, err := model.Optimize(ctx, prime.Goal{Count: o.Count, Contexts: o.Targets, Candidates: o.Candidates, Allowed: allowed})
+	points, err := model.Optimize(ctx, prime.Goal{Count: o.Count, Contexts: o.Targets, Candidates: o.Candidates, Limits: o.Limits, Allowed: allowed})
 	if err == nil && len(points) == 0 {
 		err = fault.Inputf("PRIME found no design that is new and likely to meet the limits; loosen them, or use the method %s", Ensemble)
 	}

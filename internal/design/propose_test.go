@@ -165,9 +165,34 @@ func TestLimitsOnParametersAndResults(t *testing.T) {
 	}
 	for _, p := range r.Proposals {
 		area := float64((p.Point[0] + 1) * (p.Point[1] + 1))
-		if math.Abs(p.Results[0].Value/area-1) > 0.1 || (area <= 24) != (p.Feasible > 0.5) {
+		if math.Abs(p.Results[0].Value/area-1) > 0.1 || area > 24 || p.Feasible < 0.5 {
 			t.Errorf("an area of %v is predicted as %v, and feasible with chance %.2f", area, p.Results[0], p.Feasible)
 		}
+	}
+}
+
+func TestInfersTheLimitThatFailedRowsExceed(t *testing.T) {
+	d := withArea(grid().sample(110, 3))
+	for row, area := range d.Results[0].Values {
+		if area > 24 {
+			d.Feasible[row], d.Objective[row] = false, math.NaN()
+		}
+	}
+	r := propose(t, d, Options{Count: 3})
+	if !warned(r, `"area" above 24`) || r.Proposals[0].Feasible < 0.8 {
+		t.Errorf("proposed %v, with warnings %q", r.Proposals, r.Warnings)
+	}
+	twice := d
+	twice.Results = append(slices.Clone(d.Results), space.Result{Name: "power", Values: d.Results[0].Values})
+	if b := ceiling(twice, nil); b != nil {
+		t.Errorf("blamed %s, though another result explains as much", b.name)
+	}
+	rng := seeded(1)
+	for row := range d.Points {
+		d.Results[0].Values[row] *= between(rng, 1, 30)
+	}
+	if b := ceiling(d, nil); b != nil {
+		t.Errorf("took %s for the cause of failure", b.limits[0].Text)
 	}
 }
 
