@@ -1,7 +1,7 @@
-// Package prime is PRIME (Kumar et al. 2022; chapter 10 and appendix H of Kumar's
-// thesis): a conservative surrogate that is trained on a log alone, and then
-// optimized. It knows neither files nor other methods. docs/prime.md lists
-// where it departs from the thesis.
+// Package prime is PRIME (chapter 10 and appendix H of Kumar's thesis): a
+// conservative surrogate that is trained on a log alone, and then optimized. It
+// knows neither files nor other methods. docs/prime.md lists where it departs
+// from the thesis.
 package prime
 
 import (
@@ -42,7 +42,7 @@ func Default() Config {
 	}
 }
 
-// Thesis has the sizes of appendix H.2, and takes hours for each cell.
+// Thesis has the sizes of appendix H.2, which were not meant for a CPU.
 func Thesis() Config {
 	return Config{
 		Alphas: []float64{0, 0.01, 0.1, 0.5, 1, 5},

@@ -60,9 +60,6 @@ type Goal struct {
 	Allowed func(space.Point) bool
 }
 
-// evaluations is how many allowed designs the final search scores.
-const evaluations = 20_000
-
 // Optimize returns the distinct designs that the surrogate likes best, in that order. It
 // returns fewer than were asked for if it finds no more that are allowed.
 func (m *Model) Optimize(ctx context.Context, g Goal) ([]space.Point, error) {
@@ -76,8 +73,7 @@ func (m *Model) Optimize(ctx context.Context, g Goal) ([]space.Point, error) {
 	if score := m.score(g); g.Candidates != nil {
 		found, err = rank(ctx, g.Candidates, score)
 	} else {
-		options := firefly.Options{Evaluations: max(evaluations, 2*g.Count), FreeFailures: true, Limits: g.Limits}
-		found, err = firefly.Search(ctx, m.net.space, score, options, stream(m.seed, searchStream, 0))
+		found, err = m.search(ctx, g, score)
 	}
 	if err != nil {
 		return nil, err
@@ -87,6 +83,20 @@ func (m *Model) Optimize(ctx context.Context, g Goal) ([]space.Point, error) {
 		points[i] = found[i].Point
 	}
 	return points, nil
+}
+
+// search counts refused designs against its budget, since Allowed may cost more than the
+// surrogate. Only if that leaves too few does it go on for longer.
+func (m *Model) search(ctx context.Context, g Goal, score firefly.Score) ([]firefly.Found, error) {
+	const evaluations = 20_000
+	options := firefly.Options{Evaluations: max(evaluations, 2*g.Count), Limits: g.Limits}
+	found, err := firefly.Search(ctx, m.net.space, score, options, stream(m.seed, searchStream, 0))
+	if err != nil || len(found) >= g.Count {
+		return found, err
+	}
+	// The same stream repeats the first search, so nothing that it found is lost.
+	options.FreeFailures = true
+	return firefly.Search(ctx, m.net.space, score, options, stream(m.seed, searchStream, 0))
 }
 
 func (m *Model) score(g Goal) firefly.Score {

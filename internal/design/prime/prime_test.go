@@ -327,3 +327,15 @@ func TestTheFinalModelHasSeenTheHeldOutRows(t *testing.T) {
 		t.Errorf("a design that takes 1 is predicted at %.1f while held out, and at %.1f in the end", held.Predicted, final)
 	}
 }
+
+func TestOptimizeGoesOnWhereFewDesignsAreAllowed(t *testing.T) {
+	d := logOf(30, 1, latency)
+	d.Space = space.Space{Params: slices.Clone(small.Params)}
+	d.Space.Params[3] = ordered("wide", 5000)
+	// One design in 10,000 is allowed, so the first search finds about two.
+	rare := func(p space.Point) bool { return (p[0]*7919+p[1]*104729+p[2]*31+p[3]*1299709)%10007 == 0 }
+	got := optimize(t, train(t, d, fixed(0, 0, 2)), Goal{Count: 16, Allowed: rare})
+	if len(got) != 16 || slices.ContainsFunc(got, func(p space.Point) bool { return !rare(p) }) {
+		t.Errorf("found %v", got)
+	}
+}
