@@ -95,29 +95,24 @@ func (b *bound) fit(ctx context.Context, d space.Data, trials []trial, targets [
 	return err
 }
 
-// interval is where the result must lie. A result that takes few values, such as a count,
-// is cut halfway between two of them, or a design that just meets the limit would get even odds.
+// interval is where the result must lie. A result that takes few values, such as a count, often
+// equals its limit, and would then get even odds. So the limit gives way by up to 2%, but never halfway to another value.
 func (b *bound) interval() (low, high float64) {
+	seen := slices.Compact(slices.Sorted(slices.Values(finite(b.values))))
+	slack := 0.02
+	for i := 1; i < len(seen); i++ {
+		slack = min(slack, (b.scale.to(seen[i])-b.scale.to(seen[i-1]))/2)
+	}
 	low, high = math.Inf(-1), math.Inf(1)
-	seen := finite(b.values)
 	for _, l := range b.limits {
-		cut := b.scale.to(l.Bound)
-		upper := l.Op == space.AtMost || l.Op == space.Below
-		below, above := math.Inf(-1), math.Inf(1)
-		for _, v := range seen {
-			if l.Holds(v) == upper {
-				below = max(below, v)
-			} else {
-				above = min(above, v)
-			}
+		give := slack
+		if !l.Holds(l.Bound) {
+			give = -slack
 		}
-		if (below == l.Bound || above == l.Bound) && !math.IsInf(above-below, 0) {
-			cut = (b.scale.to(below) + b.scale.to(above)) / 2
-		}
-		if upper {
-			high = min(high, cut)
+		if l.Op == space.AtMost || l.Op == space.Below {
+			high = min(high, b.scale.to(l.Bound)+give+b.blur)
 		} else {
-			low = max(low, cut)
+			low = max(low, b.scale.to(l.Bound)-give)
 		}
 	}
 	return low, high

@@ -171,6 +171,16 @@ func TestLimitsOnParametersAndResults(t *testing.T) {
 	}
 }
 
+func TestALimitAtALoggedValueDoesNotReachTheNext(t *testing.T) {
+	for op, want := range map[space.Op][2]float64{space.AtMost: {20, 20.5}, space.Below: {19.5, 20}} {
+		b := bound{values: []float64{8, 16, 20, 32}, limits: []space.Limit{{Op: op, Bound: 20}}}
+		b.scale = scaleOf(b.values, false)
+		if _, high := b.interval(); !(want[0] < b.scale.from(high) && b.scale.from(high) < want[1]) {
+			t.Errorf("%s 20 is cut at %v", op, b.scale.from(high))
+		}
+	}
+}
+
 func TestInfersTheLimitThatFailedRowsExceed(t *testing.T) {
 	d := withArea(grid().sample(110, 3))
 	for row, area := range d.Results[0].Values {
