@@ -54,9 +54,7 @@ def command(facts: Facts) -> str:
     if facts.full:
         return "`make policies ARGS=size` made it."
     flags = " ".join(f"--{name.replace('_', '-')} {value}" for name, value in facts.scale.items())
-    return (
-        f"It comes from a run smaller than `make policies`: `bench/policies/size_train.py {flags}`."
-    )
+    return f"It comes from `bench/policies/size_train.py {flags}`."
 
 
 def verdict(facts: Facts) -> str:
@@ -110,6 +108,7 @@ def text(facts: Facts) -> str:
         "- It knows x86-64 and Thumb. Other machines get plain search, as with no libLLVM.\n"
         "- It saw no other clang, level, link map, LTO or `-ffunction-sections`.\n"
         "- Each search tries about a third of the settings, so it knows least about those.\n"
+        "- It overfits easily, as it has seen only some hundred files: keep the weight decay.\n"
         "- Many single forecasts are wrong. Sizes and checks alone decide what is kept.",
     ]
     filled = [p if p[0] in "#|-" else textwrap.fill(p, 110, break_on_hyphens=False) for p in parts]

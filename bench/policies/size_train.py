@@ -1,6 +1,6 @@
 """Trains the LLVM policy and its two baselines on recorded searches, and writes its card.
 
-`make policies` runs it at full size. Run alone, it takes a smaller scale.
+`make policies` runs it at the scale of the shipped policy. Run alone, it takes another.
 """
 
 import argparse
@@ -44,21 +44,21 @@ SLOW = ("re2", "leveldb", "yaml-cpp", "ninja-build", "muparser", "libjsoncpp")
 
 @dataclass(frozen=True)
 class Scale:
-    searches: int = 1000
+    searches: int = 320
     """The most training searches."""
-    validation: int = 60
+    validation: int = 20
     """The most validation files."""
-    most_bytes: int = 60_000
+    most_bytes: int = 16_000
     """The largest object, for both."""
-    slow_files: int = 64
+    slow_files: int = 4
     """The most of each of the SLOW packages."""
-    steps: int = 8000
+    steps: int = 3000
     """Of the forecast learner."""
-    rival_steps: int = 6000
+    rival_steps: int = 1200
     """Of the other learners. With 0 they are not tried."""
     most_evals: int = FULL
     """The longest validation search with a policy."""
-    rival_searches: int = 200
+    rival_searches: int = 40
     """The searches of each machine that they read, since their data repeat a graph for each try."""
 
 
