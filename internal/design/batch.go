@@ -18,7 +18,7 @@ const (
 	roundSize  = 64  // how many designs are chosen from one shortlist
 	commonLuck = 0.3 // the share of a design's luck that is the same for all in a world
 	scepticism = 0.2 // the share of worlds in which the models err away from the log, if as many of its rows failed
-	recordGain = 1.0 // how much more a gain counts once it passes the log's best
+	recordGain = 4.0 // how much more a gain counts once it passes the log's best
 )
 
 // choose builds the batch whose best result is expected to be best. It imagines
@@ -58,7 +58,7 @@ func (o *outlook) imagine(short []prospect, rng *rand.Rand) [][]float32 {
 	// A batch of failures counts as a poor design, whatever the limits leave to choose from.
 	likeliest := slices.MaxFunc(short, func(a, b prospect) int { return cmp.Compare(a.works*a.legal, b.works*b.legal) })
 	floor := max(0, likeliest.mean+likeliest.sd)
-	record, horizon := float32(o.record()), o.horizons(short, rng)
+	record, horizon := float32(o.record(short)), o.horizons(short, rng)
 
 	// Designs fail together: some of the luck is the world's, and half of the rest is shared by those with the same values.
 	common, rest := normals(worlds, rng), math.Sqrt((1-commonLuck)/2)
@@ -98,13 +98,19 @@ func (o *outlook) horizons(short []prospect, rng *rand.Rand) []float64 {
 	})
 }
 
-// record is the cost of the log's best design for a single target, as prospects count it.
-// A design for several has no record to beat, since the log need hold none that was tried in all.
-func (o *outlook) record() float64 {
-	if len(o.Targets) > 1 || o.best < 0 {
-		return math.Inf(-1)
+// record is the cost to beat: that of the log's best design. For several targets or a new
+// one the log need hold no such design, and a cautious estimate of the best likely one stands in.
+func (o *outlook) record(short []prospect) float64 {
+	if len(o.Targets) == 1 && o.best >= 0 {
+		return o.scale.to(o.data.Objective[o.best]) - o.cost.Typical(o.Targets[0])
 	}
-	return o.scale.to(o.data.Objective[o.best]) - o.cost.Typical(o.Targets[0])
+	record := 0.0
+	for _, x := range short {
+		if x.works*x.legal >= 0.5 {
+			record = min(record, x.mean+2*x.sd)
+		}
+	}
+	return record
 }
 
 // greedy picks the rows that most raise the sum of the columns' maxima. The last column only breaks ties.

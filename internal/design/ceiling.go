@@ -36,7 +36,7 @@ func newLadder(d space.Data, r space.Result) ladder {
 // ceiling finds a result, such as area, above which every row failed, or returns nil.
 // A model of that result learns from each row's number, and so places the edge far
 // better than a classifier can from passes and failures.
-func ceiling(d space.Data, given []*bound) *bound {
+func ceiling(d space.Data) *bound {
 	ladders := table(len(d.Results), func(i int) ladder { return newLadder(d, d.Results[i]) })
 	slices.SortStableFunc(ladders, func(a, b ladder) int { return cmp.Compare(len(b.over), len(a.over)) })
 	// If another result explains nearly as many failures, either may be innocent.
@@ -59,9 +59,11 @@ func ceiling(d space.Data, given []*bound) *bound {
 		return nil
 	}
 	last, first := l.values[l.within[len(l.within)-1]], l.values[l.over[0]]
-	if slices.ContainsFunc(given, func(b *bound) bool { return b.name == l.name && !b.holds(1.05*last) }) {
-		return nil // the user's limit says as much
-	}
 	limit := space.Limit{Name: l.name, Op: space.AtMost, Bound: last, Text: fmt.Sprintf("%s<=%v", l.name, last)}
 	return &bound{name: l.name, limits: []space.Limit{limit}, values: l.values, inferred: true, blur: max(0.005, math.Log(first/last)/3)}
+}
+
+// impliedBy reports whether a user's limit is about as tight as the ceiling b.
+func (b *bound) impliedBy(given *bound) bool {
+	return given.name == b.name && !given.holds(1.05*b.limits[0].Bound) && !given.holds(math.MaxFloat64)
 }

@@ -68,3 +68,18 @@ func TestAnUnknownContextIsHedgedAndAFewRowsSettleIt(t *testing.T) {
 		t.Errorf("with four rows, the tile is %v", tileOf(d, p))
 	}
 }
+
+func TestALimitedResultMayOrMayNotDependOnTheContext(t *testing.T) {
+	for _, factor := range []float64{1, 1.5} {
+		d := withArea(devices([]float64{8, 8}, []int{40, 40}, false))
+		for row := range 40 {
+			d.Results[0].Values[row] *= factor
+		}
+		r := propose(t, d, Options{Count: 1, Limits: []space.Limit{{Name: "area", Op: space.AtMost, Bound: 50}}})
+		p := r.Proposals[0]
+		v := valuesOf(d.Space, p.Point)
+		if worst := factor * v[0] * v[1]; worst > 50 || worst < 32 || math.Abs(p.Results[0].Value/worst-1) > 0.06 {
+			t.Errorf("factor %v: the area is %v at worst, and predicted as %v", factor, worst, p.Results[0])
+		}
+	}
+}

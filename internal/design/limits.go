@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/burnish-rl/burnish/internal/design/space"
@@ -29,6 +30,8 @@ type bound struct {
 	regressor *surrogate.Regressor
 	low, high float64
 	passes    *surrogate.Classifier
+	// targets are the model's contexts in which the limits must hold.
+	targets []int
 }
 
 // boundsOf groups the limits that are not on parameters.
@@ -82,7 +85,7 @@ func (b *bound) holds(value float64) bool {
 }
 
 func (b *bound) fit(ctx context.Context, d space.Data, trials []trial, targets []int, rng *rand.Rand) (err error) {
-	b.scale = scaleOf(b.values, false)
+	b.scale, b.targets = scaleOf(b.values, false), targets
 	s, _ := sample(d, trials, b.values, b.scale.to)
 	exact := slices.ContainsFunc(b.limits, func(l space.Limit) bool { return l.Op == space.Equal || l.Op == space.Unequal })
 	if exact || slices.Min(s.Values) == slices.Max(s.Values) {
@@ -91,8 +94,44 @@ func (b *bound) fit(ctx context.Context, d space.Data, trials []trial, targets [
 		return err
 	}
 	b.low, b.high = b.interval()
+	if len(d.Contexts) > 1 {
+		if common, err := b.fitWithoutContexts(ctx, d, s, rng); common || err != nil {
+			return err
+		}
+	}
 	b.regressor, err = surrogate.Regress(ctx, s, targets, rng)
 	return err
+}
+
+// fitWithoutContexts treats the result as the design's alone, as area is, so that all rows
+// teach one function and a new context adds no doubt. It gives up if that errs to one side in some context.
+func (b *bound) fitWithoutContexts(ctx context.Context, d space.Data, each surrogate.Sample, rng *rand.Rand) (common bool, err error) {
+	errs := make([][]float64, len(d.Contexts))
+	d.Context, d.Contexts = nil, nil
+	all, _ := sample(d, trialsOf(d), b.values, b.scale.to)
+	if len(all.Sites) < leastDesigns {
+		return false, nil
+	}
+	r, err := surrogate.Regress(ctx, all, []int{0}, rng)
+	if err != nil {
+		return false, err
+	}
+	held := map[string]float64{}
+	for i, site := range all.Sites {
+		held[site.Point.Key()] = r.Held[i].Mean
+	}
+	for i, site := range each.Sites {
+		errs[site.Context] = append(errs[site.Context], each.Values[i]-held[site.Point.Key()])
+	}
+	errs = slices.DeleteFunc(errs, func(e []float64) bool { return len(e) == 0 })
+	mean, sd := stat.MeanStdDev(slices.Concat(errs...), nil)
+	if len(errs) < 2 || slices.ContainsFunc(errs, func(e []float64) bool {
+		return math.Abs(stat.Mean(e, nil)-mean) > sd*max(0.1, 3/math.Sqrt(float64(len(e))))
+	}) {
+		return false, nil
+	}
+	b.regressor, b.targets = r, []int{0}
+	return true, nil
 }
 
 // interval is where the result must lie. A result that takes few values, such as a count, often
@@ -142,9 +181,9 @@ func (b *bound) likely(point space.Point, context int) bool {
 }
 
 // worst estimates the result for the target in which each design is least likely to meet the limits.
-func (b *bound) worst(points []space.Point, targets []int) []Estimate {
+func (b *bound) worst(points []space.Point) []Estimate {
 	worst, least := make([]Estimate, len(points)), slices.Repeat([]float64{math.Inf(1)}, len(points))
-	for _, c := range targets {
+	for _, c := range b.targets {
 		mean, sd := b.regressor.Predict(points, c)
 		chances, _ := b.judge(points, c)
 		for i, chance := range chances {

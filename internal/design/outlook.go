@@ -60,9 +60,9 @@ func (p *problem) learn(ctx context.Context) (o *outlook, err error) {
 	return o, nil
 }
 
-// worked is 1 or 0, or NaN for a failure that an inferred limit explains, which must not count twice.
+// worked is 1 or 0, or NaN for a failure that the ceiling explains, which must not count twice.
 func (p *problem) worked(row int) float64 {
-	if slices.ContainsFunc(p.bounds, func(b *bound) bool { return b.inferred && b.values[row] > b.limits[0].Bound }) {
+	if b := p.ceiling; b != nil && b.values[row] > b.limits[0].Bound {
 		return math.NaN()
 	}
 	return indicator(p.data.Feasible[row])
@@ -101,9 +101,9 @@ func (o *outlook) assess(points []space.Point) []prospect {
 			prospects[i].sd += share * sd[i]
 		}
 	}
-	works := o.inEvery(points, o.works.Chances)
+	works := inEvery(o.Targets, points, o.works.Chances)
 	for _, b := range o.bounds {
-		floats.Mul(works, o.inEvery(points, func(points []space.Point, context int) []float64 {
+		floats.Mul(works, inEvery(b.targets, points, func(points []space.Point, context int) []float64 {
 			chances, likely := b.judge(points, context)
 			for i := range prospects {
 				prospects[i].outside = prospects[i].outside || !likely[i] && !b.inferred
@@ -125,9 +125,9 @@ func (o *outlook) assess(points []space.Point) []prospect {
 
 // inEvery is the chance of passing in all targets. A design tends to fail in
 // them together, so it lies between the least of the chances and their product.
-func (o *outlook) inEvery(points []space.Point, chances func([]space.Point, int) []float64) []float64 {
+func inEvery(targets []int, points []space.Point, chances func([]space.Point, int) []float64) []float64 {
 	least, product := slices.Repeat([]float64{1}, len(points)), slices.Repeat([]float64{1}, len(points))
-	for _, c := range o.Targets {
+	for _, c := range targets {
 		for i, p := range chances(points, c) {
 			least[i], product[i] = min(least[i], p), product[i]*p
 		}
@@ -169,7 +169,7 @@ func (o *outlook) describe(points []space.Point) []Proposal {
 		if b.regressor == nil || b.inferred || b.name == o.data.Name {
 			continue
 		}
-		for i, e := range b.worst(points, o.Targets) {
+		for i, e := range b.worst(points) {
 			proposals[i].Results = append(proposals[i].Results, Predicted{b.name, e})
 		}
 	}

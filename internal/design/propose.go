@@ -56,7 +56,9 @@ type problem struct {
 	data   space.Data
 	trials []trial
 	bounds []*bound
-	best   int
+	// ceiling is nil, or a limit that the log shows. It or a limit that implies it is among the bounds.
+	ceiling *bound
+	best    int
 	// levels has those of each parameter that the limits allow, and free the parameters with a choice of them.
 	levels [][]int
 	free   []int
@@ -83,8 +85,8 @@ func newProblem(d space.Data, options Options) (p *problem, err error) {
 	if p.bounds, err = boundsOf(d, p.Limits); err != nil {
 		return nil, err
 	}
-	if b := ceiling(d, p.bounds); b != nil {
-		p.bounds = append(p.bounds, b)
+	if p.ceiling = ceiling(d); p.ceiling != nil && !slices.ContainsFunc(p.bounds, p.ceiling.impliedBy) {
+		p.bounds = append(p.bounds, p.ceiling)
 	}
 	for row, point := range d.Points {
 		if !slices.Contains(p.Targets, d.ContextOf(row)) {
@@ -173,7 +175,7 @@ func (o *outlook) byPrime(ctx context.Context, r *Result) ([]space.Point, error)
 	r.Chosen, r.Grid = model.Chosen, model.Grid
 	allowed := func(point space.Point) bool {
 		return o.allowed(point) && !slices.ContainsFunc(o.bounds, func(b *bound) bool {
-			return !b.inferred && slices.ContainsFunc(o.Targets, func(c int) bool { return !b.likely(point, c) })
+			return !b.inferred && slices.ContainsFunc(b.targets, func(c int) bool { return !b.likely(point, c) })
 		})
 	}
 	points, err := model.Optimize(ctx, prime.Goal{Count: o.Count, Contexts: o.Targets, Candidates: o.Candidates, Limits: o.Limits, Allowed: allowed})

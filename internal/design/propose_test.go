@@ -194,14 +194,14 @@ func TestInfersTheLimitThatFailedRowsExceed(t *testing.T) {
 	}
 	twice := d
 	twice.Results = append(slices.Clone(d.Results), space.Result{Name: "power", Values: d.Results[0].Values})
-	if b := ceiling(twice, nil); b != nil {
+	if b := ceiling(twice); b != nil {
 		t.Errorf("blamed %s, though another result explains as much", b.name)
 	}
 	rng := seeded(1)
 	for row := range d.Points {
 		d.Results[0].Values[row] *= between(rng, 1, 30)
 	}
-	if b := ceiling(d, nil); b != nil {
+	if b := ceiling(d); b != nil {
 		t.Errorf("took %s for the cause of failure", b.limits[0].Text)
 	}
 }

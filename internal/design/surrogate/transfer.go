@@ -103,7 +103,10 @@ func newTransfer(shared *stack, contexts []space.Context, sites []Site, y []floa
 	// What the donors cannot explain is taken to be half of what they differ by. One donor cannot show that.
 	x, _ := t.inputs(probes)
 	width, groups := len(shared.columns), len(shared.groups)
-	own := 0.3 / float64(len(t.donors)*len(t.donors))
+	own := 0.0
+	if floats.Count(func(n float64) bool { return n > 0 }, rows) == 1 {
+		own = 0.3
+	}
 	for i := range x.rows {
 		own += float64(kernel.SumSquares(x.row(i)[width+1:])) / float64(2*x.rows)
 	}
@@ -235,6 +238,13 @@ func (t *transfer) guessLevel(offsets []float64, unit float64) float64 {
 	return guess
 }
 
+// borrowedDoubt is the share of the shared model's variance for one donor that is left in the mean of all.
+const borrowedDoubt = 0.5
+
+func (t *transfer) inNearest(sites []Site) []Site {
+	return table(len(sites), func(i int) Site { return Site{sites[i].Point, t.donors[0].context} })
+}
+
 func (t *transfer) shift(rest, base []float32) []float32 {
 	return table(len(rest), func(i int) float32 { return rest[i] + base[i] + t.level })
 }
@@ -247,13 +257,17 @@ func (t *transfer) mean(sites []Site) []float32 {
 func (t *transfer) predict(sites []Site) (mean, variance []float32) {
 	x, base := t.inputs(sites)
 	mean, variance = t.process.predict(x)
+	_, borrowed := t.shared.predict(t.inNearest(sites))
 	kernel.Scale(variance, variance, t.scale*t.scale, false)
+	kernel.Scale(variance, borrowed, borrowedDoubt, true)
 	return t.shift(mean, base), variance
 }
 
 func (t *transfer) joint(sites []Site) (mean []float32, cov matrix) {
 	x, base := t.inputs(sites)
 	cov = t.process.joint(x)
+	_, borrowed := t.shared.joint(t.inNearest(sites))
 	kernel.Scale(cov.data, cov.data, t.scale*t.scale, false)
+	kernel.Scale(cov.data, borrowed.data, borrowedDoubt, true)
 	return t.shift(t.process.mean(x), base), cov
 }
