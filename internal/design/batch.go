@@ -18,7 +18,7 @@ const (
 	roundSize  = 64  // how many designs are chosen from one shortlist
 	commonLuck = 0.3 // the share of a design's luck that is the same for all in a world
 	scepticism = 0.2 // the share of worlds in which the models err away from the log, if as many of its rows failed
-	recordGain = 4.0 // how much more a gain counts once it passes the log's best
+	recordGain = 2.0 // how much more a gain counts once it passes the log's best
 )
 
 // choose builds the batch whose best result is expected to be best. It imagines
