@@ -234,10 +234,11 @@ def build(lab: Lab, scale: Scale) -> None:
     print(size_card.results(facts))
 
 
+# The best of four settings, on three training packages that a policy had been trained without.
 FINE_TUNING = {
     "export": {"ByState": True},
     "steps": 300,
-    "settings": {"learning-rate": "0.001", "weight-decay": "0"},
+    "settings": {"learning-rate": "0.001", "weight-decay": "0.002"},
     "evals": THIRD,
 }
 PARTS = {"size": lambda lab: build(lab, QUICK if lab.quick else Scale())}
