@@ -51,7 +51,10 @@ func TestTenParametersGetTheThesisPopulation(t *testing.T) {
 func TestAFireflyMovesTowardTheBrighterOne(t *testing.T) {
 	w := NewSwarm(grid(10, 101, true), nil, seeded(1))
 	dim, bright := slices.Repeat(space.Point{40}, 10), slices.Repeat(space.Point{60}, 10)
-	w.Scatter(append([]space.Point{bright}, slices.Repeat([]space.Point{dim}, 22)...)...)
+	for _, fly := range w.flies {
+		copy(fly, dim)
+	}
+	copy(w.flies[0], bright)
 	score := each(func(p space.Point) float64 { return math.Abs(float64(p[0] - 60)) })
 	w.Step(score)
 	w.Step(score)
@@ -131,19 +134,12 @@ func TestSearchKeepsToLimitsThatChanceWouldNeverMeet(t *testing.T) {
 	}
 }
 
-func TestSearchStartsFromTheGivenPoints(t *testing.T) {
-	needle := space.Point{3, 1, 4, 1, 5, 9, 2, 6}
-	score := each(func(p space.Point) float64 {
-		if slices.Equal(p, needle) {
-			return 1
-		}
-		return math.Inf(1)
-	})
-	for want, from := range [][]space.Point{nil, {needle}} {
-		found, err := Search(t.Context(), grid(8, 10, true), score, Options{Evaluations: 30, FreeFailures: true, From: from}, seeded(1))
-		if err != nil || len(found) != want {
-			t.Errorf("from %v: found %v, %v", from, found, err)
-		}
+func TestASearchWithFreeFailuresEnds(t *testing.T) {
+	scored := 0
+	score := each(func(space.Point) float64 { scored++; return math.Inf(1) })
+	found, err := Search(t.Context(), grid(8, 10, true), score, Options{Evaluations: 30, FreeFailures: true}, seeded(1))
+	if err != nil || len(found) > 0 || scored != 30*triesPerEvaluation {
+		t.Errorf("found %v among %d: %v", found, scored, err)
 	}
 }
 

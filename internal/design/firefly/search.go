@@ -23,8 +23,6 @@ type Options struct {
 	// FreeFailures counts only finite costs, as the thesis counts a simulator's
 	// calls. The search still ends after scoring 50 times Evaluations.
 	FreeFailures bool
-	// From has coherent points for the first swarm to start from.
-	From []space.Point
 	// Limits on parameters are kept: no design beyond one is scored. Other limits are left to the score.
 	Limits []space.Limit
 }
@@ -99,7 +97,7 @@ func (l *ledger) lookUp(points []space.Point, costs []float64) {
 }
 
 func (l *ledger) swarm(ctx context.Context, w *Swarm) {
-	w.Scatter(l.From...)
+	w.Scatter()
 	best, stalled := math.Inf(1), 0
 	for idle := 0; idle < giveUp && l.left() > 0 && ctx.Err() == nil; idle++ {
 		before := len(l.costs)

@@ -73,14 +73,10 @@ func NewSwarm(s space.Space, limits []space.Limit, rng *rand.Rand) *Swarm {
 	return w
 }
 
-// Scatter starts again from the given points, and from random ones for the other fireflies.
-func (w *Swarm) Scatter(from ...space.Point) {
-	for i, fly := range w.flies {
-		if i < len(from) {
-			copy(fly, from[i])
-		} else {
-			copy(fly, w.random())
-		}
+// Scatter starts again from random points.
+func (w *Swarm) Scatter() {
+	for _, fly := range w.flies {
+		copy(fly, w.random())
 	}
 	w.scored = false
 }
