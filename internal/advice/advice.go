@@ -28,8 +28,16 @@ type Request struct {
 	Output, Report string
 }
 
+// Advice is the evidence of a run, and its proposals as a table.
+type Advice struct {
+	*report.Design
+	dialect logbook.Dialect
+	// predictions is the first column of the table that holds one.
+	predictions int
+}
+
 // Run returns the evidence even if a file could not be written, so that the work is not lost.
-func (q Request) Run(ctx context.Context) (*report.Design, error) {
+func (q Request) Run(ctx context.Context) (*Advice, error) {
 	start := time.Now()
 	if err := q.checkOutputs(); err != nil {
 		return nil, err
@@ -45,10 +53,11 @@ func (q Request) Run(ctx context.Context) (*report.Design, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	r := q.evidence(log, result)
+	r := &Advice{Design: q.evidence(log, result), dialect: log.Dialect}
+	r.Table, r.predictions = table(log, result)
 	r.Seconds = time.Since(start).Seconds()
 	if q.Output != "" {
-		if err := atomicfile.Write(q.Output, func(w io.Writer) error { return logbook.Write(w, r.Table, separator(q.Output)) }); err != nil {
+		if err := atomicfile.Write(q.Output, func(w io.Writer) error { return r.WriteTable(w, q.Output) }); err != nil {
 			return r, err
 		}
 		r.Output = q.Output
@@ -57,16 +66,6 @@ func (q Request) Run(ctx context.Context) (*report.Design, error) {
 		err = atomicfile.Write(q.Report, r.WriteHTML)
 	}
 	return r, err
-}
-
-// WriteCSV writes the proposals as a file of them has them.
-func WriteCSV(w io.Writer, r *report.Design) error { return logbook.Write(w, r.Table, ',') }
-
-func separator(path string) byte {
-	if strings.EqualFold(filepath.Ext(path), ".tsv") {
-		return '\t'
-	}
-	return ','
 }
 
 // checkOutputs runs before the work, which a path that cannot be written would waste.

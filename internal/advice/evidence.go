@@ -15,10 +15,10 @@ func (q Request) evidence(log *logbook.Log, result design.Result) *report.Design
 	d := log.Data
 	r := &report.Design{
 		Command: "design", Version: report.Version(), Method: string(result.Method), Seed: q.Propose.Seed,
-		Objective: report.DesignObjective{Name: d.Name, Maximize: d.Maximize, Unit: log.Unit},
+		Objective: report.DesignObjective{Name: d.Name, Maximize: d.Maximize, Unit: log.Units[d.Name].Text},
 		Log:       q.logRead(log), Contexts: contexts(log), Candidates: len(log.Candidates),
-		Limits: each(log.Limits, func(l space.Limit) string { return l.Text }),
-		Table:  table(log, result), Coverage: design.Coverage, Fit: fit(result.Fit),
+		Limits:   each(log.Limits, func(l space.Limit) string { return l.Text }),
+		Coverage: design.Coverage, Fit: fit(result.Fit),
 		Rules: list(result.Rules), Notes: list(log.Notes), Warnings: list(result.Warnings),
 	}
 	for i := range d.Space.Params {
@@ -89,11 +89,15 @@ func (q Request) logRead(log *logbook.Log) report.DesignLog {
 	for row, point := range d.Points {
 		designs[strconv.Itoa(d.ContextOf(row))+":"+point.Key()] = true
 	}
+	units := map[string]string{}
+	for name, unit := range log.Units {
+		units[name] = unit.Text
+	}
 	return report.DesignLog{
 		Paths: q.Logs, Format: log.Format, Rows: d.Len(), Repeats: d.Len() - len(designs),
 		Feasible: len(d.Where(func(row int) bool { return d.Feasible[row] })),
 		Failed:   each(log.Failures, cause), Unfinished: each(log.Unfinished, cause),
-		Results: each(d.Results, func(r space.Result) string { return r.Name }), Unused: list(log.Unused),
+		Results: each(d.Results, func(r space.Result) string { return r.Name }), Unused: list(log.Unused), Units: units,
 	}
 }
 

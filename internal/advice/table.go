@@ -1,16 +1,36 @@
 package advice
 
 import (
+	"io"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/design"
 	"github.com/burnish-rl/burnish/internal/design/logbook"
 )
 
-// table lays the proposals out as rows for the log, with the predictions after them.
-func table(log *logbook.Log, result design.Result) [][]string {
+// WriteTable writes the proposals for a file of this name, or with "" for a pipe, in the log's dialect.
+func (a *Advice) WriteTable(w io.Writer, name string) error {
+	d, rows := a.dialect, slices.Clone(a.Table)
+	switch d.Marked = d.Marked && name != ""; {
+	case strings.EqualFold(filepath.Ext(name), ".tsv"):
+		d.Separator = '\t'
+	case d.DecimalComma || d.Separator == ';':
+		d.Separator = ';'
+	default:
+		d.Separator = ','
+	}
+	for i := 1; i < len(rows) && d.DecimalComma; i++ {
+		rows[i] = slices.Concat(rows[i][:a.predictions], each(rows[i][a.predictions:], func(number string) string { return strings.Replace(number, ".", ",", 1) }))
+	}
+	return d.Write(w, rows)
+}
+
+// table lays the proposals out as rows for the log, and says from which column on the predictions follow.
+func table(log *logbook.Log, result design.Result) (rows [][]string, predictions int) {
 	d := log.Data
 	var header, context []string
 	if len(log.Targets) == 1 {
@@ -19,7 +39,13 @@ func table(log *logbook.Log, result design.Result) [][]string {
 	for _, p := range d.Space.Params {
 		header = append(header, p.Name)
 	}
-	rows := [][]string{header}
+	predicted := func(name string) string {
+		if unit := log.Units[name]; unit.Mixed {
+			name += " (" + unit.Text + ")"
+		}
+		return "predicted_" + name
+	}
+	rows = [][]string{header}
 	for i, p := range result.Proposals {
 		row := slices.Concat(context, d.Space.Spell(p.Point))
 		add := func(name, cell string) {
@@ -31,9 +57,9 @@ func table(log *logbook.Log, result design.Result) [][]string {
 			}
 		}
 		addRange := func(name string, e design.Estimate) {
-			add("predicted_"+name, decimal(e.Value, e))
-			add("predicted_"+name+"_low", decimal(e.Low, e))
-			add("predicted_"+name+"_high", decimal(e.High, e))
+			add(predicted(name), decimal(e.Value, e))
+			add(predicted(name)+"_low", decimal(e.Low, e))
+			add(predicted(name)+"_high", decimal(e.High, e))
 		}
 		addRange(d.Name, p.Predicted)
 		add("chance_feasible", strconv.FormatFloat(finite(p.Feasible), 'f', 3, 64))
@@ -41,11 +67,11 @@ func table(log *logbook.Log, result design.Result) [][]string {
 			addRange(e.Name, e.Estimate)
 		}
 		for target, e := range p.Each {
-			add("predicted_"+d.Name+"_"+d.Contexts[log.Targets[target]].Name, decimal(e.Value, e))
+			add(predicted(d.Name)+"_"+d.Contexts[log.Targets[target]].Name, decimal(e.Value, e))
 		}
 		rows = append(rows, row)
 	}
-	return rows
+	return rows, len(header)
 }
 
 // decimal writes five digits, and more if the range is too narrow to show in them.

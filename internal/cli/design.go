@@ -2,8 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"encoding/csv"
 	"errors"
 	"fmt"
+	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,15 +19,15 @@ import (
 	"github.com/burnish-rl/burnish/internal/design"
 	"github.com/burnish-rl/burnish/internal/design/prime"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/report"
 )
 
 // designFlags are those flags of design that do not go straight into the request.
 type designFlags struct {
-	minimize, maximize, method string
-	alphas, betas              []float64
-	steps                      int
-	thesis                     bool
+	minimize, maximize []string
+	method             string
+	alphas, betas      []float64
+	steps              int
+	thesis             bool
 }
 
 func (a *app) design() *cobra.Command {
@@ -46,7 +50,7 @@ an accelerator. See its --help, and those of design evaluate and design features
   burnish design log.csv --minimize latency --limit 'area<=27' -n 8
   burnish design trials.csv --maximize value --candidates legal.csv
   burnish design gpus.csv --minimize time --context gpu=H100 --features gpus-specs.csv`,
-		Args: func(cmd *cobra.Command, args []string) error { return arguments(1, max(len(args), 1))(cmd, args) },
+		Args: logsOrVerb,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := flags.settle(cmd.Flags(), &q); err != nil {
 				return err
@@ -61,8 +65,8 @@ an accelerator. See its --help, and those of design evaluate and design features
 		},
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
-		f.StringVar(&flags.minimize, "minimize", "", "the column `COL` to lower")
-		f.StringVar(&flags.maximize, "maximize", "", "the column `COL` to raise")
+		f.StringArrayVar(&flags.minimize, "minimize", nil, "the column `COL` to lower")
+		f.StringArrayVar(&flags.maximize, "maximize", nil, "the column `COL` to raise")
 		f.StringArrayVar(&q.Read.Limits, "limit", nil, "a `LIMIT` such as 'area<=27' on a parameter or a logged result; repeatable")
 		f.StringVar(&q.Read.Candidates, "candidates", "", "propose only designs that are rows of `FILE.csv`")
 		f.StringArrayVar(&q.Read.Contexts, "context", nil, "design for the application or device `COL=VALUE`; repeat it, or give COL alone, for one design that serves several")
@@ -73,8 +77,8 @@ an accelerator. See its --help, and those of design evaluate and design features
 		f.StringVar(&flags.method, "method", "", "the method's `NAME`: ensemble (default) or prime")
 		f.Var((*seed)(&q.Propose.Seed), "seed", "seed `N` of all random choices")
 	}}, flagGroup{"Flags that override what is inferred", func(f *pflag.FlagSet) {
-		f.StringSliceVar(&q.Read.Params, "params", nil, "the parameters are the columns `A,B,...`")
-		f.StringSliceVar(&q.Read.Ignore, "ignore", nil, "the columns `A,B,...` are not parameters")
+		f.Var((*columnList)(&q.Read.Params), "params", "the parameters are the columns `A,B,...`")
+		f.Var((*columnList)(&q.Read.Ignore), "ignore", "the columns `A,B,...` are not parameters")
 		f.StringArrayVar(&q.Read.Values, "values", nil, "all the values that a parameter may take, logged or not, in order, as `COL=A,B,C`; repeatable")
 		f.StringVar(&q.Read.Feasible, "feasible", "", "the column `COL` says whether a design worked; COL=VALUE,VALUE names the values that mean yes")
 		f.StringArrayVar(&q.Read.Failed, "failed", nil, "a `VALUE` of the objective that means a failure, such as 0, or none; repeatable")
@@ -90,17 +94,32 @@ an accelerator. See its --help, and those of design evaluate and design features
 	return cmd
 }
 
+// logsOrVerb keeps a misspelt verb from being taken for a log.
+func logsOrVerb(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 && filepath.Ext(args[0]) == "" {
+		var verbs []string
+		for _, verb := range cmd.Commands() {
+			verbs = append(verbs, verb.Name())
+		}
+		if _, err := os.Stat(args[0]); err != nil && fault.Suggestion(args[0], verbs) != "" {
+			return fault.Inputf("%q is neither a file nor a command of design; %ssee `burnish design --help`", args[0], fault.Suggestion(args[0], verbs))
+		}
+	}
+	return arguments(1, math.MaxInt)(cmd, args)
+}
+
 func (d designFlags) settle(f *pflag.FlagSet, q *advice.Request) error {
 	// A script's unset variable must not pass for a flag that was left out.
 	for _, name := range []string{"minimize", "maximize", "candidates", "features", "feasible", "params", "output", "report", "method"} {
-		if text := f.Lookup(name).Value.String(); f.Changed(name) && (text == "" || text == "[]") {
+		if text := f.Lookup(name).Value.String(); f.Changed(name) && strings.Trim(text, `[]"`) == "" {
 			return fault.Inputf("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
-	if (d.minimize == "") == (d.maximize == "") {
+	objectives := slices.Concat(d.minimize, d.maximize)
+	if len(objectives) != 1 {
 		return fault.Inputf("name one column to improve, with either --minimize COL or --maximize COL; bound others with --limit")
 	}
-	q.Read.Objective, q.Read.Maximize = d.minimize+d.maximize, d.maximize != ""
+	q.Read.Objective, q.Read.Maximize = objectives[0], d.maximize != nil
 	if q.Output == "-" {
 		q.Output = ""
 	}
@@ -133,7 +152,7 @@ func (d designFlags) settle(f *pflag.FlagSet, q *advice.Request) error {
 }
 
 // printDesigns prints the summary, and the proposals unless a file has them.
-func (a *app) printDesigns(r *report.Design) error {
+func (a *app) printDesigns(r *advice.Advice) error {
 	switch {
 	case a.json || r.Output != "":
 		return a.printEvidence(r)
@@ -142,7 +161,7 @@ func (a *app) printDesigns(r *report.Design) error {
 		a.printf("\n")
 		return cmp.Or(err, r.WriteProposals(a.stdout))
 	}
-	return cmp.Or(r.WriteSummary(a.console.w), advice.WriteCSV(a.stdout, r))
+	return cmp.Or(r.WriteSummary(a.console.w), r.WriteTable(a.stdout, ""))
 }
 
 // followDesign starts the bar of design, and returns its Progress callback.
@@ -158,6 +177,23 @@ func (c *console) followDesign() func(stage string, done, total int) {
 		state.set(frame{label: stage, done: float64(done) / float64(max(total, 1))})
 	}
 }
+
+// columnList is names between commas. Unlike in pflag's lists, a name may hold a bare quote, as in `die size (")`.
+type columnList []string
+
+func (l *columnList) Set(text string) error {
+	if text == "" {
+		return nil
+	}
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.LazyQuotes = true
+	names, err := reader.Read()
+	*l = append(*l, names...)
+	return err
+}
+
+func (l *columnList) String() string { return strings.Join(*l, ",") }
+func (*columnList) Type() string     { return "columns" }
 
 // decimalMark is '.' or ',', and 0 until it is set.
 type decimalMark byte

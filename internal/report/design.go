@@ -54,6 +54,8 @@ type DesignLog struct {
 	Unfinished []RowsCause `json:"unfinished"`
 	Results    []string    `json:"results"`
 	Unused     []string    `json:"unused"`
+	// Units has those of the objective and the results, by name, where the cells have one.
+	Units map[string]string `json:"units,omitempty"`
 }
 
 // RowsCause counts the rows that have no result for one reason.

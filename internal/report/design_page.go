@@ -20,10 +20,10 @@ const shownHeld, shownGroups = 800, 16
 // designPage is a Design laid out for its template.
 type designPage struct {
 	*Design
-	Subject, Verdict, Within, Outlook string
-	Cards, Reading                    []Setting
-	Rows                              [][]string
-	HasBaseline, HasDoubtful          bool
+	Subject, Verdict, Within, Outlook     string
+	Cards, Reading                        []Setting
+	Rows                                  [][]string
+	HasBaseline, HasDoubtful, HasLongShot bool
 
 	ProposalsPlot, FitPlot template.HTML
 	Effects                []parameterSection
@@ -49,6 +49,7 @@ func (r *Design) WriteHTML(w io.Writer) error {
 		Design: r, Subject: firstFew(r.Log.Paths, 3), Verdict: r.verdict(), Outlook: r.outlookLine(), Within: wholePercent(r.Coverage), Cards: r.cards(), Reading: r.reading(),
 		Rows: r.proposalRows(), HasBaseline: r.baseline() != nil, ProposalsPlot: r.proposalsPlot(&d), FitPlot: r.fitPlot(&d),
 	}
+	p.HasLongShot = slices.ContainsFunc(r.Proposals, ProposedDesign.longShot)
 	varying := r.varying()
 	slices.SortStableFunc(varying, func(a, b DesignParameter) int { return cmp.Compare(b.Influence, a.Influence) })
 	var predicted []float64
@@ -73,7 +74,7 @@ func (r *Design) cards() (cards []Setting) {
 	}
 	if len(r.Proposals) > 0 {
 		first := r.Proposals[0]
-		cards = append(cards, Setting{Name: "First proposal, predicted", Value: r.amount(first.Predicted.Value), Help: first.Predicted.span() + ", " + chanceOf(first.Feasible) + " feasible"})
+		cards = append(cards, Setting{Name: "First proposal, predicted", Value: r.amount(first.Predicted.Value), Help: r.span(first.Predicted) + ", " + chanceOf(first.Feasible) + " feasible"})
 	}
 	return append(cards,
 		Setting{Name: "Rank correlation", Value: hundredth(r.Fit.Rank), Help: "on " + counted(r.Fit.Designs, "held-out design")},
@@ -167,8 +168,11 @@ func (r *Design) proposalsPlot(d *drawer) template.HTML {
 		p.Add(dashed(plotter.XYs{{X: 0.5, Y: u.at(best.Value)}, {X: end, Y: u.at(best.Value)}}))
 	}
 	for i, proposal := range shown {
-		x, v := float64(i+1), proposal.Predicted
-		p.Add(line(plotter.XYs{{X: x, Y: u.at(v.Low)}, {X: x, Y: u.at(v.High)}}, faded(afterColor, 0x70), 3), dots(plotter.XYs{{X: x, Y: u.at(v.Value)}}, afterColor, 3.2))
+		x, v, tint := float64(i+1), proposal.Predicted, afterColor
+		if proposal.longShot() {
+			tint = beforeColor
+		}
+		p.Add(line(plotter.XYs{{X: x, Y: u.at(v.Low)}, {X: x, Y: u.at(v.High)}}, faded(tint, 0x70), 3), dots(plotter.XYs{{X: x, Y: u.at(v.Value)}}, tint, 3.2))
 	}
 	u.frame(&p.Y)
 	p.X.Min, p.X.Max, p.X.Tick.Marker, p.X.Label.Text = 0.5, end, ticks(1, whole), "proposal"

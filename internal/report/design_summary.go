@@ -58,8 +58,12 @@ func (r *Design) outlookLine() string {
 	if best == nil || !r.Fit.Informed {
 		return ""
 	}
-	likely, possibly := 0, 0
+	likely, possibly, risky := 0, 0, 0
 	for _, p := range r.Proposals {
+		if p.longShot() {
+			risky++
+			continue
+		}
 		margin, most := best.Value-p.Predicted.Value, best.Value-p.Predicted.Low
 		if r.Objective.Maximize {
 			margin, most = -margin, p.Predicted.High-best.Value
@@ -71,8 +75,15 @@ func (r *Design) outlookLine() string {
 			possibly++
 		}
 	}
-	return fmt.Sprintf("better than the best logged design: %d of %d by their prediction, %d at the good end of their range", likely, len(r.Proposals), possibly)
+	text := fmt.Sprintf("better than the best logged design: %d of %d by their prediction, %d at the good end of their range", likely, len(r.Proposals), possibly)
+	if risky > 0 {
+		text += fmt.Sprintf(", not counting %d that will probably fail", risky)
+	}
+	return text
 }
+
+// longShot reports whether a design is more likely to fail than to work.
+func (p ProposedDesign) longShot() bool { return p.Feasible < 0.5 }
 
 func totalRows(causes []RowsCause) (rows int) {
 	for _, c := range causes {
@@ -182,13 +193,30 @@ func (r *Design) choiceLine() string {
 }
 
 func (r *Design) amount(v float64) string {
-	return strings.TrimSpace(Number(v) + " " + r.Objective.Unit)
+	return strings.TrimSpace(r.number(v) + " " + r.Objective.Unit)
+}
+
+// number writes a value of the objective, with more digits than usual if the first proposal's range is too narrow for those.
+func (r *Design) number(v float64) string {
+	if len(r.Proposals) == 0 {
+		return Number(v)
+	}
+	first := r.Proposals[0].Predicted
+	width, size := first.High-first.Low, math.Abs(first.Value)
+	if width <= 0 || size < 50*width || width >= 2 && size < 1e9 {
+		return Number(v)
+	}
+	text := strconv.FormatFloat(math.Abs(v), 'g', int(min(math.Log10(size/width)+3, 12)), 64)
+	if v < 0 {
+		return "−" + text
+	}
+	return text
 }
 
 func (r *Design) typicalError() string {
 	switch {
 	case !r.Fit.Relative:
-		return r.amount(r.Fit.Error)
+		return strings.TrimSpace(Number(r.Fit.Error) + " " + r.Objective.Unit)
 	case r.Fit.Error < 0.0995:
 		return fmt.Sprintf("%.1f%%", 100*r.Fit.Error)
 	}
@@ -272,7 +300,7 @@ func (r *Design) overview() [][]string {
 		add("best logged", best.Design, r.amount(best.Value), "", "")
 	}
 	for i, p := range r.Proposals[:min(len(r.Proposals), summarizedDesigns)] {
-		add(fmt.Sprint("#", i+1), p.Design, r.amount(p.Predicted.Value), p.Predicted.span(), chanceOf(p.Feasible))
+		add(fmt.Sprint("#", i+1), p.Design, r.amount(p.Predicted.Value), r.span(p.Predicted), chanceOf(p.Feasible))
 	}
 	return rows
 }
@@ -285,11 +313,11 @@ func (r *Design) baseline() *LoggedDesign {
 	return r.Best
 }
 
-func (v Ranged) span() string {
+func (r *Design) span(v Ranged) string {
 	if v.Low < 0 {
-		return Number(v.Low) + " to " + Number(v.High)
+		return r.number(v.Low) + " to " + r.number(v.High)
 	}
-	return Number(v.Low) + "–" + Number(v.High)
+	return r.number(v.Low) + "–" + r.number(v.High)
 }
 
 // chanceOf never rounds to certainty.
@@ -314,9 +342,9 @@ func (r *Design) proposalRows() [][]string {
 		rows[0] = append(rows[0], p.Name)
 	}
 	for i, d := range r.Proposals {
-		row := []string{fmt.Sprint(i + 1), r.amount(d.Predicted.Value), d.Predicted.span(), chanceOf(d.Feasible)}
+		row := []string{fmt.Sprint(i + 1), r.amount(d.Predicted.Value), r.span(d.Predicted), chanceOf(d.Feasible)}
 		for _, name := range limited {
-			row = append(row, Number(d.Results[name].Value))
+			row = append(row, strings.TrimSpace(Number(d.Results[name].Value)+" "+r.Log.Units[name]))
 		}
 		for _, p := range varying {
 			row = append(row, cmp.Or(fewDigits(d.Design[p.Name]), shownValue("")))

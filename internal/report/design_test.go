@@ -44,9 +44,24 @@ func TestDesignSummaryComparesInTheObjectivesDirection(t *testing.T) {
 			t.Errorf("want %q in\n%s", want, got)
 		}
 	}
+	r.Objective.Maximize, r.Proposals[0].Feasible = false, 0.1
+	if got := text(t, r.WriteSummary); !strings.Contains(got, "0 of 2 by their prediction, 1 at the good end of their range, not counting 1 that will probably fail") {
+		t.Errorf("got\n%s", got)
+	}
 	// One row of one context is no match for a mean over several.
 	r.Contexts.Targets = []string{"x", "y"}
 	if got := text(t, r.WriteSummary); strings.Contains(got, "best logged") || !strings.Contains(got, "x, y (no rows) together") {
 		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestANarrowRangeGetsMoreDigits(t *testing.T) {
+	for want, v := range map[string]Ranged{
+		"0.998–1.004": {1.001, 0.998, 1.004}, "−5.02 to −5.001": {-5.01, -5.02, -5.001}, "3.14–4.57": {4, 3.1415, 4.5678}, "12,340–12,350": {12345, 12340, 12350},
+	} {
+		r := designSample("x")
+		if r.Proposals[0].Predicted = v; !strings.Contains(text(t, r.WriteSummary), want) {
+			t.Errorf("want %q in\n%s", want, text(t, r.WriteSummary))
+		}
 	}
 }

@@ -20,6 +20,8 @@ type Table struct {
 	// Unnamed numbers, from 1, the columns that were left out although they hold
 	// something. Those before the first name are not among them: they are indexes.
 	Unnamed []int
+	// Separator is what parts the cells in the file.
+	Separator byte
 
 	styles []columnStyle
 }
@@ -36,7 +38,7 @@ func Load(name string, file io.Reader, decimal byte) (*Table, error) {
 	if err := r.start(nil); err != nil {
 		return nil, fault.Inputf("%s: %w", name, err)
 	}
-	t := &Table{Columns: r.Columns}
+	t := &Table{Columns: r.Columns, Separator: r.scanner.separator}
 	for r.Next() {
 		for i, cell := range r.scanner.cells {
 			if i > r.kept[0] && cell != "" && !slices.Contains(r.kept, i) && !slices.Contains(t.Unnamed, i+1) {

@@ -237,6 +237,7 @@ func (r *reader) buildResults() error {
 	for _, c := range r.columns {
 		if c.role == result && c.flaw == nil && c.mostlyNumbers() {
 			r.log.Data.Results = append(r.log.Data.Results, space.Result{Name: c.name, Values: r.measurements(c)})
+			r.keepUnit(c)
 		} else if c.role == result || c.role == record {
 			r.log.Unused = append(r.log.Unused, c.name)
 		}

@@ -39,6 +39,9 @@ func (r *reader) findContexts() error {
 		if !slices.Contains(x.columns, c) {
 			x.columns = append(x.columns, c)
 		}
+		if one && value == "" && c.count((*cell).missing) == 0 {
+			return r.faultf("--context %q has no value; give one of %s, or --context '%s' for all", text, few(c.spellings(), 6), c.name)
+		}
 		if one {
 			x.wanted[c] = append(x.wanted[c], c.typed(value))
 		}
@@ -198,7 +201,7 @@ func (r *reader) buildContexts() error {
 		for _, c := range own {
 			texts = append(texts, c.text)
 		}
-		r.log.ContextCells, d.Contexts = append(r.log.ContextCells, texts), append(d.Contexts, space.Context{Name: strings.Join(texts, ", ")})
+		r.log.ContextCells, d.Contexts = append(r.log.ContextCells, texts), append(d.Contexts, space.Context{Name: strings.Join(texts, "/")})
 	}
 	describe := func() error { return r.featuresOfLog(cells, first) }
 	if x.described != nil {

@@ -76,6 +76,9 @@ func TestAContinuousParameterGetsValuesBetweenTheLoggedOnes(t *testing.T) {
 	if slices.ContainsFunc(params[1].Numbers, func(v float64) bool { return math.Mod(v, 16) != 0 }) || slices.ContainsFunc(params[2].Values, func(s string) bool { return len(s) > 4 }) {
 		t.Errorf("the grid is finer than the log: %v, %v", params[1].Values, params[2].Values)
 	}
+	if slices.ContainsFunc(params[0].Values, func(s string) bool { return strings.HasPrefix(s, "0.0000") }) {
+		t.Errorf("the grid lacks the log's exponents: %v", params[0].Values)
+	}
 }
 
 func TestResultsAreNotTakenForParameters(t *testing.T) {
@@ -97,6 +100,13 @@ func TestResultsAreNotTakenForParameters(t *testing.T) {
 		"limiter":      func(d trial) any { return map[bool]string{true: "compute", false: "memory"}[d.pes < 8] },
 		"dram_latency": func(d trial) any { return 50 << d.noise.IntN(3) },
 		"dataflow":     func(d trial) any { return []string{"ws", "os"}[d.noise.IntN(2)] },
+		"stages":       func(d trial) any { return int(math.Log2(float64(d.pes)) + float64(d.banks)/4 + d.noise.Float64()) },
+		"Masse":        func(d trial) any { return math.Log2(float64(d.pes*d.buffer)) + float64(d.banks) + d.noise.Float64() },
+		"Rest":         func(d trial) any { return math.Log2(float64(d.pes)) + 5*d.noise.Float64() },
+		"vdd":          func(d trial) any { return 0.5 + float64(d.i*37%80)/160 },
+		"bin":          func(d trial) any { return d.i * 37 % 80 / 20 },
+		"Bemerkung":    func(d trial) any { return []string{"nochmal", "", "", "", ""}[d.i%5] },
+		"routbar":      func(d trial) any { return map[bool]string{true: "WAHR", false: "FALSCH"}[d.pes < 16] },
 		"#lanes":       func(d trial) any { return 1 + d.noise.IntN(3) },
 	}
 	for header, want := range map[string]string{
@@ -109,9 +119,15 @@ func TestResultsAreNotTakenForParameters(t *testing.T) {
 		"area,banks,buffer,latency,pes":                     "banks buffer pes",
 		"#lanes,pes,buffer,banks,latency":                   "#lanes pes buffer banks",
 		"pes,buffer,banks,Flaeche,latency":                  "; taken for results, but may be parameters: Flaeche",
+		"latency,pes,Masse,buffer,banks":                    "; taken for parameters, but may be results: buffer, banks; taken for results, but may be parameters: Masse",
+		"pes,buffer,banks,Rest,latency":                     "; taken for results, but may be parameters: Rest",
+		"stages,pes,buffer,banks,latency":                   "stages pes buffer banks; taken for parameters, but may be results: stages, pes",
+		"pes,vdd,buffer,banks,bin,latency":                  "pes vdd buffer banks bin; taken for parameters, but may be results: vdd, bin",
+		"pes,buffer,banks,latency,Bemerkung":                "; taken for results, but may be parameters: Bemerkung",
+		"pes,buffer,banks,latency,routbar":                  "; if routbar says whether a design worked, give --feasible 'routbar'; taken for results, but may be parameters: routbar",
 		"pes,buffer,banks,macs,latency":                     "; taken for results, but may be parameters: macs",
 		"pes,buffer,banks,latency,limiter":                  "; taken for results, but may be parameters: limiter",
-		"pes,buffer,banks,limiter,latency":                  "pes buffer banks limiter; taken for parameters, but may be results: limiter",
+		"pes,buffer,banks,limiter,latency":                  "pes buffer banks limiter; taken for parameters, but may be results: pes, limiter",
 		"pes,buffer,banks,wobble,latency":                   "pes buffer banks wobble; taken for parameters, but may be results: wobble",
 		"pes,dram_latency,buffer,banks,latency":             "pes dram_latency buffer banks; taken for parameters, but may be results: dram_latency",
 		"pes,buffer,banks,latency,area,dataflow":            "pes buffer banks dataflow; taken for parameters, but may be results: dataflow",
@@ -157,6 +173,13 @@ func TestFlagsOverrideTheRoles(t *testing.T) {
 	}
 }
 
+func TestAListOfColumnsMayCutANameAtItsComma(t *testing.T) {
+	text := strings.Replace(usual(40), "buffer", `"buffer, KB"`, 1)
+	if got := paramNames(mustRead(t, Options{Params: []string{"pes", "buffer", " KB", "banks"}}, text)); !slices.Equal(got, []string{"pes", "buffer, KB", "banks"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestValuesWidenOrderAndRestrict(t *testing.T) {
 	log := mustRead(t, Options{Values: []string{"x=os,ws,is", "banks=4,5,8"}}, withColumn("ws;is;os"))
 	if got := describe(log); !strings.HasPrefix(got, "x[os<ws<is] pes[") || !strings.Contains(got, "banks[1<2<3<4<5<8]") || allowed(log) != "4 5 8" {
@@ -199,6 +222,10 @@ func TestFailedRows(t *testing.T) {
 		{"latency,Vivado", "%v,PASS", "0.5,FAIL", Options{}, failures},
 		{"latency,error", "%v,", "0.5,no room", Options{}, failures},
 		{"latency,error", "%v,0.25", "0.5,0.5", Options{}, none},
+		{"latency,Gültig", "%v,WAHR", "0.5,FALSCH", Options{}, failures},
+		{"latency,area", "%v,%[2]v", "0.5,timeout", Options{}, failures},
+		{"latency,area", "%v,%[2]v", "0.5,timeout", Options{Ignore: []string{"area"}}, none},
+		{"latency,area", "%v,%[2]v", "0.5,", Options{}, none},
 		{"latency,closed", "%v,yes", "0.5,no", Options{Feasible: "closed"}, failures},
 		{"latency,colour", "%v,green", "0.5,red", Options{Feasible: "colour=Green,blue"}, failures},
 	} {
@@ -210,6 +237,15 @@ func TestFailedRows(t *testing.T) {
 		}))
 		if got := tally(log); got != c.want || describe(log) != usualSpace || math.IsNaN(log.Data.Objective[0]) != (c.want != none) {
 			t.Errorf("%+v: got %s, %s", c, got, describe(log))
+		}
+	}
+}
+
+func TestEmptyRowsAtTheEndMayBeUntried(t *testing.T) {
+	for tail, want := range map[string]bool{"1,256,9,,\n2,256,9,,\n": true, "1,256,9,,\n2,256,9,,\n4,256,9,30,7\n": false, "1,256,9,pending,\n2,256,9,pending,\n": false} {
+		log := mustRead(t, Options{}, usual(40)+tail)
+		if got := len(log.Notes) == 1 && strings.HasPrefix(log.Notes[0], "the last 2 rows have no latency"); got != want {
+			t.Errorf("%q: got %q", tail, log.Notes)
 		}
 	}
 }

@@ -180,6 +180,8 @@ func continuous(numbers []float64, rows int) bool {
 	return len(numbers) >= least && 5*len(numbers) > 3*rows && slices.ContainsFunc(numbers, func(v float64) bool { return !powerOfTwo(v) })
 }
 
+var exponent = regexp.MustCompile(`\d[eE][-+]?\d`)
+
 // withGrid adds values between the logged ones, no finer than those are written.
 func (c *column) withGrid(levels []level, log bool) []level {
 	decimals, stride := 0, int64(0)
@@ -195,7 +197,10 @@ func (c *column) withGrid(levels []level, log bool) []level {
 		low = levels[1].at
 	}
 	last := levels[len(levels)-1]
-	suffix := ""
+	suffix, form := "", byte('f')
+	if slices.ContainsFunc(levels, func(l level) bool { return exponent.MatchString(l.text) }) && decimals > 0 {
+		form = 'g'
+	}
 	if i := strings.LastIndexAny(last.text, "0123456789"); last.unit != "" {
 		suffix = last.text[i+1:]
 	}
@@ -212,7 +217,7 @@ func (c *column) withGrid(levels []level, log bool) []level {
 			v = rounded(v, 4+max(0, int(math.Log10(max(math.Abs(v)/(high-low), 1)))))
 			v, _ = strconv.ParseFloat(strconv.FormatFloat(v, 'f', decimals, 64), 64)
 		}
-		fresh := level{cell: &cell{text: strconv.FormatFloat(v+0, 'f', -1, 64) + suffix, value: v, numeric: true}, at: v}
+		fresh := level{cell: &cell{text: strconv.FormatFloat(v+0, form, -1, 64) + suffix, value: v, numeric: true}, at: v}
 		if c.decimalComma {
 			fresh.text = strings.Replace(fresh.text, ".", ",", 1)
 		}

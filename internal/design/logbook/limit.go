@@ -43,6 +43,9 @@ func (r *reader) readLimits() error {
 		if m == nil || strings.ContainsAny(m[1], "<>≤≥") && r.match(m[1]) == nil {
 			return r.faultf("--limit %q is not one comparison; write it in quotes, as --limit 'area<=27', and repeat the flag for another", text)
 		}
+		if terms := strings.FieldsFunc(m[1], func(c rune) bool { return strings.ContainsRune("*×/+-()", c) }); r.match(m[1]) == nil && len(terms) > 1 && r.match(terms[0]) != nil {
+			return r.faultf("--limit %q is on a formula, and a limit is on one column; add the formula's column to the log, or list the designs that meet it with --candidates", text)
+		}
 		c, err := r.find("--limit", m[1])
 		if err != nil {
 			return err
@@ -105,7 +108,7 @@ func (r *reader) limitParameter(limit *space.Limit, p space.Param, c *column, bo
 		if p.Ordered() && p.Levels() > 13 {
 			values = "from " + p.Values[0] + " to " + p.Values[p.Levels()-1]
 		}
-		return r.faultf("nothing meets the limit %s: the values of %s are %s; loosen it, or offer others with --candidates", strings.Join(texts, " and "), p.Name, values)
+		return r.faultf("nothing meets the limit %s: the values of %s are %s; loosen it, or offer others with --values or --candidates", strings.Join(texts, " and "), p.Name, values)
 	}
 	return nil
 }

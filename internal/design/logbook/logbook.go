@@ -60,14 +60,23 @@ type Log struct {
 
 	// Format is the kind of file: "table", "Optuna", "Ray Tune", "HyperMapper" or "Kernel Tuner".
 	Format string
-	// Unit is what stands beside the objective's numbers, if anything does.
-	Unit string
+	// Dialect is how the first log was saved.
+	Dialect Dialect
+	// Units has, by name, the unit in which the objective and each result are given, if their cells have one.
+	Units map[string]Unit
 	// Failures and Unfinished count the rows that failed, and that say nothing, by cause.
 	Failures, Unfinished []Cause
 	// Unused are the columns that are neither parameters nor results.
 	Unused []string
 	// Notes are the guesses that the user should check, each with the flag that overrides it.
 	Notes []string
+}
+
+// Unit is what stands beside a column's numbers.
+type Unit struct {
+	Text string
+	// Mixed says that some cells have another, from which they were converted.
+	Mixed bool
 }
 
 // Cause is why some rows have no result.
@@ -95,16 +104,18 @@ func Read(paths []string, o Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Options: o, table: t}
+	r := &reader{Options: o, table: t, log: Log{Units: map[string]Unit{}}}
 	for _, step := range []func() error{
 		r.findObjective, r.findNamed, r.findValues, r.readOutcomes, r.checkOutcomes, r.loadCandidates, r.findContexts,
-		r.assignRoles, r.buildSpace, r.buildContexts, r.buildResults, r.checkDesigns, r.readLimits,
+		r.assignRoles, r.readFailedResults, r.buildSpace, r.buildContexts, r.buildResults, r.checkDesigns, r.readLimits,
 	} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
-	r.log.Format, r.log.Notes = string(t.format), t.notes
+	r.log.Format, r.log.Dialect, r.log.Notes = string(t.format), t.dialect, t.notes
+	// Between commas, the decimal comma of a whole number is a guess from pairs such as "3,4".
+	r.log.Dialect.DecimalComma = r.objective.decimalComma && t.dialect.Separator != ','
 	return &r.log, nil
 }
 
@@ -117,8 +128,15 @@ func (r *reader) findObjective() (err error) {
 		return err
 	}
 	r.objective.role = objective
-	r.log.Data.Name, r.log.Data.Maximize, r.log.Unit = r.objective.name, r.Maximize, r.objective.unit
+	r.log.Data.Name, r.log.Data.Maximize = r.objective.name, r.Maximize
+	r.keepUnit(r.objective)
 	return r.usable(r.objective)
+}
+
+func (r *reader) keepUnit(c *column) {
+	if c.unit != "" {
+		r.log.Units[c.name] = Unit{c.unit, c.mixed}
+	}
 }
 
 // findNamed gives their roles to the columns of --params and --ignore.
@@ -128,7 +146,7 @@ func (r *reader) findNamed() error {
 		names []string
 		role  role
 	}{{"--params", r.Params, parameter}, {"--ignore", r.Ignore, result}} {
-		for _, name := range named.names {
+		for _, name := range r.rejoined(named.names) {
 			c, err := r.find(named.flag, name)
 			if err != nil {
 				return err
@@ -139,6 +157,18 @@ func (r *reader) findNamed() error {
 		}
 	}
 	return nil
+}
+
+// rejoined mends the names that a flag's list has cut at their commas.
+func (t *table) rejoined(parts []string) (names []string) {
+	for len(parts) > 0 {
+		n := len(parts)
+		for n > 1 && (t.match(parts[0]) != nil || t.match(strings.Join(parts[:n], ",")) == nil) {
+			n--
+		}
+		names, parts = append(names, strings.Join(parts[:n], ",")), parts[n:]
+	}
+	return names
 }
 
 func (r *reader) findValues() error {

@@ -181,11 +181,34 @@ func TestBadInputNamesItsCause(t *testing.T) {
 
 func TestWriteKeepsFormulasTextAndNumbersNumbers(t *testing.T) {
 	var b strings.Builder
-	if err := Write(&b, [][]string{{"=SUM(A1)", "@x", "-O3", "-1+2", "+cmd|x", "-inf"}, {"-1.5", "-2e-3", "-0,5", "", "4 KB", "a,b"}}, ','); err != nil {
+	if err := (Dialect{Separator: ','}).Write(&b, [][]string{{"=SUM(A1)", "@x", "-O3", "-1+2", "+cmd|x", "-inf"}, {"-1.5", "-2e-3", "-0,5", "", "4 KB", "a,b"}}); err != nil {
 		t.Fatal(err)
 	}
 	if want := `'=SUM(A1)`; !strings.HasPrefix(b.String(), `"`+want+`",'@x,'-O3,'-1+2,"'+cmd|x",'-inf`+"\n") || !strings.HasSuffix(b.String(), "\n"+`-1.5,-2e-3,"-0,5",,4 KB,"a,b"`+"\n") {
 		t.Errorf("got %s", &b)
+	}
+}
+
+func TestTheDialectIsTheLogs(t *testing.T) {
+	german := strings.NewReplacer(",", ";", ".", ",").Replace(usual(40))
+	pairs := sweep("tile,pes,buffer,banks,latency", 40, func(d trial) string { return fmt.Sprintf(`"4,%d",%v,%.0f`, d.i%2, d, d.latency) })
+	for text, want := range map[string]Dialect{
+		usual(40):            {',', false, false},
+		"\uFEFF" + usual(40): {',', false, true},
+		pairs:                {',', false, false},
+		german:               {';', true, false},
+		strings.Replace(german, "area", "Fläche", 1):    {';', true, false},
+		strings.Replace(german, "area", "Fl\xe4che", 1): {';', true, true},
+	} {
+		if got := mustRead(t, Options{}, text).Dialect; got != want {
+			t.Errorf("%.50q: got %+v, want %+v", text, got, want)
+		}
+	}
+	for name, want := range map[string]string{"Größe": "\uFEFFGröße;-0,5\n", "size": "size;-0,5\n"} {
+		var b strings.Builder
+		if err := (Dialect{';', true, true}).Write(&b, [][]string{{name, "-0,5"}}); err != nil || b.String() != want {
+			t.Errorf("got %q, %v", &b, err)
+		}
 	}
 }
 

@@ -67,7 +67,43 @@ func (r *reader) readOutcomes() error {
 		r.mark(row, max(s, failed), c)
 	}
 	r.markSentinels()
+	r.remarkOnEmptyEnd()
 	return nil
+}
+
+// remarkOnEmptyEnd points out designs that were added to a sheet, and perhaps not yet built.
+func (r *reader) remarkOnEmptyEnd() {
+	cells := r.objective.cells
+	first := slices.IndexFunc(cells, func(c *cell) bool { return c.text == "" })
+	if first < 0 || len(cells)-first < 2 || r.format != plain {
+		return
+	}
+	for row := first; row < len(cells); row++ {
+		if r.outcomes[row] != (outcome{failed, r.objective.name + " is empty"}) {
+			return
+		}
+	}
+	r.note("the last %d rows have no %s, and were taken for failures; if they are still to be tried, write pending there", len(cells)-first, r.objective.name)
+}
+
+// readFailedResults fails a design of which another result says so, whichever result is the objective.
+func (r *reader) readFailedResults() error {
+	if r.Feasible != "" {
+		return nil
+	}
+	ignored := r.rejoined(r.Ignore)
+	for _, c := range r.columns {
+		if c.role != result || !c.mostlyNumbers() || slices.ContainsFunc(ignored, func(name string) bool { return r.match(name) == c }) {
+			continue
+		}
+		for row, cell := range c.cells {
+			if r.outcomes[row].state == worked && cell.failure() {
+				r.mark(row, failed, c)
+				r.note("a failure in %s was taken for the design's; if it is not, give --ignore '%[1]s'", c.name)
+			}
+		}
+	}
+	return r.checkOutcomes()
 }
 
 // mistyped matches a cell that was meant as a number, such as 12..5 or ~40.

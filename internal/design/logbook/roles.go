@@ -3,6 +3,8 @@ package logbook
 import (
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/sheet"
 )
 
 // role is what a column is. The values read as the end of "it is already".
@@ -92,8 +94,11 @@ func (r *reader) infer(open []*profile) {
 		if i := slices.IndexFunc(open, func(p *profile) bool { return p.column == c }); i >= 0 {
 			p := open[i]
 			others := slices.Clone(chosen)
-			if !after && (len(chosen) == 0 || resultName.MatchString(p.words)) {
-				others = append(others, slices.DeleteFunc(slices.Clone(sure), func(o *profile) bool { return o == p || o.role != undecided || r.behindResults(o) })...)
+			if first := len(chosen) == 0 || resultName.MatchString(p.words); !after && (first || p.many) {
+				others = append(others, slices.DeleteFunc(slices.Clone(sure), func(o *profile) bool {
+					// A later column that explains it alone may as well be its consequence.
+					return o == p || o.role != undecided || r.behindResults(o) || !first && r.explained(p, []*profile{o}) > followedAbove
+				})...)
 			}
 			is, doubt := r.judge(p, chosen, others, after, late)
 			if c.role = result; is {
@@ -105,11 +110,38 @@ func (r *reader) infer(open []*profile) {
 			if doubt {
 				doubted = append(doubted, p)
 			}
+			if doubt && after {
+				r.remarkOnFlag(p)
+			}
 		} else if c.role == parameter && len(open) > 0 {
 			chosen = append(chosen, r.profile(c))
 		}
 		after = after || len(chosen) > 0 && !sorted && (c.role == result || c.role == objective)
 	}
+	r.remarkOnDoubts(slices.Concat(doubted, r.entangled(chosen, doubted)))
+}
+
+// entangled finds the parameters that follow the others, and are not doubted yet. Of a
+// choice and its consequence the cells do not tell which is which, so both are found.
+func (r *reader) entangled(chosen, doubted []*profile) (found []*profile) {
+	for i, p := range chosen {
+		if !slices.Contains(doubted, p) && r.offered(p.column) == nil && r.explained(p, slices.Concat(chosen[:i], chosen[i+1:])) > followedAbove {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// remarkOnFlag points out a column of true and false among the results, if no other says which designs worked.
+func (r *reader) remarkOnFlag(p *profile) {
+	flags := p.count(func(c *cell) bool { _, ok := sheet.Bool(c.text); return ok })
+	if p.levels == 2 && flags == r.rows() && !slices.ContainsFunc(r.columns, func(c *column) bool { return c.role == status }) {
+		r.note("if %s says whether a design worked, give --feasible '%[1]s'", p.name)
+	}
+}
+
+func (r *reader) remarkOnDoubts(doubted []*profile) {
+	slices.SortFunc(doubted, func(a, b *profile) int { return slices.Index(r.columns, a.column) - slices.Index(r.columns, b.column) })
 	var taken, left []string
 	for _, p := range doubted {
 		if p.role == parameter {
@@ -148,15 +180,18 @@ func (r *reader) judge(p *profile, chosen, others []*profile, after, late bool) 
 	}
 	explained := r.explained(p, others)
 	if !after {
-		if r.derived(p, chosen) || named && explained > suspectAbove || p.many && explained > followedAbove {
-			return false, !named
-		}
 		// A number of many values that ends a list of simple choices may be a measurement that nothing here explains.
 		odd := p.many && len(chosen) > 1 && !slices.ContainsFunc(chosen, func(o *profile) bool { return o.many })
+		if r.derived(p, chosen) || (named || odd) && explained > suspectAbove || p.many && explained > followedAbove {
+			return false, !named
+		}
 		return true, named && p.ordered && p.levels > 2 || odd || p.many && explained > suspectAbove || r.functionOf(p, chosen, r.rows())
 	}
 	if named || p.many && !late || r.derived(p, chosen) {
 		return false, p.many && !named && explained < freeBelow
+	}
+	if !p.ordered && 2*p.count((*cell).missing) > r.rows() {
+		return false, true // words in a few rows are remarks
 	}
 	if explained < freeBelow || !p.many && r.splits(p, chosen) {
 		return true, true

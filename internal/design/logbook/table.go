@@ -1,6 +1,7 @@
 package logbook
 
 import (
+	"bufio"
 	"bytes"
 	"fmt"
 	"os"
@@ -27,6 +28,7 @@ const (
 type table struct {
 	name    string
 	format  format
+	dialect Dialect
 	columns []*column
 	places  []place // of each row
 	notes   []string
@@ -116,7 +118,9 @@ func load(path string, decimal byte) (*table, error) {
 		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
 	}
 	defer file.Close()
-	in, err := sheet.Text(path, file)
+	raw := bufio.NewReader(file)
+	marked := needsMark(raw)
+	in, err := sheet.Text(path, raw)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +132,7 @@ func load(path string, decimal byte) (*table, error) {
 		return nil, err
 	}
 	t := fromSheet(path, s)
+	t.dialect = Dialect{Separator: s.Separator, Marked: marked}
 	t.joinHeaders()
 	t.mergeTwins()
 	t.dropAsides()

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// This file holds what is known about English words in headers and cells. A name
-// is only ever a hint: roles.go weighs it against the column's cells.
+// This file holds what is known about the words, nearly all English, in headers and
+// cells. A name is only ever a hint: roles.go weighs it against the column's cells.
 
 func whole(alternatives string) *regexp.Regexp {
 	return regexp.MustCompile(`^(?:` + alternatives + `)$`)
@@ -27,7 +27,7 @@ var (
 var (
 	statusName = whole(`(is |was )?((build|run|synth|synthesis|sim|job|trial|compile|route|design) )?` +
 		`(valid|validity|feasible|feasibility|ok|success|successful|succeeded|pass|passed|pass fail|status|state|result|outcome|fits|routed|works|correct)` +
-		`|timing (met|ok)|(meets|met) timing`)
+		`|timing (met|ok)|(meets|met) timing|gültig|valide|v[aá]lido`)
 	failureName = whole(`(is |has )?((build|run|synth|synthesis|sim|compile|route) )?` +
 		`(fail|failed|failure|invalid|infeasible|error|crashed|timed out|oom)( (message|msg|reason|type))?`)
 	neutralName  = word(`status|state|result|outcome`)
@@ -47,7 +47,7 @@ var (
 		`|done|should checkpoint|(training iteration|.* since restore)`)
 	// counterName may count the rows, or be a parameter, as the rank of a memory is.
 	counterName = whole(`|num|number|index|idx|label|tag|hash|row|sample|iteration|iter|generation|rank|round|step`)
-	contextName = whole(`(gpu|device|board|platform|app|application|workload|benchmark|kernel|network|model|dataset)( name)?|problem size`)
+	contextName = whole(`(gpu|device|board|platform|app|application|workload|benchmark|suite|program|trace|kernel|network|model|dataset|corner)( name)?|problem size`)
 	// sureContextName leaves out the names that a parameter may have too.
 	sureContextName = whole(`(gpu|device|app|application|workload|benchmark|dataset)( name)?`)
 )
