@@ -59,7 +59,7 @@ def test_a_path_gives_plain_dtypes(log, tmp_path):
     out = tmp_path / "next.csv"
     proposals = burnish.design(tmp_path / "log.csv", maximize="area", n=2, output=out)
     assert [proposals[name].dtype.kind for name in ("pes", "rate", "fused")] == ["i", "f", "b"]
-    assert list(pd.read_csv(out).pes) == list(proposals.pes) == [8, 8]
+    assert list(pd.read_csv(out, sep=";").pes) == list(proposals.pes) == [8, 8]
 
 
 def test_contexts_and_warnings(log):
@@ -78,6 +78,15 @@ def test_errors_name_the_frame_and_its_labels(log):
     log["latency"] = log.latency.astype(object).where(log.index != "r7", "1O.5")
     with pytest.raises(burnish.InputError, match='^the log: row r7, column "latency"'):
         burnish.design(log, minimize="latency")
+
+
+def test_the_report_names_the_frame_and_its_labels(log, tmp_path):
+    log = log.astype({"pes": float}).rename(index={"r7": "<r7>"})
+    log.loc["<r7>", "pes"] = np.nan
+    with pytest.warns(UserWarning, match="row <r7> of the log"):
+        burnish.design(log, minimize="latency", n=1, report=tmp_path / "next.html")
+    page = (tmp_path / "next.html").read_text()
+    assert "row &lt;r7&gt; of the log" in page and "burnish-python-" not in page
 
 
 def test_pandas_is_needed_only_for_the_call():

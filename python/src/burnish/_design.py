@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import html
 import io
 import os
 import re
 import sys
 import tempfile
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -108,6 +109,9 @@ def design(
         except InputError as error:
             raise InputError(tables.reworded(str(error))) from None
 
+    if report is not None and tables.files and (page := Path(report)).is_file():
+        text = tables.reworded(page.read_text(encoding="utf-8"), html.escape)
+        page.write_text(text, encoding="utf-8")
     evidence = reply.evidence
     header, *rows = evidence["table"]
     inputs = {p["name"]: p.get("numbers", {}) for p in evidence["parameters"]}
@@ -181,14 +185,14 @@ class _Tables:
             if name in params and getattr(dtype, "ordered", False)
         }
 
-    def reworded(self, message: str) -> str:
+    def reworded(self, message: str, escape: Callable[[str], str] = str) -> str:
         """Names the tables, and their rows by index label, in place of files and lines."""
         for path, (what, labels) in self.files.items():
             file = re.escape(path)
             rows = re.finditer(rf"{file}: row (\d+)|row (\d+) of {file}", message)
             for match in reversed(list(rows)):
                 group = match.lastindex or 0
-                label = labels.get(int(match[group]), match[group])
+                label = escape(str(labels.get(int(match[group]), match[group])))
                 message = f"{message[: match.start(group)]}{label}{message[match.end(group) :]}"
             message = message.replace(path, what)
         return message
