@@ -14,6 +14,9 @@ import (
 )
 
 const (
+	// A smaller chance than this is too roughly known to bet on.
+	leastChance = 0.02
+
 	worlds     = 1024
 	roundSize  = 64  // how many designs are chosen from one shortlist
 	commonLuck = 0.3 // the share of a design's luck that is the same for all in a world
@@ -77,8 +80,12 @@ func (o *outlook) imagine(short []prospect, rng *rand.Rand) [][]float32 {
 		for _, r := range x.breaks {
 			kernel.Mul(worth[i], worth[i], void[r], false)
 		}
-		// Where no world tells designs apart, the likelier one comes first.
-		worth[i] = append(slices.Clip(worth[i]), float32(x.works*x.legal*o.cost.Unit()*1e-3))
+		chance := x.works * x.legal
+		if chance < leastChance {
+			clear(worth[i])
+		}
+		// Where the worlds barely tell designs apart, the better one alone comes first, and then the likelier.
+		worth[i] = append(slices.Clip(worth[i]), 1e-3*(kernel.Sum(worth[i])+float32(chance*o.cost.Unit())))
 	}
 	return worth
 }

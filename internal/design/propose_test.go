@@ -65,6 +65,9 @@ func TestFindsTheOptimumAmongIllegalAndFailingDesigns(t *testing.T) {
 		if score := whole.score(r.Proposals); len(r.Proposals) != 16 || score > 1.25 {
 			t.Errorf("%s: the best of %d proposals is %.2f times the optimum", name, len(r.Proposals), score)
 		}
+		if slices.ContainsFunc(r.Proposals, func(p Proposal) bool { return p.Feasible < leastChance }) {
+			t.Errorf("%s: a proposal is hopeless: %v", name, r.Proposals)
+		}
 		if !r.Fit.Informed || r.Fit.Rank < 0.85 || r.Fit.Separation < 0.9 || len(r.Rules) == 0 || len(r.Warnings) > 0 {
 			t.Errorf("%s: rank %.2f, separation %.2f, rules %q, warnings %q", name, r.Fit.Rank, r.Fit.Separation, r.Rules, r.Warnings)
 		}
