@@ -152,7 +152,7 @@ func survey(ctx context.Context, sp space.Space, points, decoys []space.Point, r
 			drawn[i] = q.at(p)
 		}
 		for _, s := range scopes {
-			if s.when != nil && (slices.Contains(q.params, s.when.param) || len(q.params) > 1 && !(s.when.flag && q.product)) {
+			if s.when != nil && (slices.Contains(q.params, s.when.param) || len(q.params) > 1 && (!s.when.flag || !q.product)) {
 				continue
 			}
 			low, high := math.Inf(1), 0.0
