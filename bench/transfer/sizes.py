@@ -141,6 +141,25 @@ def searches(lab: Lab) -> None:
     ])  # fmt: skip
 
 
+def large_files(lab: Lab) -> None:
+    """Larger than any training file, and limited by time, so that forecasts must pay for theirs."""
+    rows = []
+    for machine in TARGETS:
+        every = units(lab, machine, searched=False)
+        chosen = every[:1] if lab.quick else [u for u in every if u.bytes > SEARCHED_BYTES]
+        options, home = ["--seed", lab.seeds[0], "--no-record", "--policy"], home_for(lab, POLICY)
+        plain, own = (
+            [relative_size(u, size_collect.optimize(lab, u, [*options, p], home)) for u in chosen]
+            for p in ("none", "shipped")
+        )
+        pairs = list(zip(own, plain, strict=True))
+        means = (f"{geometric_mean(sizes):.4f}" for sizes in (plain, own))
+        counts = f"{sum(a < b for a, b in pairs)}, {sum(a > b for a, b in pairs)}"
+        rows.append([f"{machine.name}, {inputs(lab, len(chosen))}", *means, counts])
+    header = ["files", STAGED, SHIPPED, "smaller, and larger, with the policy"]
+    markdown.print_table("Larger files at the default budget: size over clang -Oz", header, rows)
+
+
 def compile_both(lab: Lab, unit: Unit, policy: str, home: Path, folder: Path) -> dict[str, float]:
     """Times clang and then burnish cc, which has built another file before but not this one."""
     settings = {"HOME": home, "CLANG": size_corpus.clang(), "SEARCH": "none", "POLICY": policy}
@@ -214,4 +233,4 @@ def no_search(lab: Lab) -> None:
     ])  # fmt: skip
 
 
-PARTS = {"size-searches": searches, "no-search": no_search}
+PARTS = {"size-searches": searches, "size-large": large_files, "no-search": no_search}
