@@ -206,7 +206,7 @@ func (r *Design) number(v float64) string {
 	if width <= 0 || size < 50*width || width >= 2 && size < 1e9 {
 		return Number(v)
 	}
-	text := strconv.FormatFloat(math.Abs(v), 'g', int(min(math.Log10(size/width)+3, 12)), 64)
+	text := strconv.FormatFloat(math.Abs(v), 'g', int(min(math.Log10(size/width)+2.5, 12)), 64)
 	if v < 0 {
 		return "−" + text
 	}

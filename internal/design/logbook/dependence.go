@@ -1,6 +1,7 @@
 package logbook
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -16,6 +17,8 @@ const (
 	sampleRows = 1500
 	// mostIndicators bounds the columns that one unordered parameter adds to a regression.
 	mostIndicators = 8
+	// mostInputs bounds the parameters whose triples are tried as what a column is computed from.
+	mostInputs = 16
 )
 
 // profile is a column as the inference of roles sees it.
@@ -159,6 +162,7 @@ func (r *reader) functionOf(p *profile, chosen []*profile, levels int) bool {
 	}
 	rows = spread(rows, append(slices.Clone(chosen), p))
 	smaller := slices.DeleteFunc(slices.Clone(chosen), func(o *profile) bool { return o.levels > levels })
+	smaller = p.closest(smaller, rows)
 	var search func(from int, by []*profile) bool
 	search = func(from int, by []*profile) bool {
 		if len(by) > 0 && determines(by, p, rows) {
@@ -172,6 +176,26 @@ func (r *reader) functionOf(p *profile, chosen []*profile, levels int) bool {
 		return false
 	}
 	return search(0, nil)
+}
+
+// closest keeps the mostInputs columns whose ranks move most with this one's.
+func (p *profile) closest(others []*profile, rows []int) []*profile {
+	if len(others) <= mostInputs {
+		return others
+	}
+	ranks := func(of *profile) []float64 {
+		v := make([]float64, len(rows))
+		for i, row := range rows {
+			v[i] = float64(of.level[row])
+		}
+		return v
+	}
+	own, closeness := ranks(p), map[*profile]float64{}
+	for _, o := range others {
+		closeness[o] = math.Abs(stat.Correlation(own, ranks(o), nil))
+	}
+	slices.SortStableFunc(others, func(a, b *profile) int { return cmp.Compare(closeness[b], closeness[a]) })
+	return others[:mostInputs]
 }
 
 // determines reports whether rows that agree in some columns always agree in another, and too often for an accident.

@@ -3,6 +3,7 @@ package logbook
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -150,6 +151,62 @@ func TestResultsAreNotTakenForParameters(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", header, got, want)
+		}
+	}
+}
+
+func TestAComputedColumnIsFoundAmongManyParameters(t *testing.T) {
+	header := ""
+	for i := range 2 * mostInputs {
+		header += fmt.Sprint("knob_", i, ",")
+	}
+	log := mustRead(t, Options{}, sweep(header+"pes,banks,macs,latency", 150, func(d trial) (row string) {
+		for range 2 * mostInputs {
+			row += fmt.Sprint(d.noise.IntN(3), ",")
+		}
+		return row + fmt.Sprint(d.pes, ",", d.banks, ",", d.pes*d.banks, ",", d.latency)
+	}))
+	if got := resultNames(log); !slices.Equal(got, []string{"macs"}) {
+		t.Errorf("got %v, %q", got, log.Notes)
+	}
+}
+
+func TestMergedCellsRepeatTheValueAbove(t *testing.T) {
+	text := func(merged bool) string {
+		return sweep("x,y,pes,latency", 36, func(d trial) string {
+			x, y := fmt.Sprint(d.i/12), fmt.Sprint(d.i/4%3)
+			if merged && d.i%12 > 0 {
+				x = ""
+			}
+			if merged && d.i%4 > 0 {
+				y = ""
+			}
+			return fmt.Sprint(x, ",", y, ",", d.pes, ",", d.latency)
+		})
+	}
+	if got, want := mustRead(t, Options{}, text(true)), mustRead(t, Options{}, text(false)); !reflect.DeepEqual(got.Data, want.Data) || len(got.Notes) != len(want.Notes)+2 {
+		t.Errorf("got %s, %q", describe(got), got.Notes)
+	}
+	for name, other := range map[string]string{
+		"a setting": withColumn("4;;;4;;8;2;"),
+		"a result": sweep("area,pes,buffer,banks,latency", 60, func(d trial) string {
+			if d.i%3 > 0 {
+				return fmt.Sprint(",", d, ",failed")
+			}
+			return fmt.Sprint(d.area+float64(d.i)/1000, ",", d, ",", d.latency)
+		}),
+	} {
+		if log := mustRead(t, Options{}, other); strings.Contains(strings.Join(log.Notes, ""), "merged") {
+			t.Errorf("%s: got %q", name, log.Notes)
+		}
+	}
+}
+
+func TestAnObjectiveMayBeADuration(t *testing.T) {
+	for form, want := range map[string]float64{"1:02:%02d": 3723, "2 days 00:00:%02d.500000": 172803.5, `"1 day, 0:00:%02d"`: 86403} {
+		log := mustRead(t, Options{}, sweep("pes,buffer,banks,latency", 40, func(d trial) string { return fmt.Sprintf("%v,"+form, d, d.i) }))
+		if got := log.Data.Objective[3]; got != want || log.Units["latency"].Text != "s" {
+			t.Errorf("%s: got %v %v", form, got, log.Units)
 		}
 	}
 }

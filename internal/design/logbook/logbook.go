@@ -106,7 +106,7 @@ func Read(paths []string, o Options) (*Log, error) {
 	}
 	r := &reader{Options: o, table: t, log: Log{Units: map[string]Unit{}}}
 	for _, step := range []func() error{
-		r.findObjective, r.findNamed, r.findValues, r.readOutcomes, r.checkOutcomes, r.loadCandidates, r.findContexts,
+		r.findObjective, r.fillMerged, r.findNamed, r.findValues, r.readOutcomes, r.checkOutcomes, r.loadCandidates, r.findContexts,
 		r.assignRoles, r.readFailedResults, r.buildSpace, r.buildContexts, r.buildResults, r.checkDesigns, r.readLimits,
 	} {
 		if err := step(); err != nil {
@@ -128,6 +128,7 @@ func (r *reader) findObjective() (err error) {
 		return err
 	}
 	r.objective.role = objective
+	r.objective.readDurations()
 	r.log.Data.Name, r.log.Data.Maximize = r.objective.name, r.Maximize
 	r.keepUnit(r.objective)
 	return r.usable(r.objective)

@@ -2,7 +2,9 @@ package logbook
 
 import (
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/sheet"
@@ -106,6 +108,26 @@ func (s scale) convert(c *cell) {
 	kind, factor := s.size(c.unit)
 	// Rounding makes 1.1 s and 1100 ms one level.
 	c.value, c.numeric = rounded(c.written*factor/one, 14), kind == own
+}
+
+var duration = regexp.MustCompile(`^(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)$`)
+
+// readDurations turns 1:02:03, as spreadsheets write it, and pandas' 0 days 01:02:03 into
+// seconds. It is not for every column, since a time of day looks the same.
+func (c *column) readDurations() {
+	for _, cell := range c.cells {
+		if cell.hasNumber {
+			continue
+		}
+		if m := duration.FindStringSubmatch(cell.text); m != nil {
+			cell.written, cell.unit, cell.hasNumber = 0, "s", true
+			for i, seconds := range []float64{86400, 3600, 60, 1} {
+				v, _ := strconv.ParseFloat(strings.Replace(m[i+1], ",", ".", 1), 64) // no days are 0
+				cell.written += v * seconds
+			}
+		}
+	}
+	c.measure()
 }
 
 // typed reads a value from the command line as a cell of the column.

@@ -41,7 +41,7 @@ var (
 		`measured|achieved|actual|predicted|chance|result|output|metric|objective|std|stddev|mean|bottleneck|mm|mw|watt`)
 	// recordName says when, where or by whom a design was tried.
 	recordName = whole(`(design|run|trial|job|config|configuration|experiment|exp|sample|test|row|point|build|eval|case) ?(id|no|nr|num|number|index|idx|name|label|tag|hash)` +
-		`|id|no|nr|name|uuid|run|trial|job|experiment|(random |rng )?seed|rep|repeat|repetition|replicate|attempt` +
+		`|id|no|nr|name|uuid|run|trial|job|experiment|study|sweep|campaign|(random |rng )?seed|rep|repeat|repetition|replicate|attempt` +
 		`|(.* )?(timestamp|date|datetime)( .*)?|(start|end)(ed)? (time|at)|(created|updated|finished)( at)?` +
 		`|notes?|comments?|remarks?|description|author|user|owner|engineer|who|host|hostname|pid|node ip|path|logdir|log ?file|dir|commit|sha` +
 		`|done|should checkpoint|(training iteration|.* since restore)`)
