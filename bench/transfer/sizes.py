@@ -29,8 +29,8 @@ from machines import Machine
 from size_corpus import TARGETS, Unit
 
 # The last is the full budget. A tenth and a third of it are among the others.
-BUDGETS, QUICK_BUDGETS = (7, 12, 25, 75), (2, 7, 21)
-# Every method searches a file twelve times, so all the files would take nine hours of a core.
+BUDGETS, QUICK_BUDGETS = (7, 25, 75), (2, 7, 21)
+# Every method searches a file nine times, so all the files would take many hours.
 SEARCHED_BYTES, SEARCHED_EVERY = 16_000, 3
 QUICK_FILES, QUICK_SEARCHED, QUICK_BYTES = 8, 2, range(1500, 4000)
 BASELINES = debian.ROOT / "bench/policies/baselines"
