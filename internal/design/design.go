@@ -98,7 +98,7 @@ type Fit struct {
 	Error    float64
 	Relative bool
 	// Separation is the chance that a held-out feasible design is rated likelier to work than
-	// a failed one (the area under the ROC curve). It is 0 if no design failed.
+	// a failed one (the area under the ROC curve). It is 0 if fewer than 3 designs failed, or worked.
 	Separation float64
 }
 

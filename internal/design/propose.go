@@ -150,7 +150,7 @@ func (p *pool) narrow() error {
 		if on := slices.DeleteFunc(slices.Clone(p.Limits), func(l space.Limit) bool { return l.Allowed == nil }); len(on) > 0 {
 			within = " or breaks " + limitsText(on)
 		}
-		return fault.Inputf("nothing is left to propose: every %s is already in the log%s; allow more designs", what, within)
+		return fault.Inputf("nothing is left to propose: every %s is already in the log%s; offer other values with --values 'COL=A,B,C', or other designs with --candidates", what, within)
 	}
 	if p.prospects = slices.DeleteFunc(p.prospects, func(x prospect) bool { return x.outside }); len(p.prospects) > 0 {
 		return nil

@@ -13,9 +13,12 @@ import (
 	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
 
+// fewestEach is how many rows must pass, and how many fail, for their separation to mean anything.
+const fewestEach = 3
+
 // Classifier tells the chance that a design passes a test, such as working at all.
 type Classifier struct {
-	// Separation is the area under the ROC curve of held-out rows, or 0 if all rows agree.
+	// Separation is the area under the ROC curve of held-out rows, or 0 if too few pass or fail to tell.
 	Separation float64
 
 	committee *committee // nil if all rows agree
@@ -50,8 +53,10 @@ func Classify(ctx context.Context, s Sample, rng *rand.Rand) (*Classifier, error
 	c.committee = m
 	held := table(len(y), func(i int) opinions { return opinionsOf(m.heldTrees[i], m.heldNetwork[i], smooth[i]) })
 	c.calibrate(held, passed)
-	chances := table(len(y), func(i int) float64 { return c.chance(held[i]) })
-	c.Separation = (stat.Mean(Ranks(chances), passed)*n - good/2) / (n - good)
+	if min(good, n-good) >= fewestEach {
+		chances := table(len(y), func(i int) float64 { return c.chance(held[i]) })
+		c.Separation = (stat.Mean(Ranks(chances), passed)*n - good/2) / (n - good)
+	}
 	return c, nil
 }
 
