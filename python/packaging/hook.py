@@ -22,7 +22,7 @@ TAGS = {
     ("darwin", "arm64"): "macosx_12_0_arm64",
 }
 GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
-VERSION_VARIABLE = "github.com/burnish-rl/burnish/internal/report.release"
+VERSION_VARIABLE = "github.com/burnish-rl/burnish/internal/version.stampedVersion"
 
 # A wheel cannot hold a link, and an entry point would start Python for every file of a build.
 COMPILER = """#!/bin/sh
