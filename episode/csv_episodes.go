@@ -8,6 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // assemble makes episodes of the rows.
@@ -55,13 +56,13 @@ func (l *log) assemble() error {
 		l.note("Minari reads no episode of more than %d steps, so longer ones are stored in truncated parts.", maxMinariSteps)
 	}
 	if repeated > 0 {
-		l.note("No observation follows the end of %s. The last one is repeated there, where no value is learned from it.", plural(repeated, "terminated episode"))
+		l.note("No observation follows the end of %s. The last one is repeated there, where no value is learned from it.", words.Count(repeated, "terminated episode"))
 	}
 	if shortened > 0 {
-		l.note("No observation follows the end of %s. The last action and reward of each are left out.", plural(shortened, "truncated episode"))
+		l.note("No observation follows the end of %s. The last action and reward of each are left out.", words.Count(shortened, "truncated episode"))
 	}
 	if dropped > 0 {
-		l.note("Left out: %s of one step, with no observation after it.", plural(dropped, "truncated episode"))
+		l.note("Left out: %s of one step, with no observation after it.", words.Count(dropped, "truncated episode"))
 	}
 	l.noteUnknownRewards()
 	return nil
@@ -86,7 +87,7 @@ func (l *log) noteUnknownRewards() {
 		}
 	}
 	if unknown > 0 {
-		l.note("The reward is unknown for %d of %s.", unknown, plural(l.data.Steps(), "step"))
+		l.note("The reward is unknown for %d of %s.", unknown, words.Count(l.data.Steps(), "step"))
 	}
 }
 
@@ -117,15 +118,15 @@ func (l *log) settleEnds(runs []run) {
 	}
 	switch done := l.columns.list(l.columns.of[roleDone]); {
 	case timeouts > 0 && l.options.TimeLimit > 0:
-		l.note("Truncated by the time limit of %d steps: %s.", limit, plural(timeouts, "episode"))
+		l.note("Truncated by the time limit of %d steps: %s.", limit, words.Count(timeouts, "episode"))
 	case timeouts > 0:
 		l.note("Column %s does not tell a time-out from a terminal state. No episode is longer than %d steps, so the end of %s at that length counts as a time-out. If it is none, give --column terminated=%s.",
-			done, limit, plural(timeouts, "episode"), done)
+			done, limit, words.Count(timeouts, "episode"), done)
 	case ambiguous && limit == 0 && ties > 0:
 		l.note("Column %s does not tell a time-out from a terminal state, and all its ends count as terminal. If the end of %s at %d steps is a time-out, give --time-limit %[3]d.",
-			done, plural(ties, "episode"), longest)
+			done, words.Count(ties, "episode"), longest)
 	case limit == 0 && ties > 0 && isTimeLimit(longest) && !l.has(roleTruncated) && !l.columns.given[roleTerminated]:
-		l.note("The log marks %s as terminated at %d steps, and none is longer. If that is a time-out, give --time-limit %[2]d.", plural(ties, "episode"), longest)
+		l.note("The log marks %s as terminated at %d steps, and none is longer. If that is a time-out, give --time-limit %[2]d.", words.Count(ties, "episode"), longest)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // run is rows that follow one another in one episode, with none missing between them.
@@ -57,10 +59,10 @@ func (l *log) split() ([]run, error) {
 		}
 	}
 	if s.gaps > 0 {
-		l.note("In %s, the first being row %d, a row does not follow from the one before it. The episode is truncated there, and a new one begins.", plural(s.gaps, "place"), s.firstGap)
+		l.note("In %s, the first being row %d, a row does not follow from the one before it. The episode is truncated there, and a new one begins.", words.Count(s.gaps, "place"), s.firstGap)
 	}
 	if s.strays > 0 {
-		l.note("Left out: %s with an observation and no step to or from it.", plural(s.strays, "row"))
+		l.note("Left out: %s with an observation and no step to or from it.", words.Count(s.strays, "row"))
 	}
 	return s.runs, nil
 }

@@ -2,7 +2,6 @@ package episode
 
 import (
 	"encoding/json"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -225,11 +224,4 @@ func (l *log) observation(ref int32) env.Observation {
 		return env.Observation{}
 	}
 	return l.observations.at(&l.data.Observation, int(ref-1))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

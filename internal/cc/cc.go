@@ -22,7 +22,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/cc/settings"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // insideEnv is set for a check command, whose own compiles must not wait for the cores that its search holds.
@@ -338,7 +338,7 @@ func (c *call) log(records ...build.Record) {
 
 func (c *call) warn(format string, args ...any) { say("warning: " + fmt.Sprintf(format, args...)) }
 
-func say(message string) { fmt.Fprintf(os.Stderr, "burnish: %s\n", report.Plain(message)) }
+func say(message string) { fmt.Fprintf(os.Stderr, "burnish: %s\n", words.Plain(message)) }
 
 func fail(err error) int {
 	if say(err.Error()); errors.Is(err, fault.ErrInput) {

@@ -17,7 +17,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/design/accel"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 	"github.com/burnish-rl/burnish/internal/workload"
 )
 
@@ -177,7 +177,7 @@ func (a *app) printSample(r *workloadRun, tallies []accel.Tally) {
 		a.printJSON(map[string]any{"output": r.output, "area_limit_mm2": r.area, "applications": applications})
 		return
 	}
-	a.printf("%s   %d designs for each application, by the analytical model, within %s mm²\n", report.Plain(r.output), tallies[0].Rows, &r.area)
+	a.printf("%s   %d designs for each application, by the analytical model, within %s mm²\n", words.Plain(r.output), tallies[0].Rows, &r.area)
 	a.printTable(rows)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/cc/build"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) buildReport() *cobra.Command {
@@ -59,7 +60,7 @@ func (a *app) printBuild(s report.Build, files bool) {
 	headline, details := s.Text()
 	a.printf("%s\n", a.bold(headline))
 	for _, line := range details {
-		a.printf("%s\n", report.Plain(line))
+		a.printf("%s\n", words.Plain(line))
 	}
 	if files {
 		a.printf("\n")

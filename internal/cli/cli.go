@@ -20,6 +20,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/cc"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 const (
@@ -200,15 +201,15 @@ func (a *app) printTable(rows [][]string) {
 	widths := make([]int, last)
 	for _, row := range rows {
 		for i := range widths {
-			widths[i] = max(widths[i], lipgloss.Width(report.Plain(row[i]))+gap)
+			widths[i] = max(widths[i], lipgloss.Width(words.Plain(row[i]))+gap)
 		}
 	}
 	for n, row := range rows {
 		line := ""
 		for i, width := range widths {
-			line += a.styles.NewStyle().Width(width).Render(report.Plain(row[i]))
+			line += a.styles.NewStyle().Width(width).Render(words.Plain(row[i]))
 		}
-		text, indent := report.Plain(row[last]), lipgloss.Width(line)
+		text, indent := words.Plain(row[last]), lipgloss.Width(line)
 		if a.width-indent >= narrowest {
 			text = strings.ReplaceAll(ansi.Wrap(text, a.width-indent, ""), "\n", "\n"+strings.Repeat(" ", indent))
 		}

@@ -17,7 +17,7 @@ import (
 	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/onnx/rulefile"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // console is standard error: messages, and on a terminal one progress bar. It
@@ -44,7 +44,7 @@ func newConsole(stderr *os.File) *console {
 }
 
 // say prints one line, above the bar if there is one.
-func (c *console) say(message string) { c.relay("burnish: " + report.Plain(message)) }
+func (c *console) say(message string) { c.relay("burnish: " + words.Plain(message)) }
 
 // relay prints the lines of another program, such as a compiler's messages.
 func (c *console) relay(text string) {
@@ -56,7 +56,7 @@ func (c *console) relay(text string) {
 	}
 	for line := range strings.Lines(text) {
 		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")
-		_, _ = fmt.Fprintln(w, report.Plain(colour.ReplaceAllString(line, "")))
+		_, _ = fmt.Fprintln(w, words.Plain(colour.ReplaceAllString(line, "")))
 	}
 }
 
@@ -196,10 +196,10 @@ func (c *console) followStages() func(stage string, done, total int64) {
 	state := &latest[frame]{value: frame{label: "searching"}}
 	c.startBar(state.get)
 	return func(stage string, done, total int64) {
-		f := frame{label: stage, detail: report.ByteSize(done)}
+		f := frame{label: stage, detail: words.ByteSize(done)}
 		if total > 0 {
 			f.done = float64(done) / float64(total)
-			f.detail += " of " + report.ByteSize(total)
+			f.detail += " of " + words.ByteSize(total)
 		}
 		state.set(f)
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 const (
@@ -117,7 +117,7 @@ func (a *app) corpusList() *cobra.Command {
 func (a *app) listPrograms(d *corpus.Dataset, programs []*corpus.Program) {
 	if !a.json {
 		for _, p := range programs {
-			a.printf("%s\n", report.Plain(p.Name))
+			a.printf("%s\n", words.Plain(p.Name))
 		}
 		return
 	}
@@ -157,7 +157,7 @@ func (a *app) corpusDownload() *cobra.Command {
 			}
 			if a.json {
 				a.printJSON(rowOf(d))
-			} else if a.printf("%s %s\n", report.Plain(d.Name), state); d.Kind == corpus.Published {
+			} else if a.printf("%s %s\n", words.Plain(d.Name), state); d.Kind == corpus.Published {
 				a.printf("  licence: %s\n", d.License)
 			}
 			return nil
@@ -211,7 +211,7 @@ func (a *app) writeProgram(ctx context.Context, clang *toolchain.Clang, args []s
 	if a.json {
 		a.printJSON(map[string]any{"programs": []corpus.Written{w}})
 	} else {
-		a.printf("%s → %s   %s\n", report.Plain(cmp.Or(args[0], w.Name)), report.Plain(w.Path), report.ByteSize(int64(w.Bytes)))
+		a.printf("%s → %s   %s\n", words.Plain(cmp.Or(args[0], w.Name)), words.Plain(w.Path), words.ByteSize(int64(w.Bytes)))
 	}
 	return nil
 }
@@ -241,7 +241,7 @@ func (a *app) writeDataset(ctx context.Context, clang *toolchain.Clang, d *corpu
 	if a.json {
 		a.printJSON(map[string]any{"programs": written})
 	} else {
-		a.printf("%s → %s   %d of %d programs, %s\n", report.Plain(d.Name), report.Plain(dir), len(written)-failed, len(written), report.ByteSize(bytes))
+		a.printf("%s → %s   %d of %d programs, %s\n", words.Plain(d.Name), words.Plain(dir), len(written)-failed, len(written), words.ByteSize(bytes))
 	}
 	if failed > 0 {
 		return fault.Inputf("no bitcode for %d of %d programs; the causes are above", failed, len(written))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,8 +15,8 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/store"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // storePatience is how long a command that changes the store waits for other processes.
@@ -161,17 +160,10 @@ func readStoreState() (storeState, error) {
 
 func (s storeState) String() string {
 	if s.Problem != "" {
-		return report.Plain(s.Problem)
+		return words.Plain(s.Problem)
 	}
-	return fmt.Sprintf("%s, %s in %s (%s, capped at %s)", countOf(s.Runs, "run"), countOf(s.Episodes, "episode"),
-		report.Plain(s.Path), report.ByteSize(s.Bytes), report.ByteSize(s.Cap))
-}
-
-func countOf(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
+	return fmt.Sprintf("%s, %s in %s (%s, capped at %s)", words.Count(s.Runs, "run"), words.Count(s.Episodes, "episode"),
+		words.Plain(s.Path), words.ByteSize(s.Bytes), words.ByteSize(s.Cap))
 }
 
 func (a *app) datasetDelete() *cobra.Command {
@@ -237,7 +229,7 @@ func (a *app) deleteRuns(s *selection, all bool) error {
 	case damaged:
 		a.printf("deleted the damaged store\n")
 	default:
-		a.printf("deleted %s with %s\n", countOf(len(ids), "run"), countOf(episodes, "episode"))
+		a.printf("deleted %s with %s\n", words.Count(len(ids), "run"), words.Count(episodes, "episode"))
 	}
 	return nil
 }
@@ -264,7 +256,7 @@ func (a *app) datasetCap() *cobra.Command {
 			case a.json:
 				a.printJSON(map[string]any{"store": state, "dropped_runs": dropped})
 			case dropped > 0:
-				a.printf("dropped the oldest %s\n%s\n", countOf(dropped, "run"), state)
+				a.printf("dropped the oldest %s\n%s\n", words.Count(dropped, "run"), state)
 			default:
 				a.printf("%s\n", state)
 			}

@@ -12,7 +12,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) datasetExport() *cobra.Command {
@@ -81,7 +81,7 @@ func keepOutput(path string, overwrite bool) error {
 			return err // which --overwrite would not change
 		}
 		w.Abort()
-		return fault.Inputf("%s: holds a dataset of %s; choose another folder, %s", path, countOf(old.Len(), "episode"), advice)
+		return fault.Inputf("%s: holds a dataset of %s; choose another folder, %s", path, words.Count(old.Len(), "episode"), advice)
 	}
 	isFile := func(path string) bool {
 		info, err := os.Stat(path)
@@ -150,11 +150,11 @@ func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptio
 		{counts.Unrewarded, "step", "with no known reward, which burnish train --share uds learns from"},
 	} {
 		if note.count > 0 {
-			notes = append(notes, countOf(note.count, note.noun)+" "+note.text)
+			notes = append(notes, words.Count(note.count, note.noun)+" "+note.text)
 		}
 	}
 	a.printNotes(fmt.Sprintf("%s: %s with %s of %s, from %s",
-		output, countOf(counts.Episodes, "episode"), countOf(counts.Steps, "step"), counts.Env, countOf(counts.Runs, "run")), notes)
+		output, words.Count(counts.Episodes, "episode"), words.Count(counts.Steps, "step"), counts.Env, words.Count(counts.Runs, "run")), notes)
 	return nil
 }
 
@@ -170,8 +170,8 @@ func (a *app) exportFolder(ctx context.Context, dir, output string) error {
 }
 
 func (a *app) printNotes(headline string, notes []string) {
-	a.printf("%s\n", a.bold(report.Plain(headline)))
+	a.printf("%s\n", a.bold(words.Plain(headline)))
 	for _, note := range notes {
-		a.printf("  %s\n", report.Plain(note))
+		a.printf("  %s\n", words.Plain(note))
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) datasetImport() *cobra.Command {
@@ -88,6 +89,6 @@ func (a *app) printWritten(output string, d *episode.Dataset, notes []string) {
 	if a.json {
 		a.printJSON(map[string]any{"output": output, "episodes": len(d.Episodes), "steps": d.Steps(), "notes": append([]string{}, notes...)})
 	} else {
-		a.printNotes(output+": "+countOf(len(d.Episodes), "episode")+" with "+countOf(d.Steps(), "step"), notes)
+		a.printNotes(output+": "+words.Count(len(d.Episodes), "episode")+" with "+words.Count(d.Steps(), "step"), notes)
 	}
 }

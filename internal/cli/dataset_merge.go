@@ -8,6 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/store"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) datasetMerge() *cobra.Command {
@@ -66,7 +67,7 @@ func (a *app) mergeStores(ctx context.Context, paths []string, filter record.Fil
 		s.Merged, err = own.Merge(ctx, s.episodes, s.runs)
 		if added += s.Added; err != nil && added > 0 {
 			// Not an input error, which promises that nothing has changed.
-			return fmt.Errorf("the merge stopped after adding %s: %s", countOf(added, "run"), err.Error())
+			return fmt.Errorf("the merge stopped after adding %s: %s", words.Count(added, "run"), err.Error())
 		} else if err != nil {
 			return err
 		}
@@ -79,7 +80,7 @@ func (a *app) mergeStores(ctx context.Context, paths []string, filter record.Fil
 	if a.json {
 		a.printJSON(map[string]any{"added_runs": added, "stores": sources})
 	} else {
-		a.printNotes("added "+countOf(added, "run"), lines)
+		a.printNotes("added "+words.Count(added, "run"), lines)
 	}
 	return nil
 }

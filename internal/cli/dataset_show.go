@@ -15,8 +15,8 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/store"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 const minuteLayout = "2006-01-02 15:04"
@@ -56,7 +56,7 @@ func (a *app) listRuns(s *selection, each bool) error {
 		a.printJSON(map[string]any{"store": state, "runs": runs})
 		return nil
 	case len(runs) == 0 && s.Empty():
-		a.printf("nothing is recorded in %s; `burnish optimize` and `burnish cc` record their searches there\n", report.Plain(s.path))
+		a.printf("nothing is recorded in %s; `burnish optimize` and `burnish cc` record their searches there\n", words.Plain(s.path))
 		return nil
 	case len(runs) == 0:
 		a.printf("no recorded run meets the filters\n")
@@ -66,7 +66,7 @@ func (a *app) listRuns(s *selection, each bool) error {
 	for _, r := range runs {
 		rows = append(rows, []string{
 			store.ShortID(r.ID), r.Started.Local().Format(minuteLayout), r.Target, strconv.Itoa(r.Episodes), strconv.Itoa(r.Failures),
-			resultOf(r.Run), report.ByteSize(int64(r.Bytes)), cmp.Or(r.Input, "(damaged)"),
+			resultOf(r.Run), words.ByteSize(int64(r.Bytes)), cmp.Or(r.Input, "(damaged)"),
 		})
 	}
 	a.printTable(rows)
@@ -173,10 +173,10 @@ func namesFolder(argument string) bool {
 
 // printFields prints pairs of a name and a value, but for those without a value.
 func (a *app) printFields(heading string, pairs ...string) {
-	a.printf("%s\n", a.bold(report.Plain(heading)))
+	a.printf("%s\n", a.bold(words.Plain(heading)))
 	for pair := range slices.Chunk(pairs, 2) {
 		if pair[1] != "" {
-			a.printf("  %-12s %s\n", pair[0], report.Plain(pair[1]))
+			a.printf("  %-12s %s\n", pair[0], words.Plain(pair[1]))
 		}
 	}
 }
@@ -189,7 +189,7 @@ func (a *app) inspectRun(r store.Run, tree *store.Tree) {
 	}
 	machine := r.Machine
 	if r.Threads > 0 {
-		machine += ", " + countOf(r.Threads, "thread")
+		machine += ", " + words.Count(r.Threads, "thread")
 	}
 	a.printFields("run "+r.ID,
 		"started", fmt.Sprintf("%s by burnish %s, for %.1f s", r.Started.Local().Format(minuteLayout), r.Command, r.Seconds),
@@ -197,8 +197,8 @@ func (a *app) inspectRun(r store.Run, tree *store.Tree) {
 		"tools", r.Tool+", burnish "+r.Burnish, "machine", machine,
 		"search", fmt.Sprintf("%s, seed %d; %s", r.Search, r.Seed, r.Stop), "policy", r.Policy,
 		"objective", fmt.Sprintf("%s, from %s to %s (%s)", r.Objective, figure(&r.Before, false), figure(&r.After, false), resultOf(r)),
-		"episodes", fmt.Sprintf("%d, of %s in all; %d failed", r.Episodes, countOf(r.Steps, "move"), r.Failures),
-		"observed", fmt.Sprintf("%s, as in %s", countOf(r.Observed, "state"), tree.Env))
+		"episodes", fmt.Sprintf("%d, of %s in all; %d failed", r.Episodes, words.Count(r.Steps, "move"), r.Failures),
+		"observed", fmt.Sprintf("%s, as in %s", words.Count(r.Observed, "state"), tree.Env))
 	rows := [][]string{{"TRIES", "GAINS", "FAILED", "BEST", "MOVE"}}
 	for _, t := range tallies {
 		rows = append(rows, []string{strconv.Itoa(t.Tries), strconv.Itoa(t.Gains), strconv.Itoa(t.Failures), figure(&t.Best, false), t.Name})
@@ -210,7 +210,7 @@ func (a *app) inspectRun(r store.Run, tree *store.Tree) {
 func (a *app) inspectEpisode(r store.Run, tree *store.Tree, number int) error {
 	ends := store.Ends(tree.Nodes)
 	if number > len(ends) {
-		return fault.Inputf("run %s has only %s", store.ShortID(r.ID), countOf(len(ends), "episode"))
+		return fault.Inputf("run %s has only %s", store.ShortID(r.ID), words.Count(len(ends), "episode"))
 	}
 	var steps []record.Step
 	rows := [][]string{{"STEP", "LEGAL", "EFFECT", "COST", "CHANGE", "MOVE"}}

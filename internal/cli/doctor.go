@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // diagnosis is what doctor found.
@@ -104,10 +105,10 @@ func (a *app) printDiagnosis(d diagnosis) {
 		a.printJSON(d)
 		return
 	}
-	a.printf("%s\n  cache: %s\n", versionLine(), report.Plain(cmp.Or(d.Cache, "none; set "+home.Env)))
+	a.printf("%s\n  cache: %s\n", versionLine(), words.Plain(cmp.Or(d.Cache, "none; set "+home.Env)))
 	a.printf("  store: %s\n", d.Store)
 	for _, u := range d.Policies {
-		a.printf("  policy for %s\n", report.Plain(strings.Replace(u.Sentence(), "Models", "models", 1)))
+		a.printf("  policy for %s\n", words.Plain(strings.Replace(u.Sentence(), "Models", "models", 1)))
 	}
 	if d.Places != nil {
 		a.printRuntime(d.Places, d.Runtime)
@@ -164,8 +165,8 @@ func (a *app) printCompiler(r survey.Report) {
 func (a *app) printSection(rows [][]string, verdict string, details ...string) {
 	a.printf("\n")
 	a.printTable(rows)
-	a.printf("\n%s\n", a.bold(report.Plain(verdict)))
+	a.printf("\n%s\n", a.bold(words.Plain(verdict)))
 	for _, line := range details {
-		a.printf("  %s\n", report.Plain(line))
+		a.printf("  %s\n", words.Plain(line))
 	}
 }

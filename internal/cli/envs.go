@@ -15,7 +15,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/gym"
 	"github.com/burnish-rl/burnish/internal/learn/dream"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) envs() *cobra.Command {
@@ -88,7 +88,7 @@ func (a *app) describeEnv(ctx context.Context, name string, options env.Options)
 		}{entry, spec})
 		return nil
 	}
-	a.printf("%s: %s\n\n", a.bold(report.Plain(name)), report.Plain(entry.Help))
+	a.printf("%s: %s\n\n", a.bold(words.Plain(name)), words.Plain(entry.Help))
 	a.printf("  action       %s\n", spec.Action.String())
 	a.printf("  observation  %s\n", cmp.Or(spec.Observation.Name, spec.Observation.String()))
 	a.printf("  reward       %s\n", cmp.Or(spec.Reward.Name, "none"))

@@ -15,6 +15,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/leaderboard"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) llvm() *cobra.Command {
@@ -276,7 +277,7 @@ func boardFrame(p leaderboard.Progress) frame {
 	f := frame{label: cmp.Or(p.Stage, "starting"), done: (float64(p.Done) + p.Share) / float64(max(p.Total, 1))}
 	var parts []string
 	if p.Benchmark != "" {
-		parts = append(parts, report.Plain(leaderboard.BaseName(p.Benchmark)))
+		parts = append(parts, words.Plain(leaderboard.BaseName(p.Benchmark)))
 	}
 	if p.Total > 1 {
 		parts = append(parts, fmt.Sprintf("%d of %d done", p.Done, p.Total))

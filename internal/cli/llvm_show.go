@@ -7,6 +7,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/leaderboard"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // faultsShown keeps a file from another LLVM, in which every row fails, from burying the summary.
@@ -21,12 +22,12 @@ func shortURI(benchmark string) string {
 }
 
 func (a *app) printSummary(headline string, lines []string, h leaderboard.Heading) {
-	a.printf("%s\n", a.bold(report.Plain(headline)))
+	a.printf("%s\n", a.bold(words.Plain(headline)))
 	for _, line := range lines {
-		a.printf("  %s\n", report.Plain(line))
+		a.printf("  %s\n", words.Plain(line))
 	}
 	for _, note := range h.Notes {
-		a.printf("  note: %s\n", report.Plain(note))
+		a.printf("  note: %s\n", words.Plain(note))
 	}
 }
 
@@ -44,7 +45,7 @@ func withDeviation(s leaderboard.Spread, format func(float64) string) string {
 func scoreLines(s leaderboard.Summary) (lines []string) {
 	r := s.Reward
 	if r.NotPositive > 0 {
-		line := fmt.Sprintf("it is 0 because %d of the %s are 0 or less", r.NotPositive, countOf(r.Count, "reward"))
+		line := fmt.Sprintf("it is 0 because %d of the %s are 0 or less", r.NotPositive, words.Count(r.Count, "reward"))
 		if r.NotPositive < r.Count {
 			line += "; that of the others is " + reward(r.GeomeanPositive)
 		}
@@ -70,7 +71,7 @@ func measuredBy(h leaderboard.Heading) string {
 }
 
 func checksLine(v *leaderboard.Validation) string {
-	return fmt.Sprintf("replayed %s: compared the reward in %d, and the program's output in %d", countOf(len(v.Verdicts), "row"), v.RewardsChecked, v.BehaviourChecked)
+	return fmt.Sprintf("replayed %s: compared the reward in %d, and the program's output in %d", words.Count(len(v.Verdicts), "row"), v.RewardsChecked, v.BehaviourChecked)
 }
 
 // printFaults puts those of rewards last, since any other matters more.
@@ -90,7 +91,7 @@ func (a *app) printFaults(v *leaderboard.Validation) {
 		lines = append(lines[:faultsShown], fmt.Sprintf("and %d more, which --json lists", len(lines)-faultsShown))
 	}
 	for _, line := range lines {
-		a.printf("%s\n", report.Plain(line))
+		a.printf("%s\n", words.Plain(line))
 	}
 	if len(lines) > 0 {
 		a.printf("\n")
@@ -110,11 +111,11 @@ func (a *app) printEvaluation(r *leaderboard.Evaluation, seeking bool) {
 		}
 		a.printTable(rows)
 		a.printf("\n")
-		headline = fmt.Sprintf("%s on %s   geometric mean reward %s (%s)", r.Policy, countOf(len(r.Programs), "program"), reward(r.Reward.Geomean), measuredBy(r.Heading))
+		headline = fmt.Sprintf("%s on %s   geometric mean reward %s (%s)", r.Policy, words.Count(len(r.Programs), "program"), reward(r.Reward.Geomean), measuredBy(r.Heading))
 		lines = scoreLines(r.Summary)
 	}
 	if e := r.Effort; e != nil {
-		line := fmt.Sprintf("%s steps in %s, from seed %d", report.Number(float64(e.Steps)), countOf(e.Episodes, "episode"), r.Seed)
+		line := fmt.Sprintf("%s steps in %s, from seed %d", report.Number(float64(e.Steps)), words.Count(e.Episodes, "episode"), r.Seed)
 		if e.Failed > 0 {
 			line += fmt.Sprintf("; the pass failed in %d", e.Failed)
 		}
@@ -129,10 +130,10 @@ func (a *app) printEvaluation(r *leaderboard.Evaluation, seeking bool) {
 		lines = append(lines, "not validated")
 	}
 	if len(r.Skipped) > 0 {
-		lines = append(lines, "left out, since they could not be loaded: "+report.FirstFew(r.Skipped, 3))
+		lines = append(lines, "left out, since they could not be loaded: "+words.FirstFew(r.Skipped, 3))
 	}
 	if r.Output != "" {
-		line := fmt.Sprintf("%s has %s", r.Output, countOf(len(r.Results), "row"))
+		line := fmt.Sprintf("%s has %s", r.Output, words.Count(len(r.Results), "row"))
 		if r.Resumed > 0 {
 			line += fmt.Sprintf(", %d from before", r.Resumed)
 		}
@@ -144,7 +145,7 @@ func (a *app) printEvaluation(r *leaderboard.Evaluation, seeking bool) {
 		lines = append(lines, "-o FILE.csv would keep the passes, and --json print them")
 	}
 	if len(r.Bitcode) > 0 {
-		lines = append(lines, "wrote "+report.FirstFew(r.Bitcode, 3))
+		lines = append(lines, "wrote "+words.FirstFew(r.Bitcode, 3))
 	}
 	a.printSummary(headline, lines, r.Heading)
 }
@@ -172,7 +173,7 @@ func (a *app) printValidated(r *leaderboard.Validated) {
 		}
 		lines = append(append(lines, line), scoreLines(r.Replayed)...)
 	}
-	a.printSummary(fmt.Sprintf("%d of %s valid (%s)", r.Valid, countOf(r.Rows, "row"), measuredBy(r.Heading)), lines, r.Heading)
+	a.printSummary(fmt.Sprintf("%d of %s valid (%s)", r.Valid, words.Count(r.Rows, "row"), measuredBy(r.Heading)), lines, r.Heading)
 }
 
 func (a *app) printReplayed(r *leaderboard.Replayed) {
@@ -190,7 +191,7 @@ func (a *app) printReplayed(r *leaderboard.Replayed) {
 		a.printTable(rows)
 		a.printf("\n")
 	}
-	lines := []string{fmt.Sprintf("row %d of %s, %s", r.Line, r.File, countOf(len(r.Steps), "step"))}
+	lines := []string{fmt.Sprintf("row %d of %s, %s", r.Line, r.File, words.Count(len(r.Steps), "step"))}
 	for _, s := range r.Sizes {
 		lines = append(lines, fmt.Sprintf("%s: %s → %s, and %s at -Oz", s.Name, report.Number(s.O0), report.Number(s.Final), report.Number(s.Oz)))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) policy() *cobra.Command {
@@ -88,7 +89,7 @@ func (a *app) exportPolicy() *cobra.Command {
 			if a.json {
 				a.printJSON(map[string]any{"policy": args[0], "output": output, "parameters": p.Actor.Params.Len()})
 			} else {
-				a.printf("%s\n", a.bold(report.Plain(args[0]+" → "+output)))
+				a.printf("%s\n", a.bold(words.Plain(args[0]+" → "+output)))
 			}
 			return nil
 		},
@@ -144,10 +145,10 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 		})
 		return
 	}
-	a.printf("%s: %s, trained for %s steps with seed %d\n\n", a.bold(report.Plain(path)), report.Plain(p.Algorithm), report.Number(float64(p.Steps)), p.Seed)
+	a.printf("%s: %s, trained for %s steps with seed %d\n\n", a.bold(words.Plain(path)), words.Plain(p.Algorithm), report.Number(float64(p.Steps)), p.Seed)
 	line := func(name, text string) {
 		if text != "" {
-			a.printf("  %-13s%s\n", name, report.Plain(text))
+			a.printf("  %-13s%s\n", name, words.Plain(text))
 		}
 	}
 	where := cmp.Or(p.Env, "none")
@@ -158,13 +159,13 @@ func (a *app) describePolicy(path string, p *policy.Policy) {
 		where += fmt.Sprintf(", at most %d steps an episode", p.StepLimit)
 	}
 	line("environment", where)
-	line("tasks", report.FirstFew(p.Tasks, 3))
+	line("tasks", words.FirstFew(p.Tasks, 3))
 	line("observation", describeSpace(p.Observation()))
 	line("action", describeSpace(p.Action()))
 	describeWorld(p, line)
 	if p.World == nil {
 		line("actor", fmt.Sprintf("%s head, %s parameters", p.Actor.Arch.Head, report.Number(float64(p.Actor.Params.Len()))))
-		if tasks := report.FirstFew(p.Heads(), 12); p.Actor.Arch.TaskInput {
+		if tasks := words.FirstFew(p.Heads(), 12); p.Actor.Arch.TaskInput {
 			line("knows", tasks)
 		} else {
 			line("heads for", tasks)
@@ -185,7 +186,7 @@ func describeSpace(s env.Space) string {
 		text = s.Name + ", " + text
 	}
 	if len(s.Labels) > 0 {
-		text += ": " + report.FirstFew(s.Labels, 4)
+		text += ": " + words.FirstFew(s.Labels, 4)
 	}
 	return text
 }

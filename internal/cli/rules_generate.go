@@ -11,7 +11,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/onnx/rulegen"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) rulesGenerate() *cobra.Command {
@@ -74,7 +74,7 @@ func (a *app) printGenerated(path string, c rulegen.Counts) {
 		a.printJSON(map[string]any{"path": path, "counts": c})
 		return
 	}
-	a.printf("%s\n", a.bold(fmt.Sprintf("%s   %d rules, of %d equivalences", report.Plain(path), c.Rules, c.Runtime)))
+	a.printf("%s\n", a.bold(fmt.Sprintf("%s   %d rules, of %d equivalences", words.Plain(path), c.Rules, c.Runtime)))
 	stages := []struct {
 		count int
 		what  string

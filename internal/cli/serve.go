@@ -22,6 +22,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/server"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 const (
@@ -134,7 +135,7 @@ func (a *app) announce(address, token string, child bool) {
 		a.printf("%s\n", line)
 		return
 	}
-	a.printf("%s\n", report.Plain(address))
+	a.printf("%s\n", words.Plain(address))
 	if token != "" {
 		a.printf("%s=%s\n", tokenEnv, token)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/onnx/ort/install"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) setup() *cobra.Command {
@@ -44,10 +45,10 @@ func (a *app) printInstalled(r install.Result) {
 	case a.json:
 		a.printJSON(r)
 	case r.Cached:
-		a.printf("ONNX Runtime %s is already installed\n  %s\n", r.Version, report.Plain(r.Library))
+		a.printf("ONNX Runtime %s is already installed\n  %s\n", r.Version, words.Plain(r.Library))
 	default:
-		a.printf("installed ONNX Runtime %s\n  %s\n", report.Plain(r.Version), report.Plain(r.Library))
-		a.printf("  from %s, SHA-256 %s\n", report.Plain(r.Index), r.SHA256)
+		a.printf("installed ONNX Runtime %s\n  %s\n", words.Plain(r.Version), words.Plain(r.Library))
+		a.printf("  from %s, SHA-256 %s\n", words.Plain(r.Index), r.SHA256)
 	}
 }
 

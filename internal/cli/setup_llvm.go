@@ -8,7 +8,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/install"
 	"github.com/burnish-rl/burnish/internal/llvm/survey"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) setupLLVM() *cobra.Command {
@@ -34,9 +34,9 @@ neither root nor conda. A clang on the PATH still comes first.`,
 			case a.json:
 				a.printJSON(r)
 			case r.Cached:
-				a.printf("LLVM %s is already installed\n  %s\n", r.Version, report.Plain(r.Clang))
+				a.printf("LLVM %s is already installed\n  %s\n", r.Version, words.Plain(r.Clang))
 			default:
-				a.printf("installed LLVM %s\n  %s\n", r.Version, report.Plain(r.Clang))
+				a.printf("installed LLVM %s\n  %s\n", r.Version, words.Plain(r.Clang))
 			}
 			if used, err := toolchain.Find(cmd.Context(), ""); err != nil || used.Path != r.Clang {
 				a.console.say("another clang comes first; to use the download, name it in " + toolchain.ClangEnv)

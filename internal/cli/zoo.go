@@ -10,6 +10,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/modelfile"
 	"github.com/burnish-rl/burnish/internal/onnx/zoo"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (a *app) zoo() *cobra.Command {
@@ -42,7 +43,7 @@ func (a *app) zoo() *cobra.Command {
 			if a.json {
 				a.printJSON(report.Model{Path: path, Bytes: size, Nodes: nodes})
 			} else {
-				a.printf("zoo:%s → %s   %d nodes, %s\n", name, report.Plain(path), nodes, report.ByteSize(size))
+				a.printf("zoo:%s → %s   %d nodes, %s\n", name, words.Plain(path), nodes, words.ByteSize(size))
 			}
 			return nil
 		},

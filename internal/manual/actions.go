@@ -9,7 +9,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // nameOf spells an action so that parseAction reads it.
@@ -70,7 +70,7 @@ func find(what, word string, names []string) (int, error) {
 	case 1:
 		return at, nil
 	}
-	return 0, fault.Inputf("%q could be %s; type more of it", word, report.FirstFew(near, 8))
+	return 0, fault.Inputf("%q could be %s; type more of it", word, words.FirstFew(near, 8))
 }
 
 func folded(name string) string { return strings.ToLower(strings.TrimLeft(name, "-")) }

@@ -19,7 +19,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/leaderboard"
 	"github.com/burnish-rl/burnish/internal/llvm/irenv"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func (s *Shell) observationNames() (names []string) {
@@ -148,7 +148,7 @@ func cells(name string, space *env.Space, o env.Observation) (rows [][]string) {
 	case o.Graph != nil:
 		text = fmt.Sprintf("a graph of %d nodes and %d edges%s", len(o.Graph.NodeTypes), len(o.Graph.From), advice)
 	case space.Kind == env.KindBytes:
-		text = report.ByteSize(int64(len(o.Bytes))) + advice
+		text = words.ByteSize(int64(len(o.Bytes))) + advice
 	case space.Kind == env.KindDiscrete && len(o.Ints) == 1 && uint64(o.Ints[0]) < uint64(len(space.Labels)):
 		text = space.Labels[o.Ints[0]]
 	case len(values) == 0:
@@ -234,7 +234,7 @@ func (s *Shell) script() []byte {
 	for _, name := range slices.Sorted(maps.Keys(s.setup.Options)) {
 		call = append(call, "--option", name+"="+s.setup.Options[name])
 	}
-	text := fmt.Appendf(nil, "# %s\nseed %d\n", report.Plain(shellquote.Join(call...)), s.start.Seed)
+	text := fmt.Appendf(nil, "# %s\nseed %d\n", words.Plain(shellquote.Join(call...)), s.start.Seed)
 	if s.start.Task != "" {
 		text = fmt.Appendf(text, "reset %s\n", shellquote.Join(s.start.Task))
 	}

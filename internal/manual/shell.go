@@ -18,7 +18,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/experiment"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // actionStream keeps the random actions apart from what an environment draws from the same seed.
@@ -74,7 +74,7 @@ func (s *Shell) Prompt() string {
 	if name = name[strings.LastIndexAny(name, `/\`)+1:]; name == "" {
 		name = s.setup.Env
 	}
-	return fmt.Sprintf("%.30s %d> ", report.Plain(name), len(s.stack))
+	return fmt.Sprintf("%.30s %d> ", words.Plain(name), len(s.stack))
 }
 
 // Outcome is the episode with which a session ends.
@@ -171,7 +171,7 @@ func (s *Shell) Complete(line string) (start int, words []string) {
 	}
 	for _, name := range offered {
 		dashed := strings.HasPrefix(line[start:], "-")
-		if strings.HasPrefix(folded(name), folded(line[start:])) && (!dashed || strings.HasPrefix(name, "-")) && report.Plain(name) == name {
+		if strings.HasPrefix(folded(name), folded(line[start:])) && (!dashed || strings.HasPrefix(name, "-")) && words.Plain(name) == name {
 			if !dashed {
 				name = strings.TrimLeft(name, "-")
 			}
@@ -214,7 +214,7 @@ func times(args []string, otherwise int) (int, error) {
 
 // printf writes one line, in which nothing can command a terminal.
 func (s *Shell) printf(format string, args ...any) {
-	_, _ = fmt.Fprintln(s.out, report.Plain(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(s.out, words.Plain(fmt.Sprintf(format, args...)))
 }
 
 func (s *Shell) table(rows [][]string) {
@@ -222,7 +222,7 @@ func (s *Shell) table(rows [][]string) {
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for _, cell := range row {
-			_, _ = io.WriteString(w, report.Plain(cell)+"\t")
+			_, _ = io.WriteString(w, words.Plain(cell)+"\t")
 		}
 		_, _ = io.WriteString(w, "\n")
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // Build sums up the compiler calls of a build. It is what `burnish report --json` prints.
@@ -84,7 +86,7 @@ type BuiltFile struct {
 func (s Build) Text() (headline string, details []string) {
 	add := func(format string, args ...any) { details = append(details, "  "+fmt.Sprintf(format, args...)) }
 	if headline = "nothing was searched"; s.Objects > 0 {
-		headline = fmt.Sprintf("%s   %d of %s smaller", byteChange(s.Before, s.After), s.Smaller, count(s.Objects, "file"))
+		headline = fmt.Sprintf("%s   %d of %s smaller", byteChange(s.Before, s.After), s.Smaller, words.Count(s.Objects, "file"))
 		made := fmt.Sprintf("%d searched", s.Searched)
 		if s.Proposed > 0 {
 			made += fmt.Sprintf(" and %d built with no search", s.Proposed)
@@ -95,7 +97,7 @@ func (s Build) Text() (headline string, details []string) {
 		add("%s, the whole image under LTO: %s", link.File, byteChange(link.Before, link.After))
 	}
 	if s.Linked > 0 {
-		add("in %s, only what the link keeps is counted", count(s.Linked, "object"))
+		add("in %s, only what the link keeps is counted", words.Count(s.Linked, "object"))
 	}
 	if s.Short > 0 {
 		add("%d cut short by the build's budget or a time-out, and not cached", s.Short)
@@ -104,10 +106,10 @@ func (s Build) Text() (headline string, details []string) {
 		s.evidence(add)
 	}
 	for _, n := range s.Notes {
-		add("%s: %s", firstFew(n.Files, 2), n.Note)
+		add("%s: %s", words.FirstFew(n.Files, 2), n.Note)
 	}
 	if len(s.Stale) > 0 {
-		add("%s:", count(len(s.Stale), "stale recipe"))
+		add("%s:", words.Count(len(s.Stale), "stale recipe"))
 	}
 	for _, stale := range s.Stale {
 		add("  %s: %s", stale.File, stale.Reason)
@@ -139,14 +141,14 @@ func (s Build) evidence(add func(string, ...any)) {
 }
 
 func byteChange(before, after int) string {
-	return fmt.Sprintf("%s → %s bytes (%s)", grouped(before), grouped(after), percent(float64(after-before)/float64(max(before, 1))))
+	return fmt.Sprintf("%s → %s bytes (%s)", words.Grouped(before), words.Grouped(after), percent(float64(after-before)/float64(max(before, 1))))
 }
 
 // Table lists every file, under a row of headings.
 func (s Build) Table() [][]string {
 	rows := [][]string{{"FILE", "BEFORE", "AFTER", "STACK", "HOW"}}
 	for _, f := range slices.Concat(s.Files, s.Links) {
-		rows = append(rows, []string{f.File, grouped(f.Before), grouped(f.After), signed(f.StackGrowth), f.How})
+		rows = append(rows, []string{f.File, words.Grouped(f.Before), words.Grouped(f.After), signed(f.StackGrowth), f.How})
 	}
 	for _, p := range s.Passed {
 		for _, file := range p.Files {

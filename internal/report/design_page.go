@@ -12,6 +12,8 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // A page shows at most this many held-out designs, and groups of a parameter's values.
@@ -46,7 +48,7 @@ type valueGroup struct {
 func (r *Design) WriteHTML(w io.Writer) error {
 	var d drawer
 	p := designPage{
-		Design: r, Subject: firstFew(r.Log.Paths, 3), Verdict: r.verdict(), Outlook: r.outlookLine(), Within: wholePercent(r.Coverage), Cards: r.cards(), Reading: r.reading(),
+		Design: r, Subject: words.FirstFew(r.Log.Paths, 3), Verdict: r.verdict(), Outlook: r.outlookLine(), Within: wholePercent(r.Coverage), Cards: r.cards(), Reading: r.reading(),
 		Rows: r.proposalRows(), HasBaseline: r.baseline() != nil, ProposalsPlot: r.proposalsPlot(&d), FitPlot: r.fitPlot(&d),
 	}
 	p.HasLongShot = slices.ContainsFunc(r.Proposals, ProposedDesign.longShot)
@@ -70,14 +72,14 @@ func (r *Design) WriteHTML(w io.Writer) error {
 
 func (r *Design) cards() (cards []Setting) {
 	if best := r.baseline(); best != nil {
-		cards = append(cards, Setting{Name: "Best logged", Value: r.amount(best.Value), Help: "of " + counted(r.Log.Feasible, "feasible row")})
+		cards = append(cards, Setting{Name: "Best logged", Value: r.amount(best.Value), Help: "of " + words.Count(r.Log.Feasible, "feasible row")})
 	}
 	if len(r.Proposals) > 0 {
 		first := r.Proposals[0]
 		cards = append(cards, Setting{Name: "First proposal, predicted", Value: r.amount(first.Predicted.Value), Help: r.span(first.Predicted) + ", " + chanceOf(first.Feasible) + " feasible"})
 	}
 	return append(cards,
-		Setting{Name: "Rank correlation", Value: hundredth(r.Fit.Rank), Help: "on " + counted(r.Fit.Designs, "held-out design")},
+		Setting{Name: "Rank correlation", Value: hundredth(r.Fit.Rank), Help: "on " + words.Count(r.Fit.Designs, "held-out design")},
 		Setting{Name: "Typical error", Value: r.typicalError(), Help: "the median, on the same"})
 }
 
@@ -93,7 +95,7 @@ func (r *Design) reading() []Setting {
 		{Name: "Method", Value: strings.TrimSuffix(r.Method+", seed "+strconv.FormatUint(r.Seed, 10)+"; "+r.primeLine(), "; ")},
 	}
 	if r.Candidates > 0 {
-		all = append(all, Setting{Name: "Candidates", Value: grouped(r.Candidates)})
+		all = append(all, Setting{Name: "Candidates", Value: words.Grouped(r.Candidates)})
 	}
 	return slices.DeleteFunc(all, func(s Setting) bool { return s.Value == "" })
 }
@@ -209,7 +211,7 @@ func label(text string, limit int) string {
 		}
 		return Number(v)
 	}
-	return shortened(Plain(shownValue(text)), limit)
+	return shortened(words.Plain(shownValue(text)), limit)
 }
 
 // effectPlot has the values as its labels, which the SVG writer escapes.

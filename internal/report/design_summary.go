@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // summarizedDesigns is how many proposals the summary shows.
@@ -16,7 +18,7 @@ const summarizedDesigns = 3
 
 // WriteSummary says what was inferred, how far to trust the model, and what the first proposals are.
 func (r *Design) WriteSummary(w io.Writer) error {
-	subject := firstFew(r.Log.Paths, 2)
+	subject := words.FirstFew(r.Log.Paths, 2)
 	if r.Output != "" {
 		subject += " → " + r.Output
 	}
@@ -42,7 +44,7 @@ func (r *Design) WriteProposals(w io.Writer) error {
 }
 
 func (r *Design) verdict() string {
-	text := count(len(r.Proposals), "design") + " to try"
+	text := words.Count(len(r.Proposals), "design") + " to try"
 	if !r.Fit.Informed {
 		return text + ", but the model ranks no better than chance"
 	}
@@ -94,22 +96,22 @@ func totalRows(causes []RowsCause) (rows int) {
 
 func withCauses(what string, causes []RowsCause) string {
 	if len(causes) == 1 {
-		return fmt.Sprintf("%s %s (%s)", grouped(causes[0].Rows), what, causes[0].Text)
+		return fmt.Sprintf("%s %s (%s)", words.Grouped(causes[0].Rows), what, causes[0].Text)
 	}
 	var texts []string
 	for _, c := range causes {
-		texts = append(texts, c.Text+" in "+grouped(c.Rows))
+		texts = append(texts, c.Text+" in "+words.Grouped(c.Rows))
 	}
-	return fmt.Sprintf("%s %s (%s)", grouped(totalRows(causes)), what, firstFew(texts, 2))
+	return fmt.Sprintf("%s %s (%s)", words.Grouped(totalRows(causes)), what, words.FirstFew(texts, 2))
 }
 
 func (r *Design) rowsLine() string {
 	log := r.Log
-	text := "read " + counted(log.Rows, "row")
+	text := "read " + words.Count(log.Rows, "row")
 	if log.Format != "table" {
 		text += " from " + log.Format
 	}
-	text += ": " + grouped(log.Feasible) + " feasible"
+	text += ": " + words.Grouped(log.Feasible) + " feasible"
 	if len(log.Failed) > 0 {
 		text += ", " + withCauses("failed", log.Failed)
 	}
@@ -117,7 +119,7 @@ func (r *Design) rowsLine() string {
 		text += ", " + withCauses("unfinished", log.Unfinished)
 	}
 	if log.Repeats > 0 {
-		text += "; " + counted(log.Repeats, "repeat") + " of a design"
+		text += "; " + words.Count(log.Repeats, "repeat") + " of a design"
 	}
 	return text
 }
@@ -140,7 +142,7 @@ func listed(lists ...[]string) string {
 	var parts []string
 	for _, list := range lists {
 		if len(list) > 1 {
-			parts = append(parts, list[0]+": "+firstFew(list[1:], 12))
+			parts = append(parts, list[0]+": "+words.FirstFew(list[1:], 12))
 		}
 	}
 	return strings.Join(parts, "; ")
@@ -164,13 +166,13 @@ func (r *Design) contextsLine() string {
 		}
 		targets = append(targets, name)
 	}
-	text := "for " + strings.Join(c.Columns, ", ") + " " + firstFew(targets, 6)
+	text := "for " + strings.Join(c.Columns, ", ") + " " + words.FirstFew(targets, 6)
 	if len(targets) > 1 {
 		text += " together"
 	}
-	text += ", learned from " + count(len(c.Logged), "context")
+	text += ", learned from " + words.Count(len(c.Logged), "context")
 	if len(c.Features) > 0 {
-		text += " with the features " + firstFew(c.Features, 6)
+		text += " with the features " + words.FirstFew(c.Features, 6)
 	}
 	return text
 }
@@ -178,13 +180,13 @@ func (r *Design) contextsLine() string {
 func (r *Design) choiceLine() string {
 	var parts []string
 	if r.Candidates > 0 {
-		parts = append(parts, "among "+counted(r.Candidates, "candidate"))
+		parts = append(parts, "among "+words.Count(r.Candidates, "candidate"))
 	}
 	if len(r.Limits) > 0 {
 		parts = append(parts, "within "+strings.Join(r.Limits, " and "))
 	}
 	if len(r.Rules) > 0 {
-		parts = append(parts, "knowing that every logged design has "+firstFew(r.Rules, 2))
+		parts = append(parts, "knowing that every logged design has "+words.FirstFew(r.Rules, 2))
 	}
 	if parts == nil {
 		return ""
@@ -224,7 +226,7 @@ func (r *Design) typicalError() string {
 }
 
 func (r *Design) fitLine() string {
-	text := fmt.Sprintf("on %s: rank correlation %s, typical error %s", counted(r.Fit.Designs, "held-out design"), hundredth(r.Fit.Rank), r.typicalError())
+	text := fmt.Sprintf("on %s: rank correlation %s, typical error %s", words.Count(r.Fit.Designs, "held-out design"), hundredth(r.Fit.Rank), r.typicalError())
 	if r.Fit.Separation > 0 {
 		text += ", feasibility AUC " + hundredth(r.Fit.Separation)
 	}
@@ -264,11 +266,11 @@ func (p DesignParameter) Range() string {
 	text := strings.Join(values, " < ")
 	switch ends := values[0] + " to " + values[len(values)-1]; {
 	case p.Scale == UnorderedScale:
-		text = firstFew(values, 4) + ", no order"
+		text = words.FirstFew(values, 4) + ", no order"
 	case p.Continuous:
 		text = strings.Join(values[:len(values)-1], ", ") + " to " + values[len(values)-1] + ", continuous"
 	case len(values) > 4:
-		text = ends + ", " + count(len(values), "value")
+		text = ends + ", " + words.Count(len(values), "value")
 	}
 	if p.Scale == LogScale {
 		text += ", log scale"

@@ -9,6 +9,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/learn/judge"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // Diagnosis is the evidence of `burnish diagnose`.
@@ -143,7 +144,7 @@ func (r *Diagnosis) verdict() string {
 		verdict = "narrow data"
 	}
 	if n := len(r.Data.Faults); n > 0 {
-		verdict += ", with " + count(n, "warning")
+		verdict += ", with " + words.Count(n, "warning")
 	}
 	return verdict
 }
@@ -151,7 +152,7 @@ func (r *Diagnosis) verdict() string {
 func (r *Diagnosis) remarks() []string {
 	remarks := slices.Clone(r.Notes)
 	if r.Interrupted {
-		remarks = append(remarks, "interrupted: only "+counted(len(r.Policies), "file")+" had been judged, and no policy was written")
+		remarks = append(remarks, "interrupted: only "+words.Count(len(r.Policies), "file")+" had been judged, and no policy was written")
 	}
 	if r.Output != "" {
 		remarks = append(remarks, r.Policies[0].Path+" → "+r.Output)
@@ -161,7 +162,7 @@ func (r *Diagnosis) remarks() []string {
 
 func (r *Diagnosis) returnsLine() string {
 	d := &r.Data
-	line := "the log has " + counted(d.Episodes, "episode") + " and " + counted(d.Steps, "step")
+	line := "the log has " + words.Count(d.Episodes, "episode") + " and " + words.Count(d.Steps, "step")
 	if d.Return.Episodes > 0 {
 		line += fmt.Sprintf("; returns from %s to %s, mean %s, or %s discounted by %g",
 			Number(d.Return.Least), Number(d.Return.Most), Number(d.Return.Mean), Number(d.DiscountedReturn.Mean), r.Gamma)

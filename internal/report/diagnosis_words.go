@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/learn/judge"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 func command(words ...string) string { return "burnish " + shellquote.Join(words...) }
@@ -73,10 +74,10 @@ func (r *Diagnosis) dataFindings() []Finding {
 		}
 	}
 	if never != nil {
-		findings = append(findings, Finding{Text: "nothing is known of " + count(len(never), "legal action") + " that the log never takes: " + firstFew(never, 3)})
+		findings = append(findings, Finding{Text: "nothing is known of " + words.Count(len(never), "legal action") + " that the log never takes: " + words.FirstFew(never, 3)})
 	}
 	if d.Episodes < judge.FewEpisodes {
-		findings = append(findings, Finding{Text: "with only " + count(d.Episodes, "episode") + " none can be held back as a check, so take the coverage and any range as rough"})
+		findings = append(findings, Finding{Text: "with only " + words.Count(d.Episodes, "episode") + " none can be held back as a check, so take the coverage and any range as rough"})
 	}
 	if d.Rewarded == 0 {
 		findings = append(findings, Finding{Text: "no reward is known, so a policy can only imitate, and no return can be estimated"})

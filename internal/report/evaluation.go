@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // Environment says where episodes were played.
@@ -156,18 +158,18 @@ func (r *Evaluation) WriteSummary(w io.Writer) error {
 	if r.Episodes > 1 {
 		mean += " ± " + Number(r.Error) + " (standard error)"
 	}
-	played, episodes := r.Policy+" on "+r.Env, counted(r.Episodes, "episode")
+	played, episodes := r.Policy+" on "+r.Env, words.Count(r.Episodes, "episode")
 	headline, lines := played+"   "+mean+" over "+episodes, []string{}
 	if r.Dataset != "" {
-		headline, lines = played+" → "+r.Dataset+"   "+episodes+", "+counted(r.Steps, "step"), []string{mean}
+		headline, lines = played+" → "+r.Dataset+"   "+episodes+", "+words.Count(r.Steps, "step"), []string{mean}
 	}
 	if len(r.Recipes) > 0 {
 		lines = append(lines, fmt.Sprintf("%s in %s, each up to its episode's best state, for `burnish optimize --recipe`",
-			counted(len(r.Recipes), "recipe"), filepath.Dir(r.Recipes[0].Path)))
+			words.Count(len(r.Recipes), "recipe"), filepath.Dir(r.Recipes[0].Path)))
 	}
 	if q := r.Quality; q != nil {
 		lines = append(lines, fmt.Sprintf("normalized score %s, from 0 for random actions (%s) to 100 for the teacher's best (%s, at step %s)",
-			Number(math.Round(q.Score(r.Mean))), Number(q.Random), Number(q.Expert.Return), grouped(int(q.Expert.Step))))
+			Number(math.Round(q.Score(r.Mean))), Number(q.Random), Number(q.Expert.Return), words.Grouped(int(q.Expert.Step))))
 	}
 	if r.Episodes > 1 {
 		lines = append(lines, fmt.Sprintf("returns from %s to %s, standard deviation %s", Number(r.Least), Number(r.Most), Number(r.Deviation)))
@@ -183,13 +185,13 @@ func (r *Evaluation) lengthsLine() string {
 	case r.Episodes:
 		line += "; each reached the step limit"
 	default:
-		line += "; " + grouped(r.Truncated) + " reached the step limit"
+		line += "; " + words.Grouped(r.Truncated) + " reached the step limit"
 	}
 	if r.NoEffect > 0 {
 		line += fmt.Sprintf("; %.0f%% of the steps changed nothing", 100*float64(r.NoEffect)/float64(r.Steps))
 	}
 	if r.Failed > 0 {
-		line += "; " + counted(r.Failed, "step") + " failed"
+		line += "; " + words.Count(r.Failed, "step") + " failed"
 	}
 	return line
 }
@@ -217,11 +219,11 @@ func (r *Evaluation) taskLines() (lines []string) {
 				best = t
 			}
 		}
-		return []string{fmt.Sprintf("%s, from %s on %s to %s on %s; --json gives each", counted(len(r.ByTask), "task"),
+		return []string{fmt.Sprintf("%s, from %s on %s to %s on %s; --json gives each", words.Count(len(r.ByTask), "task"),
 			Number(worst.Mean), shortened(worst.Task, 60), Number(best.Mean), shortened(best.Task, 60))}
 	}
 	for _, t := range r.ByTask {
-		lines = append(lines, fmt.Sprintf("%8s on %s (%s)", Number(t.Mean), shortened(t.Task, 80), counted(t.Episodes, "episode")))
+		lines = append(lines, fmt.Sprintf("%8s on %s (%s)", Number(t.Mean), shortened(t.Task, 80), words.Count(t.Episodes, "episode")))
 	}
 	return lines
 }
@@ -230,7 +232,7 @@ func (r *Evaluation) taskLines() (lines []string) {
 func Number(v float64) string {
 	s := strconv.FormatFloat(v, 'g', 3, 64)
 	if size := math.Abs(v); size >= 99.95 && size < 1e9 {
-		s = grouped(int(math.Round(v)))
+		s = words.Grouped(int(math.Round(v)))
 	} else if v == 0 {
 		return "0"
 	}
@@ -245,19 +247,10 @@ func Number(v float64) string {
 func Elapsed(seconds float64) string {
 	switch whole := int(math.Round(seconds)); {
 	case whole < 120:
-		return duration(seconds)
+		return words.Duration(seconds)
 	case whole < 3600:
 		return fmt.Sprintf("%d min %d s", whole/60, whole%60)
 	default:
 		return fmt.Sprintf("%d h %d min", whole/3600, whole/60%60)
 	}
 }
-
-// counted is count with the digits grouped.
-func counted(n int, noun string) string {
-	_, nouns, _ := strings.Cut(count(n, noun), " ")
-	return grouped(n) + " " + nouns
-}
-
-// FirstFew joins up to limit items and counts the rest.
-func FirstFew(items []string, limit int) string { return firstFew(items, limit) }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 
 	"github.com/burnish-rl/burnish/internal/learn/fqi"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // Fitting is the evidence of fitted Q-iteration on a tabular task.
@@ -103,7 +104,7 @@ func (r *Fitting) subject() string { return strings.Join(append([]string{r.Env},
 
 func (r *Fitting) about() string {
 	return fmt.Sprintf("%s, discount %g; returns and errors are shares of the best return, %s; means of the last tenth of %s, over %s",
-		counted(r.States, "state"), r.Gamma, Number(r.Best), counted(r.Iterations, "iteration"), counted(len(r.Variants[0].Final), "seed"))
+		words.Count(r.States, "state"), r.Gamma, Number(r.Best), words.Count(r.Iterations, "iteration"), words.Count(len(r.Variants[0].Final), "seed"))
 }
 
 // WriteJSON writes the study as one JSON object, with its curves.

@@ -1,6 +1,10 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/burnish-rl/burnish/internal/words"
+)
 
 // Policy describes the policy that guided a search. A move counts once, however many states offered it.
 type Policy struct {
@@ -52,17 +56,17 @@ func (p *Policy) sentence() string {
 		return line + " made the proposals"
 	}
 	if p.Ordered == 0 {
-		return line + " ordered none of the " + count(p.Unknown, "move") + " on offer"
+		return line + " ordered none of the " + words.Count(p.Unknown, "move") + " on offer"
 	}
-	line += " ordered " + count(p.Ordered, "move")
+	line += " ordered " + words.Count(p.Ordered, "move")
 	if p.Unknown > 0 {
-		line += " of " + grouped(p.Ordered+p.Unknown)
+		line += " of " + words.Grouped(p.Ordered+p.Unknown)
 	}
 	switch {
 	case p.Pruned > 0 && p.Restored > 0:
-		line += fmt.Sprintf(" and pruned %s; %s more were put off and tried later", grouped(p.Pruned), grouped(p.Restored))
+		line += fmt.Sprintf(" and pruned %s; %s more were put off and tried later", words.Grouped(p.Pruned), words.Grouped(p.Restored))
 	case p.Pruned > 0:
-		line += " and pruned " + grouped(p.Pruned)
+		line += " and pruned " + words.Grouped(p.Pruned)
 	case p.Restored > 0:
 		line += "; all that it put off were tried later"
 	}
@@ -77,7 +81,7 @@ func (p *Policy) prunedLine() string {
 	for _, t := range p.PrunedMoves {
 		parts = append(parts, fmt.Sprintf("%d × %s", t.Count, t.Move))
 	}
-	return "pruned: " + firstFew(parts, 3)
+	return "pruned: " + words.FirstFew(parts, 3)
 }
 
 // Record says what a run has put in the store of episodes.
@@ -97,7 +101,7 @@ func (r *Record) sentence() string {
 	case r.Warning != "":
 		return r.Warning
 	}
-	return fmt.Sprintf("recorded %s as run %.10s; see `burnish dataset list`", count(r.Episodes, "episode"), r.Run)
+	return fmt.Sprintf("recorded %s as run %.10s; see `burnish dataset list`", words.Count(r.Episodes, "episode"), r.Run)
 }
 
 // history tells how the result was found.

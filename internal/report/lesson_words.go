@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // wording is how a target is spoken of to someone who has never heard of a policy.
@@ -44,7 +46,7 @@ func (r *Learned) WriteSummary(w io.Writer) error {
 	for i, l := range r.Targets {
 		lines := l.details(r.DryRun)
 		if i == len(r.Targets)-1 && r.DamagedRuns > 0 {
-			lines = append(lines, "left out: "+count(r.DamagedRuns, "damaged run"))
+			lines = append(lines, "left out: "+words.Count(r.DamagedRuns, "damaged run"))
 		}
 		if err := writeLines(w, l.Headline(), lines); err != nil {
 			return err
@@ -56,7 +58,7 @@ func (r *Learned) WriteSummary(w io.Writer) error {
 // Gain says what the test found.
 func (l *Lesson) Gain() string {
 	w := wordsFor(l.Target)
-	return fmt.Sprintf("%s %s than before, on %s that it had never learned from", w.results, w.change(l.Overall.Ratio), count(len(l.Trials), w.input))
+	return fmt.Sprintf("%s %s than before, on %s that it had never learned from", w.results, w.change(l.Overall.Ratio), words.Count(len(l.Trials), w.input))
 }
 
 // Headline gives the outcome in one line.
@@ -72,7 +74,7 @@ func (l *Lesson) Headline() string {
 	case NotBetter:
 		text = "nothing changed, since what it learned is not clearly better: " + l.Gain()
 	case TooFew:
-		text = fmt.Sprintf("too few runs to learn from: %s on %s so far, and runs on %s are needed", count(l.Runs, "run"), count(l.Inputs, w.input), count(l.Needed, "more "+w.input))
+		text = fmt.Sprintf("too few runs to learn from: %s on %s so far, and runs on %s are needed", words.Count(l.Runs, "run"), words.Count(l.Inputs, w.input), words.Count(l.Needed, "more "+w.input))
 	case NothingNew:
 		text = "nothing changed, since no run has been recorded since the last `burnish learn`"
 	case OutOfTime:
@@ -106,20 +108,20 @@ func (l *Lesson) advice() string {
 func (l *Lesson) details(dryRun bool) (lines []string) {
 	w := wordsFor(l.Target)
 	if t := l.Training; t != nil && t.Steps > 0 {
-		line := fmt.Sprintf("learned from %s on %s", count(t.Runs, "run"), count(t.Inputs, w.input))
+		line := fmt.Sprintf("learned from %s on %s", words.Count(t.Runs, "run"), words.Count(t.Inputs, w.input))
 		if t.Explored > 0 {
-			line += " and from new trials on " + count(t.Explored, w.input)
+			line += " and from new trials on " + words.Count(t.Explored, w.input)
 		}
 		if t.OtherVersion > 0 {
 			line += fmt.Sprintf("; %d of the runs came from another version of %s", t.OtherVersion, w.tool)
 		}
 		if t.Steps < t.PlannedSteps {
-			line += fmt.Sprintf("; the time allowed %s of %s steps", grouped(t.Steps), grouped(t.PlannedSteps))
+			line += fmt.Sprintf("; the time allowed %s of %s steps", words.Grouped(t.Steps), words.Grouped(t.PlannedSteps))
 		}
 		lines = append(lines, line)
 	}
 	for _, m := range l.Modes {
-		how := "after a search of " + count(l.Evals, "candidate")
+		how := "after a search of " + words.Count(l.Evals, "candidate")
 		if m.Mode == NotSearching {
 			how = "with no search"
 		}
@@ -164,11 +166,11 @@ func (l *Lesson) leftOut() (lines []string) {
 		if s.Detail != "" {
 			example += ": " + shortened(s.Detail, 200)
 		}
-		lines = append(lines, fmt.Sprintf("skipped for the test: %s %s (%s)", count(s.Count, w.input), causes[s.Cause], example))
+		lines = append(lines, fmt.Sprintf("skipped for the test: %s %s (%s)", words.Count(s.Count, w.input), causes[s.Cause], example))
 	}
 	note := func(n int, noun, text string) {
 		if n > 0 {
-			lines = append(lines, fmt.Sprintf(text, counted(n, noun)))
+			lines = append(lines, fmt.Sprintf(text, words.Count(n, noun)))
 		}
 	}
 	if l.Overall != nil {

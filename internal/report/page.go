@@ -6,6 +6,8 @@ import (
 	"html/template"
 	"path/filepath"
 	"sync"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 var (
@@ -19,8 +21,8 @@ var (
 // They are parsed on first use, because a build starts burnish once for each file.
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"plain": Plain, "duration": duration, "share": share, "percent": percent, "count": count,
-		"grouped": grouped, "signed": signed, "base": filepath.Base, "swatch": swatch,
+		"plain": words.Plain, "duration": words.Duration, "share": share, "percent": percent, "count": words.Count,
+		"grouped": words.Grouped, "signed": signed, "base": filepath.Base, "swatch": swatch,
 		"ratio":      func(v float64) string { return fmt.Sprintf("%.2f", v) },
 		"hundredths": func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
 		"style":      func() template.CSS { return template.CSS(pageStyle) },

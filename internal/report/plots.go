@@ -18,6 +18,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // The colours match page.css, and read on its light and its dark background.
@@ -151,7 +153,7 @@ func samplesPlot(t Timing, beforeName, afterName string) (template.HTML, error) 
 
 // roundDuration is duration without trailing zeros.
 func roundDuration(seconds float64) string {
-	number, unit, _ := strings.Cut(duration(seconds), " ")
+	number, unit, _ := strings.Cut(words.Duration(seconds), " ")
 	if number = withoutZeros(number); number == "0" {
 		return number
 	}

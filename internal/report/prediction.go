@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/burnish-rl/burnish/internal/learn/world"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // Prediction is the evidence of a world model on a dataset.
@@ -32,7 +33,7 @@ func PredictionVerdict(e *world.Errors) string {
 
 func predictionLines(e *world.Errors, episodes string) []string {
 	lines := []string{
-		fmt.Sprintf("errors are root mean squares, one step ahead, on %s of %s", counted(e.Steps, "step"), counted(e.Episodes, episodes)),
+		fmt.Sprintf("errors are root mean squares, one step ahead, on %s of %s", words.Count(e.Steps, "step"), words.Count(e.Episodes, episodes)),
 		fmt.Sprintf("mean absolute reward error %s against %s; end error %s against %s",
 			Number(e.RewardMAE), Number(e.RewardMAEBaseline), Number(e.EndRMSE), Number(e.EndRMSEBaseline)),
 		fmt.Sprintf("latent error %s, against %s for no change; z has a spread of %s in %s directions",
@@ -50,7 +51,7 @@ func (r *Training) worldLines() []string {
 	case r.Prediction != nil:
 		return predictionLines(r.Prediction, "held-out episode")
 	case r.Imagined:
-		return []string{"the steps and returns are imagined, by a model of " + counted(r.RealSteps, "real step") + "; `burnish eval` gives the real return"}
+		return []string{"the steps and returns are imagined, by a model of " + words.Count(r.RealSteps, "real step") + "; `burnish eval` gives the real return"}
 	}
 	return nil
 }

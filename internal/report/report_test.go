@@ -104,11 +104,9 @@ func namesStayText(t *testing.T, named func(string) evidence) {
 
 func TestUnits(t *testing.T) {
 	for _, c := range [][2]string{
-		{duration(0.0009996), "1.00 ms"}, {duration(4.5e-6), "4.50 µs"}, {duration(1234), "1234 s"},
 		{roundDuration(0.01), "10 ms"}, {roundDuration(0.1), "100 ms"}, {roundDuration(0.0015), "1.5 ms"},
-		{ByteSize(999), "999 B"}, {ByteSize(2_500_000_000), "2.50 GB"},
 		{share(3.4e-12), "3e-12"}, {share(0.25), "0.25"}, {percent(-0.0001), "0%"},
-		{grouped(999), "999"}, {grouped(1234567), "1,234,567"}, {signed(-1000), "−1,000"}, {signed(8), "+8"}, {signed(0), "0"},
+		{signed(-1000), "−1,000"}, {signed(8), "+8"}, {signed(0), "0"},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])

@@ -6,6 +6,8 @@ package report
 import (
 	"fmt"
 	"io"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // Outcome says how a run ended.
@@ -89,7 +91,7 @@ func (recipe *Recipe) sentence() string {
 	if recipe == nil {
 		return ""
 	}
-	return fmt.Sprintf("recipe %s: %s applied, %d skipped", recipe.Path, count(recipe.Applied, "move"), recipe.Skipped)
+	return fmt.Sprintf("recipe %s: %s applied, %d skipped", recipe.Path, words.Count(recipe.Applied, "move"), recipe.Skipped)
 }
 
 func (s *Search) sentence() string {
@@ -97,11 +99,11 @@ func (s *Search) sentence() string {
 		return ""
 	}
 	if s.Name == "none" {
-		return "no search: built " + count(s.Evals, "proposed recipe")
+		return "no search: built " + words.Count(s.Evals, "proposed recipe")
 	}
-	line := fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, count(s.Evals, "candidate"), duration(s.Seconds), s.Stopped)
+	line := fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, words.Count(s.Evals, "candidate"), words.Duration(s.Seconds), s.Stopped)
 	if s.Sequences > 0 {
-		line += fmt.Sprintf("; it tried %s of moves and split %d", count(s.Sequences, "sequence"), s.Split)
+		line += fmt.Sprintf("; it tried %s of moves and split %d", words.Count(s.Sequences, "sequence"), s.Split)
 	}
 	return line
 }
@@ -115,10 +117,10 @@ func (r *Run) notes() (notes []string) {
 
 // writeLines writes a headline, and below it the lines that are not empty.
 func writeLines(w io.Writer, headline string, lines []string) error {
-	text := Plain(headline) + "\n"
+	text := words.Plain(headline) + "\n"
 	for _, line := range lines {
 		if line != "" {
-			text += "  " + Plain(line) + "\n"
+			text += "  " + words.Plain(line) + "\n"
 		}
 	}
 	_, err := io.WriteString(w, text)

@@ -11,6 +11,8 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // palette tells up to eight series apart, on the light and the dark background.
@@ -99,13 +101,13 @@ func aligned(rows [][]string) []string {
 	for column := range rows[0] {
 		width := 0
 		for _, row := range rows {
-			width = max(width, len([]rune(Plain(row[column]))))
+			width = max(width, len([]rune(words.Plain(row[column]))))
 		}
 		for i, row := range rows {
 			if column < len(row)-1 {
-				lines[i] += fmt.Sprintf("%-*s", width+2, Plain(row[column]))
+				lines[i] += fmt.Sprintf("%-*s", width+2, words.Plain(row[column]))
 			} else {
-				lines[i] += Plain(row[column])
+				lines[i] += words.Plain(row[column])
 			}
 		}
 	}

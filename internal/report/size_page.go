@@ -5,6 +5,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // sizePage is a Size laid out for its template.
@@ -35,7 +37,7 @@ func (r *Size) WriteHTML(w io.Writer) error {
 	if r.DriverOnly {
 		f.Remarks = append(f.Remarks, r.compiled())
 	}
-	exact := func(v float64) string { return grouped(int(v)) + " B" }
+	exact := func(v float64) string { return words.Grouped(int(v)) + " B" }
 	f.Cards.add("Stored bytes", "", float64(r.Before.Bytes), float64(r.After.Bytes), exact)
 	f.Cards.add("Code", "", float64(r.Before.Code), float64(r.After.Code), exact)
 	f.Cards.add("Unwind tables", "", float64(r.Before.Unwind), float64(r.After.Unwind), exact)
@@ -74,7 +76,7 @@ func (r *Size) functionRows() (rows []sizeRow) {
 	if others == nil {
 		return rows
 	}
-	rest := sizeRow{Remark: count(len(others), "other")}
+	rest := sizeRow{Remark: words.Count(len(others), "other")}
 	for _, row := range others {
 		rest.Before, rest.After, rest.Change = rest.Before+row.Before, rest.After+row.After, rest.Change+row.Change
 	}

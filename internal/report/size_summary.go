@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // WriteSummary writes a few lines for a terminal: the verdict, then its evidence.
@@ -42,9 +44,9 @@ func (r *Size) figures() string {
 // both writes a count before and after, or once if it has not changed.
 func both(before, after int) string {
 	if before == after {
-		return grouped(before)
+		return words.Grouped(before)
 	}
-	return grouped(before) + " → " + grouped(after)
+	return words.Grouped(before) + " → " + words.Grouped(after)
 }
 
 func (r *Size) compiled() string {
@@ -127,10 +129,10 @@ func (r *Size) savers() string {
 		parts = append(parts, "shrank most: "+strings.Join(shrunk, ", "))
 	}
 	if gone > 0 {
-		parts = append(parts, count(gone, "local function")+" gone")
+		parts = append(parts, words.Count(gone, "local function")+" gone")
 	}
 	if added > 0 {
-		parts = append(parts, count(added, "local function")+" new")
+		parts = append(parts, words.Count(added, "local function")+" new")
 	}
 	return strings.Join(parts, "; ")
 }
@@ -173,7 +175,7 @@ func (r *Size) moved() string {
 	}
 	for _, list := range [][]string{whole, names} {
 		if list != nil {
-			parts = append(parts, firstFew(list, 4))
+			parts = append(parts, words.FirstFew(list, 4))
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -8,6 +8,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // speedPage is a Speed laid out for its template.
@@ -69,7 +71,7 @@ func (r *Speed) WriteHTML(w io.Writer) error {
 	}
 	if r.decisive() {
 		p.Figures = r.Timings[0].figures()
-		p.Cards.add("Time per run", "", r.Timings[0].Before, r.Timings[0].After, duration)
+		p.Cards.add("Time per run", "", r.Timings[0].Before, r.Timings[0].After, words.Duration)
 	}
 	p.Cards = append(p.Cards, r.weights()...)
 	for _, t := range r.Timings {
@@ -106,7 +108,7 @@ func (r *Speed) operatorRows() []operatorRow {
 		rows = append(rows, operatorRow{Name: shortened(name, 40), Before: before[name], After: after[name]})
 	}
 	if len(rows) > shown+1 {
-		rest := operatorRow{Name: count(len(rows)-shown, "other")}
+		rest := operatorRow{Name: words.Count(len(rows)-shown, "other")}
 		for _, row := range rows[shown:] {
 			rest.Before, rest.After = rest.Before+row.Before, rest.After+row.After
 		}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // WriteSummary writes a few lines for a terminal: the verdict, then its evidence.
@@ -74,7 +76,7 @@ func (r *Speed) explanation() string {
 }
 
 func (t Timing) figures() string {
-	return fmt.Sprintf("%s → %s, 95%% interval %.2f–%.2f", duration(t.Before), duration(t.After), t.Low, t.High)
+	return fmt.Sprintf("%s → %s, 95%% interval %.2f–%.2f", words.Duration(t.Before), words.Duration(t.After), t.Low, t.High)
 }
 
 func (r *Speed) timingLine(t Timing) string {
@@ -119,7 +121,7 @@ func (r *Speed) measured() string {
 	if m.Provider != "" && m.Provider != "cpu" {
 		parts = append(parts, m.Provider+" provider")
 	}
-	parts = append(parts, m.CPU, count(m.Threads, "thread"))
+	parts = append(parts, m.CPU, words.Count(m.Threads, "thread"))
 	if sizes := r.firstSizes(); sizes != "" {
 		if sizes = shortSizes(sizes); r.SizesChosen {
 			sizes += " (a guess; set it with --shape)"
@@ -140,9 +142,9 @@ func (v *Verification) sentence() string {
 	if v == nil {
 		return ""
 	}
-	s := "outputs match on " + count(v.Inputs, "input")
+	s := "outputs match on " + words.Count(v.Inputs, "input")
 	if len(v.Shapes) > 1 {
-		s += " and " + count(len(v.Shapes), "shape")
+		s += " and " + words.Count(len(v.Shapes), "shape")
 	}
 	if v.Largest.Relative == 0 {
 		s += " (no measurable difference)"
@@ -150,7 +152,7 @@ func (v *Verification) sentence() string {
 		s += " (largest difference " + share(v.Largest.Relative) + " of the output's range)"
 	}
 	if v.Tensors > 0 {
-		s += "; " + count(v.Tensors, "rewritten tensor") + " checked too"
+		s += "; " + words.Count(v.Tensors, "rewritten tensor") + " checked too"
 	}
 	return s
 }
@@ -168,7 +170,7 @@ func (v *Verification) branches() string {
 	if missed == nil {
 		return fmt.Sprintf("all %d If branches were exercised", len(v.Branches))
 	}
-	return fmt.Sprintf("%d of %d If branches not exercised: %s", len(missed), len(v.Branches), firstFew(missed, 1))
+	return fmt.Sprintf("%d of %d If branches not exercised: %s", len(missed), len(v.Branches), words.FirstFew(missed, 1))
 }
 
 func (r *Speed) frozen() string {
@@ -176,9 +178,9 @@ func (r *Speed) frozen() string {
 		return ""
 	}
 	if r.Command == "compare" {
-		return "the second model has frozen " + count(len(r.FrozenInputs), "weight") + " that the first lists as inputs"
+		return "the second model has frozen " + words.Count(len(r.FrozenInputs), "weight") + " that the first lists as inputs"
 	}
-	return "froze " + count(len(r.FrozenInputs), "weight") + " that the model listed as inputs (--keep-inputs leaves them overridable)"
+	return "froze " + words.Count(len(r.FrozenInputs), "weight") + " that the model listed as inputs (--keep-inputs leaves them overridable)"
 }
 
 // fired names the searched rules, and sums up the clean-ups.
@@ -193,10 +195,10 @@ func (r *Speed) fired() string {
 		}
 	}
 	if searched != nil {
-		parts = append(parts, firstFew(searched, 5))
+		parts = append(parts, words.FirstFew(searched, 5))
 	}
 	if cleanUps > 0 {
-		parts = append(parts, count(cleanUps, "clean-up"))
+		parts = append(parts, words.Count(cleanUps, "clean-up"))
 	}
 	return strings.Join(parts, "; ")
 }
@@ -225,12 +227,12 @@ func (r *Speed) footprint() string {
 	return strings.Join(parts, ", ")
 }
 
-func byteSize(v float64) string { return ByteSize(int64(v)) }
+func byteSize(v float64) string { return words.ByteSize(int64(v)) }
 
 // weights lists what the models cost to ship and to load.
 func (r *Speed) weights() (list figures) {
 	list.add("File size", "file", float64(r.Before.Bytes), float64(r.After.Bytes), byteSize)
-	list.add("Load time", "load", r.Before.LoadSeconds, r.After.LoadSeconds, duration)
+	list.add("Load time", "load", r.Before.LoadSeconds, r.After.LoadSeconds, words.Duration)
 	list.add("Memory", "memory", float64(r.Before.MemoryBytes), float64(r.After.MemoryBytes), byteSize)
 	return list
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/learn/world"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // The outcomes of train.
@@ -138,23 +139,23 @@ func (r *Training) subject() string {
 	if r.Env != "" {
 		sources = append([]string{r.Env}, sources...)
 	}
-	return r.Algorithm + " on " + firstFew(sources, 2)
+	return r.Algorithm + " on " + words.FirstFew(sources, 2)
 }
 
 func (r *Training) verdict() string {
 	switch {
 	case r.Outcome != Finished:
-		return fmt.Sprintf("%s at step %s of %s", r.Outcome, grouped(r.Steps), grouped(r.PlannedSteps))
+		return fmt.Sprintf("%s at step %s of %s", r.Outcome, words.Grouped(r.Steps), words.Grouped(r.PlannedSteps))
 	case r.Prediction != nil:
 		return PredictionVerdict(r.Prediction)
 	case r.Imagined && r.Return != nil:
-		return "imagined return " + Number(*r.Return) + " after " + counted(r.Steps, "step")
+		return "imagined return " + Number(*r.Return) + " after " + words.Count(r.Steps, "step")
 	case r.Best != nil:
-		return "best evaluation " + Number(r.Best.Return) + " in " + counted(r.Steps, "step")
+		return "best evaluation " + Number(r.Best.Return) + " in " + words.Count(r.Steps, "step")
 	case r.Return != nil:
-		return "return " + Number(*r.Return) + " after " + counted(r.Steps, "step")
+		return "return " + Number(*r.Return) + " after " + words.Count(r.Steps, "step")
 	}
-	return "trained for " + counted(r.Steps, "step")
+	return "trained for " + words.Count(r.Steps, "step")
 }
 
 // recentEpisodes is the number of episodes that a training return is the mean of.
@@ -169,16 +170,16 @@ func (r *Training) returnLine() string {
 	case r.Return == nil:
 		return ""
 	case r.Episodes <= recentEpisodes:
-		return fmt.Sprintf("mean return %s over %s of training, exploration included", Number(*r.Return), counted(r.Episodes, "episode"))
+		return fmt.Sprintf("mean return %s over %s of training, exploration included", Number(*r.Return), words.Count(r.Episodes, "episode"))
 	}
-	return fmt.Sprintf("mean return %s over the last %d of %s of training, exploration included", Number(*r.Return), recentEpisodes, counted(r.Episodes, "episode"))
+	return fmt.Sprintf("mean return %s over the last %d of %s of training, exploration included", Number(*r.Return), recentEpisodes, words.Count(r.Episodes, "episode"))
 }
 
 // curveLine gives the latest evaluation of an offline run.
 func (r *Training) curveLine() string {
 	for _, m := range slices.Backward(r.History) {
 		if mean, ok := m.Values["eval_return"]; ok {
-			return fmt.Sprintf("mean return %s at step %s; the environment was only evaluated in, not learned from", Number(mean), grouped(int(m.Step)))
+			return fmt.Sprintf("mean return %s at step %s; the environment was only evaluated in, not learned from", Number(mean), words.Grouped(int(m.Step)))
 		}
 	}
 	return ""
@@ -189,13 +190,13 @@ func (r *Training) bestLine() string {
 		return ""
 	}
 	return fmt.Sprintf("the policy is that of step %s, whose evaluation was the best, at %s; `burnish eval` gives an unbiased figure",
-		grouped(r.Best.Step), Number(r.Best.Return))
+		words.Grouped(r.Best.Step), Number(r.Best.Return))
 }
 
 func (r *Training) effortLine() string {
 	line := fmt.Sprintf("%s, %s steps a second, seed %d", Elapsed(r.Seconds), Number(r.StepsPerSecond), r.Seed)
 	if r.ResumedAt > 0 {
-		line += ", resumed at step " + grouped(r.ResumedAt)
+		line += ", resumed at step " + words.Grouped(r.ResumedAt)
 	}
 	return line
 }

@@ -1,6 +1,10 @@
 package report
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/burnish-rl/burnish/internal/words"
+)
 
 // Choice is the checkpoint that a target task's held-out episodes chose.
 type Choice struct {
@@ -23,5 +27,5 @@ func (c *Choice) line() string {
 		"held_out_likelihood": "which found likeliest the actions of",
 	}[c.Measure]
 	return fmt.Sprintf("the policy is that of step %s, %s %s: %s %s, and %s at the end",
-		grouped(c.Step), why, counted(c.Episodes, "held-out episode"), c.Measure, Number(c.Score), Number(c.Last))
+		words.Grouped(c.Step), why, words.Count(c.Episodes, "held-out episode"), c.Measure, Number(c.Score), Number(c.Last))
 }

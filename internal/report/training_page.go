@@ -12,6 +12,8 @@ import (
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
+
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // The metrics that the main plot shows.
@@ -43,7 +45,7 @@ type namedCurve struct {
 func (r *Training) WriteHTML(w io.Writer) (err error) {
 	p := trainingPage{
 		Training: r, Subject: r.subject(), Verdict: r.verdict(), Time: Elapsed(r.Seconds),
-		Files: r.files(), OptionList: r.options(), TaskList: firstFew(r.Tasks, 30), Cards: r.cards(),
+		Files: r.files(), OptionList: r.options(), TaskList: words.FirstFew(r.Tasks, 30), Cards: r.cards(),
 	}
 	for _, remark := range slices.Concat([]string{r.Reason, r.bestLine()}, r.worldLines(), r.Trust.lines(r.Policy), r.Notes) {
 		if remark != "" {
@@ -87,18 +89,18 @@ func lossesFirst(a, b string) int {
 func (r *Training) cards() (cards []Setting) {
 	cards = r.worldCards()
 	if r.Return != nil {
-		cards = append(cards, Setting{Name: "Training return", Value: Number(*r.Return), Help: "over the last " + counted(min(r.Episodes, recentEpisodes), "episode")})
+		cards = append(cards, Setting{Name: "Training return", Value: Number(*r.Return), Help: "over the last " + words.Count(min(r.Episodes, recentEpisodes), "episode")})
 	}
 	if r.Best != nil {
-		cards = append(cards, Setting{Name: "Best evaluation", Value: Number(r.Best.Return), Help: "at step " + grouped(r.Best.Step)})
+		cards = append(cards, Setting{Name: "Best evaluation", Value: Number(r.Best.Return), Help: "at step " + words.Grouped(r.Best.Step)})
 	}
 	if c := r.Choice; c != nil {
-		cards = append(cards, Setting{Name: "Chosen checkpoint", Value: "step " + grouped(c.Step), Help: c.Measure + " " + Number(c.Score)})
+		cards = append(cards, Setting{Name: "Chosen checkpoint", Value: "step " + words.Grouped(c.Step), Help: c.Measure + " " + Number(c.Score)})
 	}
 	cards = append(cards, r.Regret.cards()...)
-	steps := Setting{Name: "Steps", Value: grouped(r.Steps)}
+	steps := Setting{Name: "Steps", Value: words.Grouped(r.Steps)}
 	if r.Env != "" {
-		steps.Help = counted(r.Episodes, "episode")
+		steps.Help = words.Count(r.Episodes, "episode")
 	}
 	return append(cards, steps, Setting{Name: "Time", Value: Elapsed(r.Seconds), Help: Number(r.StepsPerSecond) + " steps a second"})
 }

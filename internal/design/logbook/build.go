@@ -7,6 +7,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // buildSpace makes the parameters, the points of the log and those of the candidates.
@@ -25,9 +26,9 @@ func (r *reader) buildSpace() error {
 	}
 	if !slices.ContainsFunc(r.params, func(c *column) bool { return len(distinct(c.cells)) > 1 }) {
 		if r.rows() < leastDesigns {
-			return r.faultf("too few rows to learn from: %s; log at least %d designs", count(r.rows(), "row"), leastDesigns)
+			return r.faultf("too few rows to learn from: %s; log at least %d designs", words.Count(r.rows(), "row"), leastDesigns)
 		}
-		return r.faultf("no column looks like a parameter that varies; name them with --params, from %s", few(names(r.columns), 24))
+		return r.faultf("no column looks like a parameter that varies; name them with --params, from %s", words.FirstFew(names(r.columns), 24))
 	}
 	if err := r.matchCandidates(); err != nil {
 		return err
@@ -178,7 +179,7 @@ func (r *reader) dropPartial() bool {
 		return d.Space.Coherent(d.Points[row])
 	})
 	if r.rows() < before {
-		r.note("left out: %s that ended before every parameter had a value", count(before-r.rows(), "trial"))
+		r.note("left out: %s that ended before every parameter had a value", words.Count(before-r.rows(), "trial"))
 	}
 	return r.rows() < before
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // cache reads Kernel Tuner's JSON: a header, then under "cache" an object for each
@@ -48,7 +49,7 @@ func loadCache(path string, in io.Reader) (*table, error) {
 		return nil, c.faultf(`is JSON, but no Kernel Tuner cache, which lists "tune_params_keys"; save the log as CSV`)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		c.note("%s is from a run that was interrupted or is still going; its %s were read", path, count(len(c.entries), "whole design"))
+		c.note("%s is from a run that was interrupted or is still going; its %s were read", path, words.Count(len(c.entries), "whole design"))
 	} else if err != nil {
 		line := 1 + bytes.Count(text[:c.decoder.InputOffset()], []byte("\n"))
 		return nil, c.faultf("the cache is damaged after line %d: %w; mend or remove that entry", line, err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // contexts is what the flags and the columns say about the applications or devices.
@@ -40,7 +41,7 @@ func (r *reader) findContexts() error {
 			x.columns = append(x.columns, c)
 		}
 		if one && value == "" && c.count((*cell).missing) == 0 {
-			return r.faultf("--context %q has no value; give one of %s, or --context '%s' for all", text, few(c.spellings(), 6), c.name)
+			return r.faultf("--context %q has no value; give one of %s, or --context '%s' for all", text, words.FirstFew(c.spellings(), 6), c.name)
 		}
 		if one {
 			x.wanted[c] = append(x.wanted[c], c.typed(value))
@@ -281,7 +282,7 @@ func (r *reader) featuresOfLog(cells [][]*cell, first []int) error {
 	features, unseen := x.features, len(cells)-len(first)
 	if given := slices.DeleteFunc(slices.Clone(features), func(c *column) bool { return x.wanted[c] == nil }); unseen > 0 && len(given) > 0 {
 		if features = given; len(given) < len(x.features) {
-			r.note("only the features that --context gives are used: %s, of %s", few(names(given), 8), few(names(x.features), 8))
+			r.note("only the features that --context gives are used: %s, of %s", words.FirstFew(names(given), 8), words.FirstFew(names(x.features), 8))
 		}
 	}
 	for _, c := range features {

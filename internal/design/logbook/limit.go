@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/design/space"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 var (
@@ -90,7 +91,7 @@ func (r *reader) limitParameter(limit *space.Limit, p space.Param, c *column, bo
 		case isLevel:
 			return r.faultf("--limit %q: the values of %s have no order; use = or !=", limit.Text, p.Name)
 		default:
-			return r.faultf("--limit %q: %s is never %q; its values are %s", limit.Text, p.Name, bound.text, few(p.Values, 12))
+			return r.faultf("--limit %q: %s is never %q; its values are %s", limit.Text, p.Name, bound.text, words.FirstFew(p.Values, 12))
 		}
 	}
 	both := slices.Clone(limit.Allowed)
@@ -104,7 +105,7 @@ func (r *reader) limitParameter(limit *space.Limit, p space.Param, c *column, bo
 		}
 	}
 	if !slices.Contains(both, true) {
-		values := few(p.Values, 12)
+		values := words.FirstFew(p.Values, 12)
 		if p.Ordered() && p.Levels() > 13 {
 			values = "from " + p.Values[0] + " to " + p.Values[p.Levels()-1]
 		}

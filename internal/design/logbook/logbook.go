@@ -11,6 +11,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // The least that a log must hold: designs with a known outcome, and those that worked.
@@ -215,7 +216,7 @@ func (r *reader) checkOutcomes() error {
 	for _, c := range slices.Concat(r.log.Failures, r.log.Unfinished) {
 		causes = append(causes, fmt.Sprintf("%s in %d", c.Text, c.Rows))
 	}
-	return r.faultf("no row is feasible (%s), so there is nothing to learn from; check the objective and --feasible, or log a design that works", few(causes, 4))
+	return r.faultf("no row is feasible (%s), so there is nothing to learn from; check the objective and --feasible, or log a design that works", words.FirstFew(causes, 4))
 }
 
 func (r *reader) checkDesigns() error {
@@ -256,19 +257,4 @@ func (t *table) note(format string, args ...any) {
 	if text := fmt.Sprintf(format, args...); !slices.Contains(t.notes, text) {
 		t.notes = append(t.notes, text)
 	}
-}
-
-// few joins up to limit items and counts the rest.
-func few(items []string, limit int) string {
-	if len(items) <= limit+1 {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/sheet"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 type state int
@@ -194,7 +195,7 @@ func (r *reader) readNamedFlag() error {
 		}
 	}
 	if states == nil {
-		return r.faultf("which values of %q mean that a design worked? It has %s; name them, as in --feasible '%s=VALUE,VALUE'", c.name, few(c.spellings(), 6), c.name)
+		return r.faultf("which values of %q mean that a design worked? It has %s; name them, as in --feasible '%s=VALUE,VALUE'", c.name, words.FirstFew(c.spellings(), 6), c.name)
 	}
 	r.apply(c, states)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/sheet"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // role is what a column is. The values read as the end of "it is already".
@@ -228,7 +229,7 @@ func (r *reader) remarkOnRoles() {
 			}
 		}
 		if early := c.count(func(c *cell) bool { return c.number() && c.value < last }); early > 0 {
-			r.note("%s ended before iteration %.0f, and their values were taken as final; if a scheduler stopped them, give --feasible training_iteration=%.0f", count(early, "trial"), last, last)
+			r.note("%s ended before iteration %.0f, and their values were taken as final; if a scheduler stopped them, give --feasible training_iteration=%.0f", words.Count(early, "trial"), last, last)
 		}
 	}
 }

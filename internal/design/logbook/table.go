@@ -12,6 +12,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/sheet"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 type format string
@@ -222,7 +223,7 @@ func (t *table) dropAsides() {
 	if len(lines) == 1 {
 		t.note("row %s of %s is no whole design, and was left out", lines[0], t.name)
 	} else if len(lines) > 1 {
-		t.note("rows %s of %s are no whole designs, and were left out", few(lines, 5), t.name)
+		t.note("rows %s of %s are no whole designs, and were left out", words.FirstFew(lines, 5), t.name)
 	}
 }
 
@@ -387,7 +388,7 @@ func (t *table) find(flag, name string) (*column, error) {
 			hint = fault.Suggestion(c.name, all)
 		}
 	}
-	return nil, t.faultf("there is no column %q for %s; %sthe columns are %s", name, flag, hint, few(all, 24))
+	return nil, t.faultf("there is no column %q for %s; %sthe columns are %s", name, flag, hint, words.FirstFew(all, 24))
 }
 
 func names(columns []*column) []string {

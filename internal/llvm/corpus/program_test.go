@@ -16,22 +16,13 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
+	"github.com/burnish-rl/burnish/internal/home/hometest"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "corpus-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	// With an empty folder as the mirror, no test can reach a publisher.
-	if err := errors.Join(os.Setenv(home.Env, dir), os.Setenv(MirrorEnv, dir)); err != nil {
-		panic(err)
-	}
-	m.Run()
-}
+// With an empty folder as the mirror, no test can reach a publisher.
+func TestMain(m *testing.M) { hometest.Main(m, MirrorEnv) }
 
 func must(t *testing.T, err error) {
 	t.Helper()

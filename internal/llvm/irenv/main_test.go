@@ -1,7 +1,6 @@
 package irenv
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -9,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/home/hometest"
 	"github.com/burnish-rl/burnish/internal/llvm/passes"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/target"
@@ -16,14 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	WorkerMain()
-	home, err := os.MkdirTemp("", "irenv-test-")
-	if err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer os.RemoveAll(home)
-	_ = os.Setenv("BURNISH_HOME", home)
-	m.Run()
+	hometest.Main(m)
 }
 
 func must[T any](value T, err error) T {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/home/hometest"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
@@ -23,13 +24,7 @@ import (
 
 func TestMain(m *testing.M) {
 	size.WorkerMain()
-	home, err := os.MkdirTemp("", "burnish-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(home) }()
-	_ = os.Setenv("BURNISH_HOME", home)
-	m.Run()
+	hometest.Main(m)
 }
 
 const source = `

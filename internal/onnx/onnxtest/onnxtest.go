@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/burnish-rl/burnish/internal/home"
+	"github.com/burnish-rl/burnish/internal/home/hometest"
 	"github.com/burnish-rl/burnish/internal/onnx/build"
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 	"github.com/burnish-rl/burnish/internal/onnx/modelfile"
@@ -24,13 +24,10 @@ import (
 func Main(m *testing.M) {
 	ort.WorkerMain()
 	library, err := orttest.Find()
-	dir, dirErr := os.MkdirTemp("", "burnish-test-")
-	if err := errors.Join(err, dirErr, os.Setenv(ort.LibraryEnv, library), os.Setenv(home.Env, dir)); err != nil {
-		log.Fatalf("the tests need ONNX Runtime and a scratch folder: %v", err)
+	if err := errors.Join(err, os.Setenv(ort.LibraryEnv, library)); err != nil {
+		log.Fatalf("the tests need ONNX Runtime: %v", err)
 	}
-	status := m.Run()
-	_ = os.RemoveAll(dir) // it holds only a cache
-	os.Exit(status)
+	hometest.Main(m)
 }
 
 // The last two dimensions of the input, whose first is dynamic.
