@@ -37,7 +37,7 @@ type workloadRun struct {
 func (r *workloadRun) addFlags(cmd *cobra.Command, output, usage string, own func(*pflag.FlagSet)) {
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.StringVarP(&r.output, "output", "o", output, usage)
-		f.StringArrayVar(&r.shapes, "shape", nil, "an input's size, as `NAME=1x3x224x224`; APPLICATION:NAME=... is for one model only")
+		f.StringArrayVar(&r.shapes, "shape", nil, "an input's size, as `NAME=1x3x224x224`; APPLICATION:NAME=... is for one model only; repeatable")
 		own(f)
 	}})
 }
@@ -108,7 +108,7 @@ func (r *workloadRun) applications() (all []applicationJSON) {
 
 func (a *app) designSample() *cobra.Command {
 	var r workloadRun
-	var draws seed
+	var draws uint64
 	count := counter(4000)
 	cmd := &cobra.Command{
 		Use:   "sample MODEL...",
@@ -133,7 +133,7 @@ analytical model gives each. A model is an ONNX file or zoo:NAME.`,
 			tallies := make([]accel.Tally, len(r.models))
 			rows := func(yield func(accel.Row) bool) {
 				for i, m := range r.models {
-					for row := range m.Sample(int(count), uint64(draws), float64(r.area)) {
+					for row := range m.Sample(int(count), draws, float64(r.area)) {
 						if tallies[i].Add(row.Result); ctx.Err() != nil || !yield(row) {
 							return
 						}
@@ -150,7 +150,7 @@ analytical model gives each. A model is an ONNX file or zoo:NAME.`,
 	r.addFlags(cmd, "designs.csv", "the CSV `FILE` to write", func(f *pflag.FlagSet) {
 		r.addArea(f)
 		f.VarP(&count, "count", "n", "draw `N` designs for each model, feasible or not")
-		f.Var(&draws, "seed", "seed `N` of the draws")
+		seedFlag(f, &draws)
 	})
 	return cmd
 }

@@ -16,11 +16,8 @@ import (
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
-const (
-	clangUsage = "the compiler's `NAME` or path (default $" + toolchain.ClangEnv + ", clang, or the highest clang-N)"
-	// generatorSample is how many programs of a generator are taken when no --limit is given.
-	generatorSample = 10
-)
+// generatorSample is how many programs of a generator are taken when no --limit is given.
+const generatorSample = 10
 
 func (a *app) corpus() *cobra.Command {
 	cmd := &cobra.Command{
@@ -32,13 +29,8 @@ func (a *app) corpus() *cobra.Command {
   burnish corpus download cbench-v1
   burnish corpus bitcode generator://csmith-v0/1 -o random.bc
   burnish corpus bitcode build/compile_commands.json -o bitcode/`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fault.Inputf("there is no command `burnish corpus %s`; its commands are list, download and bitcode", args[0])
-			}
-			return nil
-		},
-		Run: func(*cobra.Command, []string) { a.listDatasets() },
+		Args: noVerb,
+		Run:  func(*cobra.Command, []string) { a.listDatasets() },
 	}
 	cmd.AddCommand(a.corpusList(), a.corpusDownload(), a.corpusBitcode())
 	return cmd
@@ -76,21 +68,24 @@ func (a *app) listDatasets() {
 	}
 }
 
-func limitFlag(cmd *cobra.Command) func(*corpus.Dataset) (int64, error) {
-	limit := cmd.Flags().Int64("limit", 0, fmt.Sprintf("take the first `N` programs (default all, or %d of a generator)", generatorSample))
-	return func(d *corpus.Dataset) (int64, error) {
-		switch {
-		case cmd.Flags().Changed("limit") && *limit < 1:
-			return 0, fault.Inputf("--limit %d: it must be at least 1", *limit)
-		case d.Kind == corpus.Generated:
-			return cmp.Or(*limit, generatorSample), nil
+func limitFlag(cmd *cobra.Command) func(*corpus.Dataset) int64 {
+	var limit counter
+	cmd.Flags().Var(&limit, "limit", fmt.Sprintf("take only the first `N` programs (default all, or %d of a generator)", generatorSample))
+	return func(d *corpus.Dataset) int64 {
+		if d.Kind == corpus.Generated {
+			return cmp.Or(int64(limit), generatorSample)
 		}
-		return cmp.Or(*limit, math.MaxInt64), nil
+		return cmp.Or(int64(limit), math.MaxInt64)
 	}
 }
 
 func (a *app) corpusList() *cobra.Command {
-	cmd := &cobra.Command{Use: "list [DATASET]", Short: "List the datasets, or the programs of one", Args: arguments(0, 1)}
+	cmd := &cobra.Command{
+		Use:     "list [DATASET]",
+		Short:   "List the datasets, or the programs of one",
+		Example: "  burnish corpus list builtin-v0",
+		Args:    arguments(0, 1),
+	}
 	limit := limitFlag(cmd)
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -101,11 +96,7 @@ func (a *app) corpusList() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		most, err := limit(d)
-		if err != nil {
-			return err
-		}
-		programs, err := d.First(most)
+		programs, err := d.First(limit(d))
 		if err == nil {
 			a.listPrograms(d, programs)
 		}
@@ -136,9 +127,10 @@ func (a *app) listPrograms(d *corpus.Dataset, programs []*corpus.Program) {
 func (a *app) corpusDownload() *cobra.Command {
 	var o corpus.DownloadOptions
 	cmd := &cobra.Command{
-		Use:   "download DATASET",
-		Short: "Download one of CompilerGym's datasets into the cache",
-		Args:  arguments(1, 1),
+		Use:     "download DATASET",
+		Short:   "Download one of CompilerGym's datasets into the cache",
+		Example: "  burnish corpus download cbench-v1",
+		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			d, err := corpus.OpenDataset(args[0])
 			if err != nil {
@@ -168,7 +160,12 @@ func (a *app) corpusDownload() *cobra.Command {
 }
 
 func (a *app) corpusBitcode() *cobra.Command {
-	cmd := &cobra.Command{Use: "bitcode PROGRAM|DATASET [-- COMPILER FLAGS]", Short: "Write the unoptimized bitcode of a program, or of a dataset's programs"}
+	cmd := &cobra.Command{
+		Use:   "bitcode PROGRAM|DATASET [flags] [-- COMPILER FLAGS]",
+		Short: "Write the unoptimized bitcode of a program, or of a dataset's programs",
+		Example: `  burnish corpus bitcode src/a.c -o a.bc -- -Iinclude
+  burnish corpus bitcode builtin-v0 -o bitcode/`,
+	}
 	output := cmd.Flags().StringP("output", "o", "", "the `PATH` to write: a file (default NAME.bc), or a folder for a dataset")
 	compiler := cmd.Flags().String("clang", "", clangUsage)
 	limit := limitFlag(cmd)
@@ -190,11 +187,7 @@ func (a *app) corpusBitcode() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		most, err := limit(d)
-		if err != nil {
-			return err
-		}
-		return a.writeDataset(cmd.Context(), clang, d, most, *output)
+		return a.writeDataset(cmd.Context(), clang, d, limit(d), *output)
 	}
 	return cmd
 }

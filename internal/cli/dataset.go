@@ -35,12 +35,7 @@ path of a run. A RUN is the beginning of an ID from the list, and RUN:N is one o
   burnish dataset merge ci.db
   burnish dataset delete --older-than 30d
   burnish dataset cap 200MB`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fault.Inputf("there is no command `burnish dataset %s`; its commands are list, inspect, export, import, merge, delete and cap", args[0])
-			}
-			return nil
-		},
+		Args: noVerb,
 		RunE: func(*cobra.Command, []string) error { return a.listRuns(&selection{}, false) },
 	}
 	cmd.AddCommand(a.datasetList(), a.datasetInspect(), a.datasetExport(), a.datasetImport(), a.datasetMerge(), a.datasetDelete(), a.datasetCap())
@@ -57,22 +52,12 @@ type selection struct {
 func (s *selection) filterFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Target, "target", "", "only runs on this `KIND` of input: onnx or llvm")
 	flags.StringVar(&s.Input, "input", "", "only runs on this `FILE`, below this folder, or matching this pattern")
-	flags.Var((*moment)(&s.Before), "older-than", "only runs from before an age such as 30d or 12h, or a date such as 2026-01-31")
-	flags.Var((*moment)(&s.After), "newer-than", "only runs since an age or a date")
+	flags.Var((*moment)(&s.Before), "older-than", "only runs from before an `AGE` such as 30d or 12h, or a date such as 2026-01-31")
+	flags.Var((*moment)(&s.After), "newer-than", "only runs since an `AGE` or a date")
 }
 
 func (s *selection) storeFlag(flags *pflag.FlagSet) {
 	flags.StringVar(&s.path, "store", "", "read this `FILE`, such as another machine's store, in place of your own")
-}
-
-// refuseEmpty keeps an unset shell variable from widening a selection.
-func refuseEmpty(flags *pflag.FlagSet) (err error) {
-	flags.Visit(func(f *pflag.Flag) {
-		if f.Value.Type() == "string" && f.Value.String() == "" {
-			err = fault.Inputf("--%s is empty; give it a value, or leave it out", f.Name)
-		}
-	})
-	return err
 }
 
 // open reads the store. The caller closes it.
@@ -176,11 +161,10 @@ func (a *app) datasetDelete() *cobra.Command {
 		Example: `  burnish dataset delete 3fa2c1
   burnish dataset delete --input ~/work/secret --dry-run
   burnish dataset delete --all`,
-		RunE: func(cmd *cobra.Command, args []string) error {
+		Args: arguments(0, math.MaxInt),
+		RunE: func(_ *cobra.Command, args []string) error {
 			s.IDs = args
-			switch err := refuseEmpty(cmd.Flags()); {
-			case err != nil:
-				return err
+			switch {
 			case all && !s.Empty():
 				return fault.Inputf("--all deletes every run; leave it out to delete only those that you chose")
 			case !all && s.Empty():

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 
@@ -28,6 +29,7 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 		Example: `  burnish dataset export --target onnx -o models-v0
   burnish dataset export 3fa2c1 --per-run 0 -o run.csv
   burnish dataset export cartpole-v0 -o cartpole.csv`,
+		Args: arguments(0, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case output == "":
@@ -58,7 +60,7 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 	flags.BoolVar(&overwrite, "overwrite", false, "replace a dataset that burnish wrote there, or the CSV file")
 	s.filterFlags(flags)
 	s.storeFlag(flags)
-	flags.IntVar(&o.PerRun, "per-run", record.DefaultPerRun, "the most paths of one run: the result's, and an even sample; 0 is all")
+	flags.IntVar(&o.PerRun, "per-run", record.DefaultPerRun, "at most `N` paths of one run: the result's, and an even sample; 0 is all")
 	flags.BoolVar(&o.Results, "results", false, "only the path to each run's result")
 	flags.BoolVar(&o.WholePaths, "whole-paths", false, "begin every episode at the input, which repeats the steps that paths share")
 	flags.BoolVar(&o.Unobserved, "unobserved", false, "keep tries with no observation after them, as terminal steps; only for training with --gamma 0")
@@ -167,11 +169,4 @@ func (a *app) exportFolder(ctx context.Context, dir, output string) error {
 		a.printWritten(output, d, nil)
 	}
 	return err
-}
-
-func (a *app) printNotes(headline string, notes []string) {
-	a.printf("%s\n", a.bold(words.Plain(headline)))
-	for _, note := range notes {
-		a.printf("  %s\n", words.Plain(note))
-	}
 }

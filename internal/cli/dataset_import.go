@@ -61,11 +61,11 @@ func (a *app) datasetImport() *cobra.Command {
 	flags.SortFlags = false
 	flags.StringVarP(&output, "output", "o", "", "the dataset's `FOLDER`")
 	flags.BoolVar(&overwrite, "overwrite", false, "replace a dataset that burnish wrote there")
-	flags.StringArrayVar(&columns, "column", nil, "say which column has a role, as `ROLE=NAME`")
-	flags.StringVar(&o.Actions, "actions", "", "the `KIND` of the actions, discrete or continuous (default: whole numbers are discrete)")
-	flags.Var((*counter)(&o.TimeLimit), "time-limit", "the number of steps at which a column named done means a time-out")
+	flags.StringArrayVar(&columns, "column", nil, "say which column has a role, as `ROLE=NAME`; repeatable")
+	flags.StringVar(&o.Actions, "actions", "", "the `KIND` of the actions, discrete or continuous (default discrete for whole numbers)")
+	flags.Var((*counter)(&o.TimeLimit), "time-limit", "take a column named done for a time-out at step `N`")
 	flags.StringVar(&name, "env", "", "take the spaces of the environment of this `NAME`, and check the log against them")
-	flags.StringArrayVar(&settings, "option", nil, "set one of that environment's options, as `NAME=VALUE`")
+	flags.StringArrayVar(&settings, "option", nil, optionUsage)
 	return cmd
 }
 

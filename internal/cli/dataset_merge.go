@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -20,11 +21,8 @@ func (a *app) datasetMerge() *cobra.Command {
 A run that you have already is passed over, so a store can be merged again as it grows.`,
 		Example: `  burnish dataset merge ci.db laptop.db
   burnish dataset merge ci.db --target llvm --newer-than 30d`,
-		Args: arguments(1, 1<<20),
+		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := refuseEmpty(cmd.Flags()); err != nil {
-				return err
-			}
 			return a.mergeStores(cmd.Context(), args, filter.Filter)
 		},
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -29,6 +30,7 @@ func (a *app) datasetList() *cobra.Command {
 		Short: "List the recorded runs, the oldest first, or their episodes",
 		Example: `  burnish dataset list --input src --newer-than 7d
   burnish dataset list 3fa2c1 --episodes`,
+		Args: arguments(0, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error {
 			s.IDs = args
 			return a.listRuns(&s, each)
@@ -138,7 +140,9 @@ func (a *app) datasetInspect() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect RUN | RUN:N | DATASET_DIR",
 		Short: "Describe a recorded run, one of its episodes, or a dataset's folder",
-		Args:  arguments(1, 1),
+		Example: `  burnish dataset inspect 3fa2c1:2
+  burnish dataset inspect cartpole-random --json`,
+		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if namesFolder(args[0]) {
 				return a.inspectFolder(cmd.Context(), args[0])

@@ -45,7 +45,7 @@ Without -o the proposals go to standard output: as a table on a terminal, and el
 CSV, with the summary on standard error.
 
 With no log at hand, design sample makes one from ONNX models on an analytical model of
-an accelerator. See its --help, and those of design evaluate and design features.`,
+an accelerator.`,
 		Example: `  burnish design log.csv --minimize latency -o next.csv --report next.html
   burnish design log.csv --minimize latency --limit 'area<=27' -n 8
   burnish design trials.csv --maximize value --candidates legal.csv
@@ -69,19 +69,20 @@ an accelerator. See its --help, and those of design evaluate and design features
 		f.StringArrayVar(&flags.maximize, "maximize", nil, "the column `COL` to raise")
 		f.StringArrayVar(&q.Read.Limits, "limit", nil, "a `LIMIT` such as 'area<=27' on a parameter or a logged result; repeatable")
 		f.StringVar(&q.Read.Candidates, "candidates", "", "propose only designs that are rows of `FILE.csv`")
-		f.StringArrayVar(&q.Read.Contexts, "context", nil, "design for the application or device `COL=VALUE`; repeat it, or give COL alone, for one design that serves several")
+		f.StringArrayVar(&q.Read.Contexts, "context", nil, "design for the application or device `COL=VALUE`; several, or COL alone, give one design that serves them all; repeatable")
 		f.StringVar(&q.Read.Features, "features", "", "describe the contexts, new ones too, by the numbers in `FILE.csv`")
 		f.VarP((*counter)(&q.Propose.Count), "count", "n", "propose `N` designs (default 16)")
 		f.StringVarP(&q.Output, "output", "o", "", "write the proposals to `FILE.csv`")
-		f.StringVar(&q.Report, "report", "", "write an HTML report to `FILE`")
+		f.StringVar(&q.Report, "report", "", reportUsage)
 		f.StringVar(&flags.method, "method", "", "the method's `NAME`: ensemble (default) or prime")
-		f.Var((*seed)(&q.Propose.Seed), "seed", "seed `N` of all random choices")
+		seedFlag(f, &q.Propose.Seed)
 	}}, flagGroup{"Flags that override what is inferred", func(f *pflag.FlagSet) {
 		f.Var((*columnList)(&q.Read.Params), "params", "the parameters are the columns `A,B,...`")
 		f.Var((*columnList)(&q.Read.Ignore), "ignore", "the columns `A,B,...` are not parameters")
 		f.StringArrayVar(&q.Read.Values, "values", nil, "all the values that a parameter may take, logged or not, in order, as `COL=A,B,C`; repeatable")
 		f.StringVar(&q.Read.Feasible, "feasible", "", "the column `COL` says whether a design worked; COL=VALUE,VALUE names the values that mean yes")
 		f.StringArrayVar(&q.Read.Failed, "failed", nil, "a `VALUE` of the objective that means a failure, such as 0, or none; repeatable")
+		f.Lookup("failed").Annotations = map[string][]string{mayBeEmpty: nil}
 		f.Var((*decimalMark)(&q.Read.Decimal), "decimal", "the decimal `MARK`: point or comma")
 	}}, flagGroup{"Flags for --method prime", func(f *pflag.FlagSet) {
 		f.Float64SliceVar(&flags.alphas, "alpha", nil, "choose the weight of mined negatives among `A,B,...`")
@@ -97,24 +98,15 @@ an accelerator. See its --help, and those of design evaluate and design features
 // logsOrVerb keeps a misspelt verb from being taken for a log.
 func logsOrVerb(cmd *cobra.Command, args []string) error {
 	if len(args) > 0 && filepath.Ext(args[0]) == "" {
-		var verbs []string
-		for _, verb := range cmd.Commands() {
-			verbs = append(verbs, verb.Name())
-		}
-		if _, err := os.Stat(args[0]); err != nil && fault.Suggestion(args[0], verbs) != "" {
-			return fault.Inputf("%q is neither a file nor a command of design; %ssee `burnish design --help`", args[0], fault.Suggestion(args[0], verbs))
+		near := fault.Suggestion(args[0], verbs(cmd))
+		if _, err := os.Stat(args[0]); err != nil && near != "" {
+			return fault.Inputf("%q is neither a file nor a command of design; %ssee `burnish design --help`", args[0], near)
 		}
 	}
 	return arguments(1, math.MaxInt)(cmd, args)
 }
 
 func (d designFlags) settle(f *pflag.FlagSet, q *advice.Request) error {
-	// A script's unset variable must not pass for a flag that was left out.
-	for _, name := range []string{"minimize", "maximize", "candidates", "features", "feasible", "params", "output", "report", "method"} {
-		if text := f.Lookup(name).Value.String(); f.Changed(name) && strings.Trim(text, `[]"`) == "" {
-			return fault.Inputf("--%s is empty; give it a value, or leave it out", name)
-		}
-	}
 	objectives := slices.Concat(d.minimize, d.maximize)
 	if len(objectives) != 1 {
 		return fault.Inputf("name one column to improve, with either --minimize COL or --maximize COL; bound others with --limit")

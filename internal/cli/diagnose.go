@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,12 +19,10 @@ func (a *app) diagnose() *cobra.Command {
 		Short: "Judge a dataset, and policies by it, without the environment",
 		Long: `Show a dataset's returns, its coverage of the actions and its faults. Of each policy, say
 what return fitted Q evaluation expects, whether its Q-values have diverged, whether it leaves
-the data, and what to try. Several policies, or a folder of snapshots, are ranked.
-
-` + "`burnish diagnose fqi` compares fitted Q-iteration with the true values of a tabular task.",
+the data, and what to try. Several policies, or a folder of snapshots, are ranked.`,
 		Example: `  burnish diagnose cartpole-random cql.safetensors --report trust.html
   burnish diagnose cartpole-random snapshots -o best.safetensors`,
-		Args: func(cmd *cobra.Command, args []string) error { return arguments(1, max(len(args), 1))(cmd, args) },
+		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := how.settle(); err != nil {
 				return err
@@ -46,14 +45,14 @@ the data, and what to try. Several policies, or a folder of snapshots, are ranke
 		},
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
-		f.StringVar(&d.Report, "report", "", "write the plots to an HTML `FILE`")
+		f.StringVar(&d.Report, "report", "", reportUsage)
 		f.StringVarP(&d.Output, "output", "o", "", "copy the policy that ranks first to `FILE`")
 		f.Var((*chance)(&d.Gamma), "gamma", "the discount `X` of returns (default the first policy's, or 0.99; less for short episodes that are cut)")
-		f.Var((*amount)(&d.Steps), "steps", "`N` gradient steps to evaluate a policy (default 8000; 2000 for images; 600 for graphs)")
+		f.Var((*counter)(&d.Steps), "steps", "`N` gradient steps to evaluate a policy (default 8000; 2000 for images; 600 for graphs)")
 		f.Var((*stepLimit)(&d.TimeLimit), "time-limit", "take an episode of `N` steps that is marked terminal as cut short (default the first policy's)")
 		f.BoolVar(&d.DropLast, "drop-last", false, "leave out the last step of an episode that was cut short")
-		f.Var((*seed)(&d.Seed), "seed", "seed `N` of all random choices")
-		f.Var((*counter)(&d.Threads), "threads", "use at most `N` cores, which does not change the result (default all)")
+		seedFlag(f, &d.Seed)
+		jobsFlag(f, &d.Threads)
 	}}, flagGroup{"Flags for the policies", how.choiceFlags})
 	cmd.AddCommand(a.diagnoseFitting())
 	return cmd

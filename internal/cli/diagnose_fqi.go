@@ -49,14 +49,14 @@ Every combination of the variants' flags is run. Ctrl-C keeps those that have fi
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.StringVar(&where.Env, "env", "", "a tabular environment's `NAME`")
-		f.StringArrayVar(&where.options, "option", nil, "set one of its options, as `NAME=VALUE`; repeatable")
+		f.StringArrayVar(&where.options, "option", nil, optionUsage)
 		f.Float64Var(&s.Gamma, "gamma", 0.95, "the discount `X`")
-		f.Var((*amount)(&s.Iterations), "iterations", "`N` backups in each run")
-		f.Var((*counter)(&s.Seeds), "seeds", "`N` runs of each variant")
-		f.Var((*seed)(&s.Seed), "seed", "seed `N` of the first run")
+		f.Var((*counter)(&s.Iterations), "iterations", "`N` backups in each run")
+		f.Var((*counter)(&s.Seeds), "seeds", "`N` runs of each variant, with seeds that count up from --seed")
+		seedFlag(f, &s.Seed)
 		f.BoolVar(&s.Project, "project", false, "also fit each network to Q* itself")
-		f.Var((*counter)(&s.Threads), "threads", "use at most `N` cores, which does not change the result (default all)")
-		f.StringVar(&s.Report, "report", "", "write the plots to an HTML `FILE`")
+		jobsFlag(f, &s.Threads)
+		f.StringVar(&s.Report, "report", "", reportUsage)
 	}}, flagGroup{"Flags for the variants", func(f *pflag.FlagSet) {
 		f.StringSliceVar(&methods, "method", nil, "a `LIST` of exact, sampled and replay, or all (default exact)")
 		f.StringSliceVar(&distributions, "distribution", nil, "a `LIST` of uniform, prioritized, replay, replay10, random, on-policy and optimal, or all (default uniform)")

@@ -41,6 +41,8 @@ func (a *app) doctor() *cobra.Command {
 		Long: `Look for ONNX Runtime, and for clang and its tools, and load the libraries.
 The exit status is 0 when either is ready and neither is broken. With onnx or
 llvm, only that one is checked.`,
+		Example: `  burnish doctor
+  burnish doctor llvm --clang clang-19`,
 		Args:      arguments(0, 1),
 		ValidArgs: []string{"onnx", "llvm"},
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -133,10 +135,10 @@ func (a *app) printRuntime(places []ort.Place, loaded *ort.Info) {
 		rows = append(rows, []string{string(p.Source), state, detail})
 	}
 	if loaded == nil {
-		a.printSection(rows, "not ready for ONNX models", "`burnish setup` downloads a runtime")
+		a.printVerdict(rows, "not ready for ONNX models", "`burnish setup` downloads a runtime")
 		return
 	}
-	a.printSection(rows, "ready: ONNX Runtime "+loaded.Version+" loads",
+	a.printVerdict(rows, "ready: ONNX Runtime "+loaded.Version+" loads",
 		loaded.Build, "providers: "+strings.Join(loaded.Providers, ", "), "CPU: "+loaded.CPU)
 }
 
@@ -153,16 +155,16 @@ func (a *app) printCompiler(r survey.Report) {
 	}
 	switch {
 	case !r.Ready:
-		a.printSection(rows, "not ready for C and C++")
+		a.printVerdict(rows, "not ready for C and C++")
 	case r.Clang.Library == "":
-		a.printSection(rows, "ready: clang "+r.Clang.Version+" runs, without libLLVM", r.Clang.Build, "target: "+r.Clang.Triple,
+		a.printVerdict(rows, "ready: clang "+r.Clang.Version+" runs, without libLLVM", r.Clang.Build, "target: "+r.Clang.Triple,
 			"searches use only the driver's options, and the LLVM environments cannot start")
 	default:
-		a.printSection(rows, "ready: clang "+r.Clang.Version+" runs and its libLLVM loads", r.Clang.Build, "target: "+r.Clang.Triple)
+		a.printVerdict(rows, "ready: clang "+r.Clang.Version+" runs and its libLLVM loads", r.Clang.Build, "target: "+r.Clang.Triple)
 	}
 }
 
-func (a *app) printSection(rows [][]string, verdict string, details ...string) {
+func (a *app) printVerdict(rows [][]string, verdict string, details ...string) {
 	a.printf("\n")
 	a.printTable(rows)
 	a.printf("\n%s\n", a.bold(words.Plain(verdict)))

@@ -40,7 +40,7 @@ func (a *app) envs() *cobra.Command {
 			return nil
 		},
 	}
-	cmd.Flags().StringArrayVar(&settings, "option", nil, "set one of the environment's options, as `NAME=VALUE`")
+	cmd.Flags().StringArrayVar(&settings, "option", nil, optionUsage)
 	return cmd
 }
 
@@ -105,16 +105,4 @@ func (a *app) describeEnv(ctx context.Context, name string, options env.Options)
 		return []string{o.Name, o.Default, o.Help}
 	})
 	return nil
-}
-
-// printSection prints a table after an empty line, unless it has no rows.
-func printSection[T any](a *app, items []T, heading []string, row func(int, T) []string) {
-	rows := [][]string{heading}
-	for i, item := range items {
-		rows = append(rows, row(i, item))
-	}
-	if len(items) > 0 {
-		a.printf("\n")
-		a.printTable(rows)
-	}
 }

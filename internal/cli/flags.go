@@ -7,31 +7,28 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 
-// flagGroup is a heading of a command's help, and a function that adds the flags below it.
-type flagGroup struct {
-	heading string
-	add     func(*pflag.FlagSet)
+const (
+	clangUsage  = "the compiler's `NAME` or path (default $" + toolchain.ClangEnv + ", clang, or the highest clang-N)"
+	ortLibUsage = "`PATH` of ONNX Runtime's shared library or its folder"
+	optionUsage = "set one of the environment's options, as `NAME=VALUE`; repeatable"
+	reportUsage = "write an HTML report to `FILE`"
+)
+
+// seedFlag adds --seed.
+func seedFlag(f *pflag.FlagSet, n *uint64) {
+	f.Var((*seed)(n), "seed", "seed `N` of all random choices")
 }
 
-func groupFlags(cmd *cobra.Command, groups ...flagGroup) {
-	sets := make([]*pflag.FlagSet, len(groups))
-	for i, g := range groups {
-		sets[i] = &pflag.FlagSet{}
-		g.add(sets[i])
-		cmd.Flags().AddFlagSet(sets[i])
-	}
-	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
-		text := fmt.Sprintf("Usage:\n  %s\n\nExamples:\n%s\n", cmd.UseLine(), cmd.Example)
-		for i, g := range groups {
-			text += "\n" + g.heading + ":\n" + sets[i].FlagUsages()
-		}
-		_, err := fmt.Fprint(cmd.OutOrStderr(), text, "\nGlobal Flags:\n", cmd.InheritedFlags().FlagUsages())
-		return err
-	})
+// jobsFlag adds -j and --jobs, the number of cores. It is also spelt --threads, which
+// in the help is kept for the threads of a model that is being timed.
+func jobsFlag(f *pflag.FlagSet, n *int) {
+	f.VarP((*counter)(n), "jobs", "j", "use at most `N` cores (default all)")
+	f.VarPF((*counter)(n), "threads", "", "").Hidden = true
 }
 
 // In Options a zero means the default, so the flag types below refuse a zero
@@ -52,16 +49,24 @@ func (b *budget) Set(text string) error {
 	return nil
 }
 
+// String gives "0" for zero, which pflag takes for no default.
 func (b *budget) String() string {
-	return strconv.FormatFloat(time.Duration(*b).Seconds(), 'g', -1, 64)
+	if d := time.Duration(*b); d > time.Minute && d%time.Minute == 0 {
+		return fmt.Sprintf("%.0fm", d.Minutes())
+	} else if d != 0 {
+		return fmt.Sprintf("%gs", d.Seconds())
+	}
+	return "0"
 }
+
 func (*budget) Type() string { return "duration" }
 
+// counter is a whole number of at least 1. A large one may be spelt 1e6 or 200_000.
 type counter int
 
 func (c *counter) Set(text string) error {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || n != math.Trunc(n) || n < 1 || n > min(1e15, math.MaxInt) {
 		return errors.New("give a whole number of at least 1")
 	}
 	*c = counter(n)
@@ -101,3 +106,18 @@ func (a *allowance) Set(text string) error {
 
 func (a *allowance) String() string { return strconv.Itoa(max(int(*a), 0)) }
 func (*allowance) Type() string     { return "int" }
+
+// patience is a budget that may be zero, for no limit.
+type patience budget
+
+func (p *patience) Set(text string) error {
+	if d, err := time.ParseDuration(text); err == nil && d == 0 {
+		*p = 0
+	} else if (*budget)(p).Set(text) != nil {
+		return errors.New("give a time such as 10m, or 0 for never")
+	}
+	return nil
+}
+
+func (p *patience) String() string { return (*budget)(p).String() }
+func (*patience) Type() string     { return "duration" }

@@ -32,11 +32,6 @@ everything as it was.`,
   burnish learn --undo`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := refuseEmpty(cmd.Flags()); err != nil {
-				return err
-			} else if slices.Contains(o.Stores, "") {
-				return fault.Inputf("--store is empty; give it a value, or leave it out")
-			}
 			if o.Filter = chosen.Filter; undo || reset {
 				return a.unlearn(cmd.Flags(), o, reset)
 			}
@@ -56,16 +51,16 @@ everything as it was.`,
 		f.BoolVar(&reset, "reset", false, "go back to what burnish came with; --undo takes that back too")
 		f.BoolVar(&o.DryRun, "dry-run", false, "learn and test, and adopt nothing")
 		f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for the whole run (default %.0fm)", adapt.DefaultBudget.Minutes()))
-		f.VarP((*counter)(&o.Jobs), "jobs", "j", "use `N` cores (default all)")
+		jobsFlag(f, &o.Jobs)
 		f.StringVar(&o.Clang, "clang", "", clangUsage)
-		f.StringVar(&o.Library, "ort-lib", "", "`PATH` of ONNX Runtime's shared library or its folder")
+		f.StringVar(&o.Library, "ort-lib", "", ortLibUsage)
 	}}, flagGroup{"Flags that choose runs", func(f *pflag.FlagSet) {
 		chosen.filterFlags(f)
 		f.StringArrayVar(&o.Stores, "store", nil, "read this `FILE`, such as another machine's store, in place of your own; repeatable")
 	}}, flagGroup{"Flags for experiments", func(f *pflag.FlagSet) {
 		f.Var((*counter)(&o.Steps), "steps", "train for `N` steps")
 		f.Var((*counter)(&o.Evals), "evals", "stop each search after `N` candidates")
-		f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of the training and the searches")
+		seedFlag(f, &o.Seed)
 		f.StringVarP(&o.Output, "output", "o", "", "also write the new policy to `FILE`, adopted or not")
 	}})
 	return cmd

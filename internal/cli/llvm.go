@@ -20,20 +20,14 @@ import (
 
 func (a *app) llvm() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "llvm",
+		Use:   "llvm COMMAND",
 		Short: "Search, replay, validate and rank orders of LLVM's passes, as CompilerGym does",
 		Example: `  burnish llvm search builtin-v0/crc --budget 5s -o results.csv
   burnish llvm replay results.csv
   burnish llvm validate results.csv
   burnish llvm leaderboard passes.safetensors --task builtin-v0 -o board.csv`,
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			near := fault.Suggestion(args[0], []string{"search", "replay", "validate", "leaderboard"})
-			return fault.Inputf("there is no command `burnish llvm %s`; %ssee `burnish llvm --help`", args[0], near)
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Args: noVerb,
+		RunE: a.listVerbs,
 	}
 	cmd.AddCommand(a.llvmSearch(), a.llvmReplay(), a.llvmValidate(), a.llvmLeaderboard())
 	return cmd
@@ -46,18 +40,18 @@ type boardFlags struct {
 }
 
 func (b *boardFlags) commonFlags(f *pflag.FlagSet) {
-	f.StringVarP(&b.Output, "output", "o", "", "write the results to this CSV `FILE`")
-	f.BoolVar(&b.Resume, "resume", false, "keep the rows that it has, and add those that it lacks")
-	f.BoolVar(&b.Overwrite, "overwrite", false, "replace it")
+	f.StringVarP(&b.Output, "output", "o", "", "write the results to a CSV `FILE`")
+	f.BoolVar(&b.Resume, "resume", false, "keep the rows that the file has, and add those that it lacks")
+	f.BoolVar(&b.Overwrite, "overwrite", false, "replace that file")
 	f.Var((*counter)(&b.Limit), "limit", "take only the first `N` programs")
-	f.Var((*seed)(&b.play.Seed), "seed", "seed `N` of all random choices")
-	f.Var((*counter)(&b.play.Threads), "threads", "search and validate on at most `N` threads (default one for each core)")
+	seedFlag(f, &b.play.Seed)
+	jobsFlag(f, &b.play.Threads)
 }
 
 func (b *boardFlags) searchFlags(f *pflag.FlagSet) {
 	f.Var((*budget)(&b.Budget), "budget", "search each program for this `TIME` (default 10s, unless --steps is given)")
-	f.Var((*amount)(&b.Steps), "steps", "search each for `N` steps; with --seed this fixes the result")
-	f.Var((*amount)(&b.Patience), "patience", "end an episode `N` steps after its best state (default 124)")
+	f.Var((*counter)(&b.Steps), "steps", "search each for `N` steps; with --seed this fixes the result")
+	f.Var((*counter)(&b.Patience), "patience", "end an episode `N` steps after its best state (default 124)")
 }
 
 // llvmEnvGroup is envFlags.group with the defaults of these commands, less some flags.
@@ -201,7 +195,7 @@ will differ; --ignore-rewards checks the rest, and shows both.`,
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		f.BoolVar(&v.IgnoreRewards, "ignore-rewards", false, "let a row's reward differ from the replay's")
 		f.BoolVar(&v.AllowFlags, "allow-flags", false, allowFlagsHelp)
-		f.Var((*counter)(&v.Threads), "threads", "replay at most `N` rows at once (default one for each core)")
+		jobsFlag(f, &v.Threads)
 	}}, llvmEnvGroup(&where, "task", "tasks", "skip-task", "episode-steps"))
 	return cmd
 }

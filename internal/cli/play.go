@@ -72,7 +72,7 @@ From a pipe or a file it runs one command on each line, and stops at an error.`,
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
 		group.add(f)
 		f.Lookup("episode-steps").Usage = "cut an episode short after `N` steps"
-		f.Var((*seed)(&first), "seed", "seed `N` of the episode and of random actions")
+		seedFlag(f, &first)
 	}})
 	return cmd
 }

@@ -24,15 +24,12 @@ import (
 
 func (a *app) policy() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "policy",
+		Use:   "policy COMMAND",
 		Short: "Describe a policy, export it as ONNX, or score a world model",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return fault.Inputf("there is no command `burnish policy %s`; give inspect, export or score, and then the file", args[0])
-			}
-			return nil
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Example: `  burnish policy inspect
+  burnish policy export cartpole.safetensors -o cartpole.onnx`,
+		Args: noVerb,
+		RunE: a.listVerbs,
 	}
 	cmd.AddCommand(&cobra.Command{
 		Use:   "inspect [POLICY]",

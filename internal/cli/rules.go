@@ -53,6 +53,8 @@ func (a *app) rules() *cobra.Command {
   fold       everywhere in a model that can be verified; may change rounding
   portable   where the search measures a gain
   hardware   the same, unless you give --portable`,
+		Example: `  burnish rules
+  burnish rules fold-scale-into-conv`,
 		Args: arguments(0, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			own, err := onnx.UsersRules(cmd.Context(), rules.All(), files, rulefile.Options{Progress: a.console.followCount("verifying", "rules")})
@@ -62,9 +64,13 @@ func (a *app) rules() *cobra.Command {
 			entries := ruleEntries(own...)
 			if len(args) == 1 {
 				examples = true
+				names := verbs(cmd)
+				for _, e := range entries {
+					names = append(names, e.Name)
+				}
 				entries = slices.DeleteFunc(entries, func(e ruleEntry) bool { return e.Name != args[0] })
 				if len(entries) == 0 {
-					return fault.Inputf("there is no rule %q; `burnish rules` lists them", args[0])
+					return fault.Inputf("there is no rule %q; %s`burnish rules` lists them", args[0], fault.Suggestion(args[0], names))
 				}
 			} else {
 				entries = slices.DeleteFunc(entries, func(e ruleEntry) bool { return e.Generated != generated })

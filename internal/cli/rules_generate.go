@@ -65,13 +65,13 @@ Operators: ` + strings.Join(rulegen.Operators(), " "),
 	f.StringVarP(&path, "output", "o", "generated.rules", "the `FILE` to write")
 	f.StringSliceVar(&o.Operators, "operators", nil, "the `OPERATORS` of the graphs, with commas between (default all)")
 	f.IntVar(&o.Size, "size", rulegen.DefaultSize, "at most `N` operators on one side of a rule")
-	f.StringVar(&library, "ort-lib", "", "`PATH` of ONNX Runtime's shared library or its folder")
+	f.StringVar(&library, "ort-lib", "", ortLibUsage)
 	return cmd
 }
 
 func (a *app) printGenerated(path string, c rulegen.Counts) {
 	if a.json {
-		a.printJSON(map[string]any{"path": path, "counts": c})
+		a.printJSON(map[string]any{"output": path, "path": path, "counts": c})
 		return
 	}
 	a.printf("%s\n", a.bold(fmt.Sprintf("%s   %d rules, of %d equivalences", words.Plain(path), c.Rules, c.Runtime)))

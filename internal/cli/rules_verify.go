@@ -57,6 +57,6 @@ unsound or loops. Give a file that passes to "burnish optimize --rules".`,
 			return refusal
 		},
 	}
-	cmd.Flags().StringVar(&options.Library, "ort-lib", "", "`PATH` of ONNX Runtime's shared library or its folder")
+	cmd.Flags().StringVar(&options.Library, "ort-lib", "", ortLibUsage)
 	return cmd
 }

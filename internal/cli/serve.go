@@ -56,18 +56,16 @@ need a token, and cannot name this machine's files or pass most compiler flags.`
 	flags.StringVar(&f.tokenFile, "token-file", "", "a `FILE` that holds the token for TCP (default $"+tokenEnv+", or a new one that is printed)")
 	flags.StringVar(&o.CertFile, "tls-cert", "", "a certificate's `FILE`, which TCP needs beyond loopback")
 	flags.StringVar(&o.KeyFile, "tls-key", "", "the `FILE` of its key")
-	flags.StringArrayVar(&o.AllowDirs, "allow-dir", nil, "a `FOLDER` whose files clients on TCP may name; may be repeated")
+	flags.StringArrayVar(&o.AllowDirs, "allow-dir", nil, "a `FOLDER` whose files clients on TCP may name; repeatable")
 	flags.BoolVar(&o.AllowUploads, "allow-uploads", false, "take programs from clients on TCP, who can then read any file that you can")
-	flags.Var((*counter)(&o.MaxSessions), "max-sessions", "the most sessions at once (default 256)")
+	flags.Var((*counter)(&o.MaxSessions), "max-sessions", "at most `N` sessions at once (default 256)")
 	flags.StringVar(&f.maxMessage, "max-message", "", "the largest `SIZE` of a request (default 32MiB)")
-	flags.Var((*counter)(&o.MaxBatch), "max-batch", "the most calls, actions or rows in a request (default 4096)")
-	flags.DurationVar(&o.Idle, "idle", server.DefaultIdle, "free a session after this `TIME` without a call; 0 is never")
+	flags.Var((*counter)(&o.MaxBatch), "max-batch", "at most `N` calls, actions or rows in a request (default 4096)")
+	o.Idle = server.DefaultIdle
+	flags.Var((*patience)(&o.Idle), "idle", "free a session after this `TIME` without a call; 0 is never")
 	flags.BoolVar(&f.child, "child", false, "serve the program that starts this: exit with it or when standard input ends, ignore Ctrl-C, and widen the limits")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
-		if o.Idle < 0 {
-			return fault.Inputf("--idle %v: give a time such as 10m, or 0 for never", o.Idle)
-		}
 		if o.Idle == 0 || f.child && !flags.Changed("idle") {
 			o.Idle = -1
 		}

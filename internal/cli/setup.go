@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"runtime"
-
 	"github.com/spf13/cobra"
 
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/onnx/ort/install"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -19,6 +16,8 @@ func (a *app) setup() *cobra.Command {
 		Long: `Download Microsoft's onnxruntime wheel from the package index that pip is
 configured with, check its digest, and keep its library in the cache.
 You do not need this if the active Python has onnxruntime.`,
+		Example: `  burnish setup
+  burnish setup llvm`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.Progress = a.console.followDownload()
@@ -49,24 +48,5 @@ func (a *app) printInstalled(r install.Result) {
 	default:
 		a.printf("installed ONNX Runtime %s\n  %s\n", words.Plain(r.Version), words.Plain(r.Library))
 		a.printf("  from %s, SHA-256 %s\n", words.Plain(r.Index), r.SHA256)
-	}
-}
-
-func versionLine() string {
-	return "burnish " + report.Version() + " (" + runtime.Version() + ", " + runtime.GOOS + "/" + runtime.GOARCH + ")"
-}
-
-func (a *app) version() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print burnish's version",
-		Args:  arguments(0, 0),
-		Run: func(*cobra.Command, []string) {
-			if a.json {
-				a.printJSON(map[string]string{"version": report.Version(), "go": runtime.Version(), "os": runtime.GOOS, "arch": runtime.GOARCH})
-			} else {
-				a.printf("%s\n", versionLine())
-			}
-		},
 	}
 }

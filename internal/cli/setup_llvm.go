@@ -19,7 +19,8 @@ func (a *app) setupLLVM() *cobra.Command {
 		Long: `Download clang, libLLVM, LLVM's tools, linkers and the C and C++ headers from
 conda-forge, check their digests, and unpack them in the cache. This needs
 neither root nor conda. A clang on the PATH still comes first.`,
-		Args: arguments(0, 0),
+		Example: "  burnish setup llvm",
+		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			o.Progress = a.console.followStages()
 			r, err := install.Install(cmd.Context(), o)

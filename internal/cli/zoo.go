@@ -41,9 +41,12 @@ func (a *app) zoo() *cobra.Command {
 			}
 			size, nodes := modelfile.Size(model), model.Graph.NodeCount()
 			if a.json {
-				a.printJSON(report.Model{Path: path, Bytes: size, Nodes: nodes})
+				a.printJSON(struct {
+					Output string `json:"output"`
+					report.Model
+				}{path, report.Model{Path: path, Bytes: size, Nodes: nodes}})
 			} else {
-				a.printf("zoo:%s → %s   %d nodes, %s\n", name, words.Plain(path), nodes, words.ByteSize(size))
+				a.printf("zoo:%s → %s   %s, %s\n", name, words.Plain(path), words.Count(nodes, "node"), words.ByteSize(size))
 			}
 			return nil
 		},

@@ -157,7 +157,7 @@ func (s *Shell) Do(ctx context.Context, line string) error {
 }
 
 // Complete returns where the last word of a line begins, and the words that it may become.
-func (s *Shell) Complete(line string) (start int, words []string) {
+func (s *Shell) Complete(line string) (start int, matches []string) {
 	start = strings.LastIndexByte(line, ' ') + 1
 	offered, before := s.actionNames(), strings.Fields(line[:start])
 	if len(before) == 0 {
@@ -175,11 +175,11 @@ func (s *Shell) Complete(line string) (start int, words []string) {
 			if !dashed {
 				name = strings.TrimLeft(name, "-")
 			}
-			words = append(words, name)
+			matches = append(matches, name)
 		}
 	}
-	slices.Sort(words)
-	return start, slices.Compact(words)
+	slices.Sort(matches)
+	return start, slices.Compact(matches)
 }
 
 func (s *Shell) actionNames() []string { return slices.Clone(s.env.Spec().Action.Labels) }
