@@ -10,7 +10,7 @@ LAB_PATH := bench/offline:bench/size:bench/onnx
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx bench-generated rules test-exporters clean
 .PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
 .PHONY: bench-xflowrl examples bench-offline bench-transfer bench-design policies bench-python soak-python
-.PHONY: test-python test-compat test-gym-versions wheel test-install
+.PHONY: docs test-docs test-python test-compat test-gym-versions wheel test-install
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -50,6 +50,17 @@ wheel: .venv/installed
 # Installs in new environments, from the wheel and from git, which sees only what is committed.
 test-install: wheel
 	.venv/bin/pytest -q python/packaging/tests $(ARGS)
+
+# Runs the code blocks of the README and docs/. ARGS goes to go test, as in ARGS="-run /guides -v".
+test-docs: runtime .venv/installed .tools/compat/installed
+	scripts/test-tools $(TOOLS) >/dev/null
+	go test ./internal/doctest -count 1 -timeout 30m -burnish "$(CURDIR)/bin/burnish" $(ARGS)
+
+# Writes the parts of the manual that are generated.
+docs:
+	go test ./internal/experiment -run Manual -update
+	go test ./internal/cli -run ManualListsEvery -update-reference
+	go test ./internal/doctest -run Picture -update
 
 # They run on the checkout's packages, and each fails if its result is wrong.
 examples: export PYTHONPATH := python/src:python/compat/src
