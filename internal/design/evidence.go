@@ -21,7 +21,7 @@ func (o *outlook) fit() Fit {
 	sites := o.costs.Sites
 	all := table(len(sites), func(i int) int { return i })
 	shown := slices.DeleteFunc(slices.Clone(all), func(i int) bool { return !slices.Contains(o.Targets, sites[i].Context) })
-	if len(shown) < leastDesigns*len(o.Targets) {
+	if len(shown) < space.LeastDesigns*len(o.Targets) {
 		shown = all
 	}
 	f := Fit{Relative: o.scale.log && o.scale.shift == 0, Separation: o.works.Separation}

@@ -109,7 +109,7 @@ func (b *bound) fitWithoutContexts(ctx context.Context, d space.Data, each surro
 	errs := make([][]float64, len(d.Contexts))
 	d.Context, d.Contexts = nil, nil
 	all, _ := sample(d, trialsOf(d), b.values, b.scale.to)
-	if len(all.Sites) < leastDesigns {
+	if len(all.Sites) < space.LeastDesigns {
 		return false, nil
 	}
 	r, err := surrogate.Regress(ctx, all, []int{0}, rng)

@@ -71,7 +71,7 @@ func newProblem(d space.Data, options Options) (p *problem, err error) {
 	if err := p.fillDefaults(); err != nil {
 		return nil, err
 	}
-	if err := checkLog(d, p.trials); err != nil {
+	if err := d.Enough(); err != nil {
 		return nil, err
 	}
 	if p.levels, err = allowedLevels(d.Space, p.Limits); err != nil {

@@ -231,8 +231,8 @@ func TestCandidatesAndUnfinishedRows(t *testing.T) {
 }
 
 func TestTheShortestLogGivesMoreThanOneRound(t *testing.T) {
-	d := grid().sample(leastDesigns, 5)
-	for row := 2; row < d.Len(); row++ {
+	d := grid().sample(space.LeastDesigns, 5)
+	for row := 3; row < d.Len(); row++ {
 		d.Feasible[row], d.Objective[row] = false, math.NaN()
 	}
 	if r := propose(t, d, Options{Count: 150}); len(r.Proposals) != 150 || r.Fit.Informed {
@@ -293,11 +293,11 @@ func TestRefusesWhatCannotBeLearnedOrMet(t *testing.T) {
 		data    space.Data
 		options Options
 	}{
-		"no row is feasible":                     {data: failFrom(0)},
-		"only one design works":                  {data: failFrom(1)},
-		"is constant: it is 5":                   {data: log(func(d space.Data, row int) { d.Objective[row] = 5 })},
-		"has 0 distinct":                         {data: good.Select(nil)},
-		"has 3 distinct":                         {data: good.Select(table(30, func(i int) int { return i % 3 }))},
+		"20 different designs, 0 of them":        {data: failFrom(0)},
+		"1 of them feasible":                     {data: failFrom(1)},
+		"is 5 in every feasible row":             {data: log(func(d space.Data, row int) { d.Objective[row] = 5 })},
+		": 0 different designs":                  {data: good.Select(nil)},
+		": 3 different designs":                  {data: good.Select(table(30, func(i int) int { return i % 3 }))},
 		"every candidate is already":             {good, Options{Candidates: good.Points}},
 		"every combination":                      {data: grid().sample(192, 0)},
 		"nothing meets a>9":                      {good, limit(space.Limit{Name: "a", Text: "a>9", Allowed: make([]bool, 8)})},

@@ -8,11 +8,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/design/surrogate"
-	"github.com/burnish-rl/burnish/internal/fault"
 )
-
-// leastDesigns is the shortest log that can be both learned from and tested on.
-const leastDesigns = 8
 
 // trial is a design in a context, and the finished rows that hold it. Models learn
 // from trials, so that no repeat of a held-out design is among their training rows.
@@ -40,30 +36,6 @@ func trialsOf(d space.Data) (trials []trial) {
 		trials[i].rows = append(trials[i].rows, row)
 	}
 	return trials
-}
-
-// checkLog refuses a log that there is nothing to learn from.
-func checkLog(d space.Data, trials []trial) error {
-	values := finite(d.Objective)
-	working := 0
-	for _, t := range trials {
-		if slices.ContainsFunc(t.rows, func(row int) bool { return d.Feasible[row] }) {
-			working++
-		}
-	}
-	switch {
-	case len(trials) > 0 && working == 0:
-		return fault.Inputf("no row is feasible: all %d designs failed or have no %q, so nothing shows what a good one is; check which column marks failures, or log designs that work", len(trials), d.Name)
-	case len(trials) < leastDesigns:
-		return fault.Inputf("too few rows: the log has %d distinct finished designs, and at least %d are needed; evaluate more, spread over the parameters' values", len(trials), leastDesigns)
-	case working == 1:
-		return fault.Inputf("too few rows are feasible: only one design works, so nothing shows what changes %q; log a few more near it", d.Name)
-	case slices.Min(values) == slices.Max(values):
-		return fault.Inputf("the objective %q is constant: it is %v in every feasible row; name a column that differs between designs", d.Name, values[0])
-	case d.Space.Size() == 1:
-		return fault.Inputf("every parameter is constant, so there is no other design; name the columns that differ between designs")
-	}
-	return nil
 }
 
 func finite(values []float64) []float64 {

@@ -25,8 +25,8 @@ func (r *reader) buildSpace() error {
 		r.params = append(r.params, c)
 	}
 	if !slices.ContainsFunc(r.params, func(c *column) bool { return len(distinct(c.cells)) > 1 }) {
-		if r.rows() < leastDesigns {
-			return r.faultf("too few rows to learn from: %s; log at least %d designs", words.Count(r.rows(), "row"), leastDesigns)
+		if r.rows() < space.LeastDesigns {
+			return r.faultf("too few rows to learn from: %s; log at least %d designs", words.Count(r.rows(), "row"), space.LeastDesigns)
 		}
 		return r.faultf("no column looks like a parameter that varies; name them with --params, from %s", words.FirstFew(names(r.columns), 24))
 	}

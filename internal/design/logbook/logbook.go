@@ -14,12 +14,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
-// The least that a log must hold: designs with a known outcome, and those that worked.
-const (
-	leastDesigns  = 8
-	leastFeasible = 3
-)
-
 // Options are the flags of `burnish design` that say how to read a log. Only Objective is needed.
 type Options struct {
 	Objective string
@@ -220,25 +214,8 @@ func (r *reader) checkOutcomes() error {
 }
 
 func (r *reader) checkDesigns() error {
-	d := r.log.Data
-	known, feasible, values := map[string]bool{}, map[string]bool{}, map[float64]bool{}
-	for row, point := range d.Points {
-		key := fmt.Sprint(d.ContextOf(row), ":") + point.Key()
-		if d.Known[row] {
-			known[key] = true
-		}
-		if d.Feasible[row] {
-			feasible[key], values[d.Objective[row]] = true, true
-		}
-	}
-	if len(known) < leastDesigns || len(feasible) < leastFeasible {
-		return r.faultf("too few rows to learn from: %d different designs, %d of them feasible; log at least %d, with %d that work",
-			len(known), len(feasible), leastDesigns, leastFeasible)
-	}
-	if len(values) == 1 {
-		row := slices.Index(d.Feasible, true)
-		return r.faultf("the objective is constant: %q is %s in every feasible row, so no design is better than another; name another column",
-			d.Name, r.objective.cells[row].text)
+	if err := r.log.Data.Enough(); err != nil {
+		return r.faultf("%w", err)
 	}
 	return nil
 }

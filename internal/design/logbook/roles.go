@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/sheet"
 	"github.com/burnish-rl/burnish/internal/words"
 )
@@ -67,7 +68,7 @@ func (r *reader) isRecord(p *profile, settled bool) bool {
 			r.note("%s was taken for a count of the rows; if it is a parameter, name all the parameters with --params", p.name)
 		}
 		return true
-	case settled || p.levels < n || n < leastDesigns:
+	case settled || p.levels < n || n < space.LeastDesigns:
 		return false
 	case !p.ordered:
 		return true
@@ -119,7 +120,8 @@ func (r *reader) infer(open []*profile) {
 		}
 		after = after || len(chosen) > 0 && !sorted && (c.role == result || c.role == objective)
 	}
-	r.remarkOnDoubts(slices.Concat(doubted, r.entangled(chosen, doubted)))
+	doubted = slices.Concat(doubted, r.entangled(chosen, doubted))
+	r.remarkOnDoubts(slices.DeleteFunc(doubted, func(p *profile) bool { return p.role == parameter && inSeries(p, chosen) }))
 }
 
 // entangled finds the parameters that follow the others, and are not doubted yet. Of a
@@ -131,6 +133,18 @@ func (r *reader) entangled(chosen, doubted []*profile) (found []*profile) {
 		}
 	}
 	return found
+}
+
+// inSeries reports whether a column of few values is one of three or more whose names differ only in a
+// number, such as the unroll factors of loops. In the log of a search those move together, yet each was chosen.
+func inSeries(p *profile, chosen []*profile) bool {
+	stem, members := digit.ReplaceAllString(p.name, ""), 0
+	for _, other := range chosen {
+		if digit.ReplaceAllString(other.name, "") == stem {
+			members++
+		}
+	}
+	return members >= 3 && !p.many && !resultName.MatchString(p.words)
 }
 
 // remarkOnFlag points out a column of true and false among the results, if no other says which designs worked.

@@ -48,7 +48,9 @@ func TestPublishedTablesNeedOnlyTheObjective(t *testing.T) {
 				t.Fatal(err)
 			}
 			params := slices.DeleteFunc(paramNames(log), func(name string) bool { return name == table.Context })
-			if !slices.Equal(params, table.Parameters) || !slices.Equal(resultNames(log), table.Others) {
+			// The HLS tables come from a search, in which the pragmas of the loops move together.
+			doubted := strings.HasPrefix(task.Table, "hls") && strings.Contains(strings.Join(log.Notes, ""), "may be")
+			if doubted || !slices.Equal(params, table.Parameters) || !slices.Equal(resultNames(log), table.Others) {
 				t.Errorf("%s: parameters %v, results %v, notes %q", split.File, params, resultNames(log), log.Notes)
 			}
 		}
