@@ -115,9 +115,13 @@ func text(into *string, convert func(string) string) func(any) error {
 
 func span(into *time.Duration) func(any) error {
 	return func(value any) (err error) {
-		text, _ := asText(value)
-		if *into, err = time.ParseDuration(strings.ReplaceAll(text, " ", "")); err != nil || *into <= 0 {
-			return errors.New(`give a time above zero with its unit, such as "10s" or "2m"`)
+		text := strings.ReplaceAll(fmt.Sprint(value), " ", "")
+		// A bare number is seconds, as on the command line.
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			text += "s"
+		}
+		if *into, err = time.ParseDuration(text); err != nil || *into <= 0 {
+			return errors.New(`give a time above zero, such as "10s" or "2m"`)
 		}
 		return nil
 	}

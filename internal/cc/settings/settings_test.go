@@ -38,7 +38,7 @@ func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
 		"\n[burnish]\njobs = 1":        `line 2: there is no setting "burnish"`,
 		"build-budget = '1m'":          `the nearest is "build_budget"`,
-		"\n\nbudget = 10":              "line 3: budget: give a time",
+		"\n\nbudget = -10":             "line 3: budget: give a time",
 		"budget = 10s":                 "line 1: ",
 		"jobs = -1":                    "whole number",
 		"evals = 1.5":                  "whole number",
