@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/llvm/sizeenv"
 	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/server"
@@ -42,16 +43,16 @@ type ServeOptions struct {
 // Serve offers the registered environments over Connect, gRPC and gRPC-Web, by the
 // schema in proto/. When the context ends, it closes all sessions and returns nil.
 func Serve(ctx context.Context, options ServeOptions) error {
-	families := map[string]server.Family{modelenv.Name: server.ONNX, sizeenv.Name: server.LLVM}
+	families := map[string]guard.Family{modelenv.Name: guard.ONNX, sizeenv.Name: guard.LLVM}
 	for _, entry := range llvmEnvs() {
-		families[entry.Name] = server.LLVM
+		families[entry.Name] = guard.LLVM
 	}
 	for _, entry := range tasks.Entries() {
-		families[entry.Name] = server.Closed
+		families[entry.Name] = guard.Closed
 	}
 	return server.Serve(ctx, server.Options(options), server.Catalog{
 		Entries: Envs, Make: Make, Validate: validateServed,
-		Family: func(name string) server.Family { return families[name] },
+		Family: func(name string) guard.Family { return families[name] },
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/proc"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/server/pb"
@@ -19,7 +20,7 @@ import (
 type served struct {
 	env.Env
 	name   string
-	family Family
+	family guard.Family
 	// task is the option of that name, if it was given.
 	task string
 }
@@ -40,7 +41,7 @@ func withEnv[R any](ctx context.Context, s *server, id string, call func(context
 			return fault.Inputf("the session holds a policy, not an environment")
 		}
 		// Two measurements at once would each time the other, and be cached so.
-		if (e.family == LLVM || e.family == ONNX) && !e.Spec().Deterministic {
+		if (e.family == guard.LLVM || e.family == guard.ONNX) && !e.Spec().Deterministic {
 			if err := s.timing.take(ctx); err != nil {
 				return err
 			}
@@ -62,7 +63,7 @@ func (s *server) withinBatch(count int, what string) error {
 func (s *server) Describe(context.Context, *pb.DescribeRequest) (*pb.DescribeResponse, error) {
 	o := &s.options
 	reply := &pb.DescribeResponse{
-		Version: report.Version(), Remote: s.guard.remote, Sessions: int64(s.table.count()), IdleSeconds: o.Idle.Seconds(),
+		Version: report.Version(), Remote: s.guard.Remote(), Sessions: int64(s.table.count()), IdleSeconds: o.Idle.Seconds(),
 		MaxSessions: int64(o.MaxSessions), MaxMessageBytes: int64(o.MaxMessageBytes), MaxBatch: int64(o.MaxBatch),
 	}
 	for _, entry := range s.catalog.Entries() {
@@ -86,8 +87,8 @@ func (s *server) Open(ctx context.Context, q *pb.OpenRequest) (*pb.OpenResponse,
 	var err error
 	if at >= 0 {
 		blame = pb.Error_KIND_OPTION
-		options, err = s.guard.options(entries[at], e.family, options)
-	} else if s.guard.remote {
+		options, err = s.guard.Options(entries[at], e.family, options)
+	} else if s.guard.Remote() {
 		// Make may know more names, such as those of Python's environments, which run what they name.
 		err = unlisted(e.name, entries)
 	}
@@ -122,7 +123,7 @@ func unlisted(name string, entries []env.Entry) error {
 
 func (s *server) Reset(ctx context.Context, q *pb.ResetRequest) (*pb.StepResponse, error) {
 	return withEnv(ctx, s, q.Session, func(ctx context.Context, e *served) (*pb.StepResponse, error) {
-		task, err := s.guard.task(e.name, e.family, q.Task)
+		task, err := s.guard.Task(e.name, e.family, q.Task)
 		if err = cmp.Or(err, s.checkNames(e, q)); err != nil {
 			return nil, err
 		}

@@ -35,7 +35,7 @@ func panicked(cause any) error {
 }
 
 func kindOf(err error) pb.Error_Kind {
-	if f, ok := errors.AsType[failure](err); ok {
+	if f, ok := errors.AsType[failure](judged(err)); ok {
 		return f.kind
 	}
 	switch {
@@ -80,7 +80,7 @@ func codeOf(err error) connect.Code {
 }
 
 func encodeError(err error) *pb.Error {
-	return &pb.Error{Kind: kindOf(err), Message: Text(err.Error())}
+	return &pb.Error{Kind: kindOf(err), Message: Text(judged(err).Error())}
 }
 
 func wireError(err error) *connect.Error {

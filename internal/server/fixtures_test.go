@@ -13,6 +13,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/server/pb"
 	"github.com/burnish-rl/burnish/internal/server/pb/pbconnect"
 	"github.com/burnish-rl/burnish/internal/tasks"
@@ -129,10 +130,10 @@ func start(t testing.TB, o Options) *site {
 
 func tryStart(t testing.TB, o Options) (*site, error) {
 	s := &site{counters: &counters{hanging: make(chan struct{}, 1)}}
-	registry, families := new(env.Registry), map[string]Family{}
+	registry, families := new(env.Registry), map[string]guard.Family{}
 	for _, entry := range tasks.Entries() {
 		must(t, registry.Register(entry))
-		families[entry.Name] = Closed
+		families[entry.Name] = guard.Closed
 	}
 	must(t, registry.Register(env.Entry{Name: "counter", Options: []env.Option{{Name: "file"}}, New: func(context.Context, env.Options) (env.Env, error) {
 		s.open.Add(1)
@@ -142,7 +143,7 @@ func tryStart(t testing.TB, o Options) (*site, error) {
 	ready, ended := make(chan string), make(chan error, 1)
 	o.Ready = func(address string) { ready <- address }
 	go func() {
-		ended <- Serve(ctx, o, Catalog{Entries: registry.Entries, Make: registry.Make, Family: func(name string) Family { return families[name] }})
+		ended <- Serve(ctx, o, Catalog{Entries: registry.Entries, Make: registry.Make, Family: func(name string) guard.Family { return families[name] }})
 		close(ended)
 	}()
 	s.stop = func() error {

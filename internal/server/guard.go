@@ -1,233 +1,35 @@
 package server
 
 import (
-	"cmp"
-	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
-	"runtime"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
+	"errors"
 
-	"github.com/kballard/go-shellquote"
-
-	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/internal/atomicfile"
-	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/llvm/corpus"
-	"github.com/burnish-rl/burnish/internal/llvm/irenv"
-	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/server/pb"
 )
 
-// plainFlags matches the compiler flags that name no file and put no code in a
-// program. A macro's value can only be a number, since Runtime runs the result.
-const plainFlags = `^(-O[0-3sz]?|-g0?|-w|-W[a-z0-9+-]+|-std=[a-z0-9+]+|-[DU]\w+|-D\w+=-?[0-9]+|-m(32|64|thumb)|-m(arch|cpu|tune)=[a-z0-9][a-z0-9+_.-]*|` +
-	`-f(no-)?(PIC|pic|PIE|pie|builtin|common|exceptions|rtti|fast-math|wrapv|strict-aliasing|inline|inline-functions|unroll-loops|vectorize|slp-vectorize|` +
-	`omit-frame-pointer|function-sections|data-sections|signed-char|unsigned-char|stack-protector|unwind-tables|asynchronous-unwind-tables)|-ffreestanding)$`
-
-// mostInputElements bounds the option shape, by which the server sets memory aside.
-const mostInputElements = 1 << 24
-
-// guard decides what a client may name. It refuses a local client nothing, and a
-// remote one all that it does not know to be harmless.
-type guard struct {
-	remote bool
-	// dirs holds each allowed folder as it was named, and with its links resolved.
-	dirs      []string
-	uploads   bool
-	allow     func(environment, option, value string) bool
-	plainFlag *regexp.Regexp
-}
-
-func newGuard(o *Options) (*guard, error) {
-	g := &guard{remote: IsTCP(o.Listen), uploads: o.AllowUploads, allow: o.AllowOption}
-	if !g.remote {
-		return g, nil
+// newGuard refuses a local client nothing.
+func newGuard(o *Options) (*guard.Guard, error) {
+	if !IsTCP(o.Listen) {
+		return new(guard.Guard), nil
 	}
-	g.plainFlag = regexp.MustCompile(plainFlags)
-	for _, name := range o.AllowDirs {
-		if info, err := os.Stat(name); err != nil {
-			return nil, fault.Inputf("the folder to allow, %q: %w", name, atomicfile.Cause(err))
-		} else if !info.IsDir() {
-			return nil, fault.Inputf("%s is not a folder; allow the folder that holds it", name)
-		}
-		dir, err := filepath.Abs(name)
-		if err != nil {
-			return nil, err
-		}
-		resolved, err := filepath.EvalSymlinks(dir)
-		if err != nil {
-			return nil, err
-		}
-		g.dirs = append(g.dirs, dir, resolved)
-	}
-	return g, nil
+	return guard.New(guard.Exceptions{Dirs: o.AllowDirs, Uploads: o.AllowUploads, Option: o.AllowOption})
 }
 
 func denied(format string, args ...any) error {
 	return failf(pb.Error_KIND_DENIED, "a remote client may not "+format, args...)
 }
 
-func (g *guard) allowed(environment, option, value string) bool {
-	return !g.remote || g.allow != nil && g.allow(environment, option, value)
-}
-
-// options returns the options to make an environment with.
-func (g *guard) options(entry env.Entry, family Family, given env.Options) (env.Options, error) {
-	checked := maps.Clone(given)
-	for _, option := range entry.Options { // Make refuses any others
-		value, set := given[option.Name]
-		if !set || value == option.Default || g.allowed(entry.Name, option.Name, value) {
-			continue
-		}
-		var err error
-		if option.Name == "task" {
-			checked[option.Name], err = g.task(entry.Name, family, value)
-		} else {
-			err = g.option(family, option.Name, value)
-		}
-		if err != nil {
-			return nil, err
-		}
+// judged gives an error of the guard its kind, and the server's words.
+func judged(err error) error {
+	switch d, isDenial := errors.AsType[*guard.Denial](err); {
+	case isDenial && d.File:
+		return denied("%s of the server, unless by an absolute path in a folder of the server's --allow-dir", d.What)
+	case isDenial:
+		return denied("%s", d.What)
+	case errors.Is(err, guard.ErrQuoting):
+		return failure{pb.Error_KIND_OPTION, err}
+	case errors.Is(err, guard.ErrUnknownTask):
+		return failure{pb.Error_KIND_UNKNOWN_TASK, err}
 	}
-	return checked, nil
-}
-
-func (g *guard) option(family Family, name, value string) error {
-	harmless := []string{
-		"observation", "reward", "max-steps", "runs", "warmups", "cache", "only-gains", "relabel",
-		"alpha", "beta", "illegal-reward", "locations", "portable", "everywhere", "generated",
-	}
-	switch {
-	case family == Closed, family != Foreign && slices.Contains(harmless, name):
-		return nil
-	case family == LLVM && name == "flags":
-		words, err := shellquote.Split(value)
-		if err != nil {
-			return failf(pb.Error_KIND_OPTION, "option flags=%q: %w", value, err)
-		}
-		return g.flags(words)
-	case family == LLVM && name == "pass-limit":
-		if limit, _ := time.ParseDuration(value); limit > irenv.DefaultLimit {
-			return denied("give a pass more than %v", irenv.DefaultLimit)
-		}
-		return nil
-	case family == ONNX && name == "threads":
-		if threads, _ := strconv.Atoi(value); threads > runtime.NumCPU() {
-			return denied("use more than the server's %d threads", runtime.NumCPU())
-		}
-		return nil
-	case family == ONNX && name == "inputs":
-		return g.file(value)
-	case family == ONNX && name == "shape":
-		return checkShapes(value)
-	}
-	return denied("set the option %s", name)
-}
-
-func checkShapes(shapes string) error {
-	for shape := range strings.SplitSeq(shapes, ";") {
-		elements := 1.0
-		for digits := range strings.FieldsFuncSeq(shape[strings.LastIndex(shape, "=")+1:], func(r rune) bool { return r < '0' || r > '9' }) {
-			size, _ := strconv.ParseFloat(digits, 64) // too large a number is infinite
-			elements *= max(size, 1)
-		}
-		if elements > mostInputElements {
-			return denied("give an input more than %d elements", mostInputElements)
-		}
-	}
-	return nil
-}
-
-// task returns the task to reset an environment to.
-func (g *guard) task(environment string, family Family, task string) (string, error) {
-	switch {
-	case task == "" || family == Closed || g.allowed(environment, "task", task):
-		return task, nil
-	case family == LLVM:
-		return g.program(task)
-	case family == ONNX:
-		return task, g.model(task)
-	}
-	return "", denied("choose a task of %s", environment)
-}
-
-// model checks a task's file, and its flags as it does the options that they stand for.
-func (g *guard) model(name string) error {
-	if !g.remote {
-		return nil
-	}
-	task, err := modelenv.ParseTask(name)
-	if err != nil {
-		return err
-	}
-	if !strings.HasPrefix(task.Model, zooPrefix) {
-		err = g.file(task.Model)
-	}
-	if task.Inputs != "" {
-		err = cmp.Or(err, g.file(task.Inputs))
-	}
-	return cmp.Or(err, checkShapes(strings.Join(task.Shapes, ";")))
-}
-
-// program returns a name for a program or a dataset that can mean only what was checked.
-func (g *guard) program(name string) (string, error) {
-	if !g.remote || name == "" {
-		return name, nil
-	}
-	r, err := corpus.ReachOf(name)
-	if err != nil {
-		return "", narrow(err, pb.Error_KIND_UNKNOWN_TASK)
-	}
-	if r.Path != "" && (!g.uploads || !corpus.IsKept(r.Path)) {
-		err = g.file(r.Path)
-	}
-	// A task that was given flags names the server's own folder, and a replay sends it back.
-	if here, _ := os.Getwd(); r.Dir != "" && r.Dir != here {
-		err = cmp.Or(err, g.file(r.Dir))
-	}
-	return r.Name, cmp.Or(err, g.flags(r.Flags))
-}
-
-func (g *guard) flags(flags []string) error {
-	for _, flag := range flags {
-		if !g.remote || g.plainFlag.MatchString(flag) {
-			continue
-		}
-		if dir, include := strings.CutPrefix(flag, "-I"); !include || g.file(dir) != nil {
-			return denied("pass the compiler flag %q", flag)
-		}
-	}
-	return nil
-}
-
-// file refuses a path outside the allowed folders, in the same way whether or not it exists.
-func (g *guard) file(path string) error {
-	if !g.remote {
-		return nil
-	}
-	if filepath.IsAbs(path) && !slices.Contains(strings.Split(filepath.ToSlash(path), "/"), "..") && g.holds(path) {
-		// What does not exist is judged by the nearest folder above it that does.
-		for above := filepath.Clean(path); g.holds(above); above = filepath.Dir(above) {
-			if _, err := os.Lstat(above); err != nil && above != filepath.Dir(above) {
-				continue
-			}
-			if resolved, err := filepath.EvalSymlinks(above); err == nil && g.holds(resolved) {
-				return nil
-			}
-			break
-		}
-	}
-	return denied("name the server's file %q, unless by an absolute path in a folder of the server's --allow-dir", path)
-}
-
-func (g *guard) holds(path string) bool {
-	return slices.ContainsFunc(g.dirs, func(dir string) bool {
-		below, err := filepath.Rel(dir, path)
-		return err == nil && filepath.IsLocal(below)
-	})
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/passes"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
@@ -14,7 +15,7 @@ import (
 const mostPrograms = 10_000
 
 func (s *server) compiler(ctx context.Context, name string) (*toolchain.Clang, error) {
-	if s.guard.remote && name != "" {
+	if s.guard.Remote() && name != "" {
 		return nil, denied("choose the compiler")
 	}
 	return toolchain.Find(ctx, name)
@@ -44,7 +45,7 @@ func (s *server) ListDatasets(context.Context, *pb.ListDatasetsRequest) (*pb.Lis
 }
 
 func (s *server) dataset(name string) (*corpus.Dataset, error) {
-	name, err := s.guard.program(name)
+	name, err := s.guard.Program(name)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +74,14 @@ func (s *server) InstallDataset(ctx context.Context, q *pb.InstallDatasetRequest
 	if err != nil {
 		return nil, err
 	}
-	if s.guard.remote && !installed(d) {
+	if s.guard.Remote() && !installed(d) {
 		return nil, denied("start a download; on the server, run `burnish corpus download %s`", d.ShortName())
 	}
 	return &pb.InstallDatasetResponse{}, d.Download(ctx, corpus.DownloadOptions{})
 }
 
 func (s *server) RemoveDataset(_ context.Context, q *pb.RemoveDatasetRequest) (*pb.RemoveDatasetResponse, error) {
-	if s.guard.remote {
+	if s.guard.Remote() {
 		return nil, denied("remove a dataset")
 	}
 	d, err := s.dataset(q.Dataset)
@@ -91,10 +92,10 @@ func (s *server) RemoveDataset(_ context.Context, q *pb.RemoveDatasetRequest) (*
 }
 
 func (s *server) GetProgram(ctx context.Context, q *pb.GetProgramRequest) (*pb.GetProgramResponse, error) {
-	if err := s.guard.flags(q.Flags); err != nil {
+	if err := s.guard.Flags(q.Flags); err != nil {
 		return nil, err
 	}
-	task, err := s.guard.program(q.Task)
+	task, err := s.guard.Program(q.Task)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func (s *server) GetProgram(ctx context.Context, q *pb.GetProgramRequest) (*pb.G
 
 func (s *server) PutProgram(_ context.Context, q *pb.PutProgramRequest) (*pb.PutProgramResponse, error) {
 	// No filter would do: clang reads files for #include and #embed, and even in bitcode for the assembler's .incbin.
-	if s.guard.remote && !s.options.AllowUploads {
+	if s.guard.Remote() && !s.options.AllowUploads {
 		return nil, denied("upload a program, which could read the server's files; the server's --allow-uploads permits it")
 	}
 	p, err := corpus.Keep(q.Name, q.Data)
@@ -127,15 +128,15 @@ func (s *server) PutProgram(_ context.Context, q *pb.PutProgramRequest) (*pb.Put
 
 func (s *server) Validate(ctx context.Context, q *pb.ValidateRequest) (*pb.ValidateResponse, error) {
 	var err error
-	if q.Benchmark, err = s.guard.program(q.Benchmark); err != nil {
+	if q.Benchmark, err = s.guard.Program(q.Benchmark); err != nil {
 		return nil, err
 	}
 	return withEnv(ctx, s, q.Session, func(ctx context.Context, e *served) (*pb.ValidateResponse, error) {
-		if s.guard.remote && e.family != LLVM { // its Reset would be given a task that nobody has judged for it
+		if s.guard.Remote() && e.family != guard.LLVM { // its Reset would be given a task that nobody has judged for it
 			return nil, failf(pb.Error_KIND_UNSUPPORTED, "%s is not one of LLVM's environments", e.name)
 		}
 		reply, err := s.catalog.Validate(ctx, e.Env, q)
-		if err != nil && isUnknownTask(LLVM, q.Benchmark) {
+		if err != nil && isUnknownTask(guard.LLVM, q.Benchmark) {
 			err = narrow(err, pb.Error_KIND_UNKNOWN_TASK)
 		}
 		return reply, err

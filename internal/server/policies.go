@@ -55,7 +55,7 @@ func (s *server) LoadPolicy(ctx context.Context, q *pb.LoadPolicyRequest) (reply
 
 func (s *server) readPolicy(q *pb.LoadPolicyRequest) (*agent.Source, error) {
 	if path := q.GetPath(); path != "" {
-		if err := s.guard.file(path); err != nil {
+		if err := s.guard.File(path); err != nil {
 			return nil, err
 		}
 		return agent.Open(path)

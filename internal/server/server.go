@@ -14,6 +14,7 @@ import (
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/proc"
 	"github.com/burnish-rl/burnish/internal/server/pb"
 )
@@ -45,22 +46,11 @@ type Options struct {
 	Ready func(address string)
 }
 
-// Family says what an environment's options and tasks mean.
-type Family int
-
-// Of a Foreign environment nothing is known. One that is Closed reads no file and starts no program.
-const (
-	Foreign Family = iota
-	Closed
-	LLVM
-	ONNX
-)
-
 // Catalog is what there is to serve.
 type Catalog struct {
 	Entries func() []env.Entry
 	Make    func(context.Context, string, env.Options) (env.Env, error)
-	Family  func(name string) Family
+	Family  func(name string) guard.Family
 	// Validate replays a saved episode with the compiler of an LLVM environment.
 	Validate func(context.Context, env.Env, *pb.ValidateRequest) (*pb.ValidateResponse, error)
 }
@@ -69,7 +59,7 @@ type Catalog struct {
 type server struct {
 	options Options
 	catalog Catalog
-	guard   *guard
+	guard   *guard.Guard
 	table   *table
 	workers *proc.Commons
 	// timing is held while an environment that measures time works.

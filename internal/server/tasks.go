@@ -5,34 +5,33 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/onnx/modelenv"
 	"github.com/burnish-rl/burnish/internal/onnx/zoo"
 )
 
-const zooPrefix = "zoo:"
-
 // isUnknownTask reports whether a reset that blamed its input did so because the task does not exist.
-func isUnknownTask(family Family, task string) bool {
+func isUnknownTask(family guard.Family, task string) bool {
 	var err error
-	if family == ONNX {
+	if family == guard.ONNX {
 		model, err := modelenv.ParseTask(task)
 		if err != nil {
 			return true
 		}
 		task = model.Model
 	}
-	switch name, built := strings.CutPrefix(task, zooPrefix); {
+	switch name, built := strings.CutPrefix(task, guard.ZooPrefix); {
 	case task == "":
-	case family == Closed:
+	case family == guard.Closed:
 		return true
-	case family == LLVM && corpus.IsDataset(task):
+	case family == guard.LLVM && corpus.IsDataset(task):
 		_, err = corpus.OpenDataset(task)
-	case family == LLVM:
+	case family == guard.LLVM:
 		_, err = corpus.Open(task)
-	case family == ONNX && built:
+	case family == guard.ONNX && built:
 		return !slices.Contains(zoo.Names(), name)
-	case family == ONNX:
+	case family == guard.ONNX:
 		_, err = os.Stat(task)
 	}
 	return err != nil

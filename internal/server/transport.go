@@ -43,7 +43,7 @@ func (s *server) watchConnections(web *http.Server) {
 	var open sync.Map
 	web.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		c := new(connection)
-		if s.guard.remote {
+		if s.options.Token != "" {
 			c.greeting = time.AfterFunc(greetingTime, func() { _ = conn.Close() })
 		}
 		open.Store(conn, c)
@@ -73,7 +73,7 @@ func (s *server) handler(life context.Context) http.Handler {
 	mux.Handle(pbconnect.NewLlvmServiceHandler(s, options...))
 	refusals := connect.NewErrorWriter()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !s.guard.remote && r.Header.Get("Upgrade") == framesProtocol {
+		if !s.guard.Remote() && r.Header.Get("Upgrade") == framesProtocol && s.authenticate(r) == nil {
 			s.serveFrames(life, w)
 			return
 		}
@@ -103,7 +103,7 @@ func tooLarge(size int64, most int) error {
 }
 
 func (s *server) authenticate(r *http.Request) error {
-	if !s.guard.remote {
+	if !s.guard.Remote() && s.options.Token == "" {
 		return nil
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
