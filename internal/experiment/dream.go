@@ -15,9 +15,9 @@ import (
 	"github.com/burnish-rl/burnish/internal/report"
 )
 
-// inDream spells `train dream --from FILE` as a run in the environment world:FILE.
+// InDream spells `train dream --from FILE` as a run in the environment world:FILE.
 // With that environment named, From is a policy to go on from, as ever.
-func (t Train) inDream() (Train, error) {
+func (t Train) InDream() (Train, error) {
 	if !strings.EqualFold(t.Algorithm, dream.Name) {
 		return t, nil
 	}
@@ -46,14 +46,16 @@ func (t Train) inDream() (Train, error) {
 }
 
 // dreamtIn finds the world model in which a dataset was logged, if its file is still as it was.
-func dreamtIn(d learn.Data, note func(string)) *policy.Policy {
+func (s Setup) dreamtIn(d learn.Data, note func(string)) *policy.Policy {
 	path, named := dream.File(d.Dataset.Env)
 	if !named {
 		return nil
 	}
-	if p, err := dream.Load(path); err == nil {
-		if observation, _ := p.World.Spaces(); observation.Name == d.Dataset.Observation.Name {
-			return p
+	if here, err := s.locate(path); err == nil {
+		if p, err := dream.Load(here); err == nil {
+			if observation, _ := p.World.Spaces(); observation.Name == d.Dataset.Observation.Name {
+				return p
+			}
 		}
 	}
 	note(d.Name + " was logged in the world model " + path + ", which has moved or changed, so the policy will not act in the real environment")

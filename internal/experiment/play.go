@@ -55,6 +55,8 @@ type Play struct {
 	Recipes string
 	// Progress is called after each episode.
 	Progress func(episodes int, meanReturn float64)
+	// Elsewhere, if set, stands in for rollout.Run. It is also told which policy plays.
+	Elsewhere func(ctx context.Context, policy string, c rollout.Config, keep func(rollout.Played) error) error
 }
 
 // part is a stretch of episodes that one policy plays.
@@ -95,21 +97,10 @@ func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *r
 	sources := make([]*agent.Source, len(parts))
 	firsts := make([]rollout.Agent, len(parts))
 	for i, part := range parts {
-		if part.policy == Random {
-			continue
+		if sources[i], firsts[i], err = p.cast(ctx, st, part.policy, r); sources[i] != nil {
+			defer sources[i].Close()
 		}
-		if part.policy == Demonstrator {
-			if firsts[i], err = tasks.NewDemonstrator(st.Env, st.first.Spec()); err != nil {
-				return nil, err
-			}
-			r.Actions = cmp.Or(p.Actions, Sampled)
-			continue
-		}
-		if sources[i], err = agent.Open(part.policy); err != nil {
-			return nil, err
-		}
-		defer sources[i].Close()
-		if firsts[i], err = p.bindFirst(ctx, st, sources[i], r); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -118,8 +109,7 @@ func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *r
 		return nil, err
 	}
 
-	c := rollout.Config{Tasks: st.tasks, Env: st.Env, Sample: r.Actions == Sampled, Epsilon: p.Epsilon, Seed: p.Seed, Threads: p.Threads}
-	c.Trails = p.Recipes != ""
+	c := p.rolloutConfig(st, r)
 	var w *episode.Writer
 	if p.Dataset != "" {
 		r.Command, c.Log = "collect", header(st.first.Spec(), r)
@@ -131,7 +121,10 @@ func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *r
 	for i := 0; i < len(parts) && err == nil; i++ {
 		c.First, c.More = rollout.Player{Env: st.first, Agent: firsts[i]}, p.morePlayers(st, sources[i])
 		c.Before, c.Episodes = len(r.Returns), parts[i].episodes
-		err = p.play(ctx, c, w, parts[i].about, r)
+		err = p.play(ctx, c, w, parts[i], r)
+	}
+	if err != nil && p.Elsewhere != nil { // the finished episodes are kept there, and the next run has them
+		return nil, err
 	}
 	if r.Interrupted = ctx.Err() != nil && len(r.Returns) < p.Episodes; len(r.Returns) == 0 || errors.Is(err, fault.ErrInput) && !r.Interrupted {
 		return nil, err
@@ -147,6 +140,52 @@ func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *r
 		err = nil
 	}
 	return r, err
+}
+
+// cast makes the first thread's agent for a policy. The caller closes the source, if there is one.
+func (p Play) cast(ctx context.Context, st *stage, policy string, r *report.Evaluation) (source *agent.Source, first rollout.Agent, err error) {
+	switch policy {
+	case Random:
+		return nil, nil, nil
+	case Demonstrator:
+		r.Actions = cmp.Or(p.Actions, Sampled)
+		first, err = tasks.NewDemonstrator(st.Env, st.first.Spec())
+		return nil, first, err
+	}
+	path, err := p.locate(policy)
+	if err != nil {
+		return nil, nil, err
+	}
+	if source, err = agent.Open(path); err != nil {
+		return nil, nil, err
+	}
+	first, err = p.bindFirst(ctx, st, source, r)
+	return source, first, err
+}
+
+// Stretch plays the episodes of a longer run from one on, and hands each to keep with its log. It writes nothing.
+func (p Play) Stretch(ctx context.Context, before int, keep func(rollout.Played) error) error {
+	st, err := p.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer st.first.Close()
+	r := &report.Evaluation{Actions: Random}
+	source, first, err := p.cast(ctx, st, p.Policy, r)
+	if source != nil {
+		defer source.Close()
+	}
+	if err != nil {
+		return err
+	}
+	c := p.rolloutConfig(st, r)
+	c.First, c.More, c.Log = rollout.Player{Env: st.first, Agent: first}, p.morePlayers(st, source), header(st.first.Spec(), r)
+	c.Before, c.Episodes = before, p.Episodes
+	return rollout.Run(ctx, c, keep)
+}
+
+func (p Play) rolloutConfig(st *stage, r *report.Evaluation) rollout.Config {
+	return rollout.Config{Tasks: st.tasks, Env: st.Env, Sample: r.Actions == Sampled, Epsilon: p.Epsilon, Seed: p.Seed, Threads: p.Threads, Trails: p.Recipes != ""}
 }
 
 func distinct(notes []string) (kept []string) {
@@ -174,11 +213,13 @@ func (p Play) morePlayers(st *stage, source *agent.Source) func(context.Context)
 	}
 }
 
-func (p Play) play(ctx context.Context, c rollout.Config, w *episode.Writer, about map[string]string, r *report.Evaluation) error {
+func (p Play) play(ctx context.Context, c rollout.Config, w *episode.Writer, part part, r *report.Evaluation) error {
 	sum := floats.Sum(r.Returns)
-	return rollout.Run(ctx, c, func(e rollout.Played) error {
+	keep := func(e rollout.Played) error {
 		if w != nil {
-			e.Log.Metadata = about
+			if part.about != nil {
+				e.Log.Metadata = part.about
+			}
 			if err := w.Write(e.Log); err != nil {
 				return err
 			}
@@ -195,7 +236,11 @@ func (p Play) play(ctx context.Context, c rollout.Config, w *episode.Writer, abo
 			p.Progress(len(r.Returns), sum/float64(len(r.Returns)))
 		}
 		return nil
-	})
+	}
+	if p.Elsewhere != nil {
+		return p.Elsewhere(ctx, part.policy, c, keep)
+	}
+	return rollout.Run(ctx, c, keep)
 }
 
 // bindFirst makes the first thread's agent, and settles how it acts.

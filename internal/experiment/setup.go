@@ -28,10 +28,20 @@ type Setup struct {
 	Tasks, Skip []string
 	// EpisodeSteps cuts an episode short. Zero means the entry's StepLimit, and less means never.
 	EpisodeSteps int
+	// Locate is set on a machine other than the user's. It gives the path there of a policy, world model
+	// or dataset that the user named. Tasks are then final: none is looked up, and none is a dataset to list.
+	Locate func(name string) (string, error)
 }
 
-// inputs lists all that may name a file which the run reads.
-func (s Setup) inputs() []string {
+func (s Setup) locate(name string) (string, error) {
+	if s.Locate == nil {
+		return name, nil
+	}
+	return s.Locate(name)
+}
+
+// Inputs lists all that may name a file which the run reads.
+func (s Setup) Inputs() []string {
 	world, _ := dream.File(s.Env)
 	paths := slices.Concat([]string{world}, s.Tasks, slices.Collect(maps.Values(s.Options)))
 	if s.Env != modelenv.Name {
@@ -62,10 +72,14 @@ func (s Setup) open(ctx context.Context) (_ *stage, err error) {
 		s.Entries = []env.Entry{gym.Entry(s.Env, s.Options)}
 	}
 	if path, named := dream.File(s.Env); named {
+		if path, err = s.locate(path); err != nil {
+			return nil, err
+		}
 		entry, load := dream.Entry(path)
 		if st.dreamt, err = load(); err != nil {
 			return nil, err
 		}
+		entry.Name = s.Env
 		s.Entries = []env.Entry{entry}
 	}
 	for _, entry := range s.Entries {

@@ -22,6 +22,9 @@ const mostListed = 2000
 
 // chooseTasks replaces each dataset by its programs, and leaves out those to skip.
 func (s Setup) chooseTasks(entry env.Entry) (tasks []string, err error) {
+	if s.Locate != nil {
+		return s.Tasks, nil
+	}
 	if len(s.Skip) > 0 && len(s.Tasks) == 0 {
 		return nil, fault.Inputf("--skip-task has nothing to skip from; name the tasks with --task or --tasks")
 	}

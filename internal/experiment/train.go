@@ -83,41 +83,12 @@ type Train struct {
 // Run trains, and writes the files. After ctx has ended it does so with the policy
 // so far. A run that diverged has evidence and an error, and no policy.
 func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error) {
-	t, err := t.inDream()
+	s, err := t.begin(ctx)
+	defer s.end()
 	if err != nil {
 		return nil, nil, err
 	}
-	t.Steps = t.PlannedSteps()
-	c, err := t.config()
-	if err != nil {
-		return nil, nil, err
-	}
-	r := &report.Training{
-		Command: "train", Version: report.Version(), Algorithm: c.Algorithm.Name,
-		Data: t.Data, From: t.From, Seed: t.Seed, PlannedSteps: t.Steps,
-		Offline: t.Env != "" && c.Algorithm.Offline(t.Settings),
-	}
-	c.Note = func(message string) {
-		if r.Notes = append(r.Notes, message); t.Note != nil {
-			t.Note(message)
-		}
-	}
-	claim, err := t.claim(slices.Concat([]string{t.From}, t.Data, t.inputs()))
-	if err != nil {
-		return nil, nil, err
-	}
-	defer claim.release()
-	var st *stage
-	if t.Env != "" {
-		if st, err = t.open(ctx); err != nil {
-			return nil, nil, err
-		}
-		defer st.closeFirst()
-	}
-	if err := t.load(ctx, st, &c, r); err != nil {
-		return nil, nil, err
-	}
-
+	t, c, r, claim := s.Train, s.config, s.evidence, s.claim
 	c.Snapshot, c.SnapshotEvery = t.snapshotWriter(), int64(t.SnapshotEvery)
 	log := metricsLog{path: t.Metrics, warn: c.Note}
 	c.Metrics = func(m learn.Metrics) { log.add(metrics(m)) }
@@ -138,6 +109,60 @@ func (t Train) Run(ctx context.Context) (*report.Training, *policy.Policy, error
 	}
 	return r, res.Policy, claim.write(r, res.Policy)
 }
+
+// session is a run that has its files and its inputs, and has taken no step.
+type session struct {
+	Train
+	config   learn.Config
+	evidence *report.Training
+	claim    *claim
+	stage    *stage
+}
+
+func (s *session) end() {
+	if s.stage != nil {
+		s.stage.closeFirst()
+	}
+	if s.claim != nil {
+		s.claim.release()
+	}
+}
+
+// begin returns a session to end, after an error too.
+func (t Train) begin(ctx context.Context) (s *session, err error) {
+	s = new(session)
+	if t, err = t.InDream(); err != nil {
+		return s, err
+	}
+	t.Steps = t.PlannedSteps()
+	c, err := t.config()
+	if err != nil {
+		return s, err
+	}
+	r := &report.Training{
+		Command: "train", Version: report.Version(), Algorithm: c.Algorithm.Name,
+		Data: t.Data, From: t.From, Seed: t.Seed, PlannedSteps: t.Steps,
+		Offline: t.Env != "" && c.Algorithm.Offline(t.Settings),
+	}
+	c.Note = func(message string) {
+		if r.Notes = append(r.Notes, message); t.Note != nil {
+			t.Note(message)
+		}
+	}
+	if s.claim, err = t.claim(t.inputs()); err != nil {
+		return s, err
+	}
+	if t.Env != "" {
+		if s.stage, err = t.open(ctx); err != nil {
+			return s, err
+		}
+	}
+	err = t.load(ctx, s.stage, &c, r)
+	s.Train, s.config, s.evidence = t, c, r
+	return s, err
+}
+
+func (t Train) inputs() []string { return slices.Concat([]string{t.From}, t.Data, t.Inputs()) }
 
 // PlannedSteps is Steps, for which a run on data alone has a default.
 func (t Train) PlannedSteps() int {
@@ -174,7 +199,11 @@ func (t Train) config() (c learn.Config, err error) {
 // load adds the environment, the datasets and the policy to start from.
 func (t Train) load(ctx context.Context, st *stage, c *learn.Config, r *report.Training) (err error) {
 	if t.From != "" {
-		if c.From, err = shipped.Load(t.From); err != nil {
+		path, err := t.locate(t.From)
+		if err != nil {
+			return err
+		}
+		if c.From, err = shipped.Load(path); err != nil {
 			return err
 		}
 	}
@@ -201,17 +230,21 @@ func (t Train) load(ctx context.Context, st *stage, c *learn.Config, r *report.T
 			return env.Tasks(e, st.tasks...), nil
 		}
 	}
-	for _, path := range t.Data {
+	for _, name := range t.Data {
+		path, err := t.locate(name)
+		if err != nil {
+			return err
+		}
 		d, notes, err := loadData(ctx, path, known)
 		if err != nil {
 			return err
 		}
 		for _, note := range notes {
-			c.Note(note)
+			c.Note(strings.ReplaceAll(note, path, name))
 		}
-		d.Elsewhere = st.otherOrigin(d.Dataset.Header)
+		d.Name, d.Elsewhere = name, st.otherOrigin(d.Dataset.Header)
 		if c.Data = append(c.Data, d); st == nil && len(c.Data) == 1 {
-			c.Dreamt = dreamtIn(d, c.Note)
+			c.Dreamt = t.dreamtIn(d, c.Note)
 		}
 	}
 	if c.Dreamt != nil && c.Algorithm.Name == dream.ModelName {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 )
 
@@ -104,6 +105,8 @@ type Config struct {
 	CheckpointEvery time.Duration
 	// Resume continues from Checkpoint. Settings that are not given are taken from it.
 	Resume bool
+	// Rehearse ends the run once it has been built, before any step and any file. Its Result has only Settings and Spaces.
+	Rehearse bool
 
 	// The callbacks may be nil, and are called from Run's goroutine. Progress is
 	// called up to ten times a second. Metrics is called about 200 times a run, and
@@ -140,6 +143,7 @@ type Metrics struct {
 type Result struct {
 	Policy   *policy.Policy
 	Settings Values
+	Spaces   *model.Spaces
 	History  []Metrics
 	Progress
 	// ResumedAt is the step of the checkpoint that the run continued from.

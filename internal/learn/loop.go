@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/learn/model"
@@ -71,6 +72,9 @@ type run struct {
 	torn bool
 }
 
+// running counts the runs of this process, which share one limit on threads.
+var running atomic.Int32
+
 // Run trains a policy. When the context is cancelled it writes a checkpoint, and
 // returns the policy so far with Interrupted set. After an error in training,
 // the Result has no Policy but tells how far the run came.
@@ -82,9 +86,16 @@ func Run(ctx context.Context, config Config) (result *Result, err error) {
 		}
 	}()
 	defer r.release()
-	defer nn.SetThreads(0)
+	running.Add(1)
+	defer func() {
+		if running.Add(-1) == 0 {
+			nn.SetThreads(0)
+		}
+	}()
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
+	} else if config.Rehearse {
+		return &Result{Settings: r.values, Spaces: r.spaces}, nil
 	}
 	err = r.loop(ctx)
 	sound := !r.torn && !errors.Is(err, ErrDiverged)
@@ -100,7 +111,7 @@ func Run(ctx context.Context, config Config) (result *Result, err error) {
 	if config.Progress != nil {
 		config.Progress(r.progress())
 	}
-	result = &Result{Settings: r.values, History: r.History, Progress: r.progress(), ResumedAt: r.resumedAt, Seconds: r.seconds()}
+	result = &Result{Settings: r.values, Spaces: r.spaces, History: r.History, Progress: r.progress(), ResumedAt: r.resumedAt, Seconds: r.seconds()}
 	if result.Regret = r.Ledger.regret(); err != nil {
 		return result, r.explain(err)
 	}

@@ -60,7 +60,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.build(ctx, from, fromName); err != nil {
 		return err
 	}
-	if err := r.assemble(ctx); err != nil {
+	if err := r.assemble(ctx); err != nil || c.Rehearse {
 		return err
 	}
 	if saved != nil {

@@ -90,9 +90,9 @@ const (
 	actionStream
 )
 
-// start returns the start of episode i. Runs with neighbouring seeds share no
+// Start returns the start of episode i. Runs with neighbouring seeds share no
 // episode, and the seeds stay below 2³², where those of training begin.
-func (c *Config) start(i int) env.Start {
+func (c *Config) Start(i int) env.Start {
 	first := uint32(rand.NewPCG(c.Seed, episodeStream).Uint64())
 	s := env.Start{Seed: uint64(first + uint32(i))}
 	if len(c.Tasks) > 0 {
@@ -104,7 +104,7 @@ func (c *Config) start(i int) env.Start {
 // play plays episode i to its end.
 func (c *Config) play(ctx context.Context, player Player, i int) (p Played, err error) {
 	i += c.Before
-	start := c.start(i)
+	start := c.Start(i)
 	step, err := player.Env.Reset(ctx, start)
 	if err != nil {
 		return p, err
@@ -170,16 +170,21 @@ func (c *Config) advance(ctx context.Context, player Player, last env.Step, rand
 	if space := &e.Spec().Action; model.CheckMask(space, step.Mask) == nil && model.Stuck(space, step.Mask) {
 		step.Terminated = true
 	}
+	return step, p.Add(e.Spec(), action, step)
+}
+
+// Add counts a step of an environment with this spec, and logs it if the episode has a Log.
+func (p *Played) Add(spec *env.Spec, action env.Action, step env.Step) (err error) {
 	switch {
 	case math.IsNaN(step.Reward) || math.IsInf(step.Reward, 0):
 		err = errReward
-	case p.Log != nil && e.Spec().Reward == env.Reward{}:
+	case p.Log != nil && spec.Reward == env.Reward{}:
 		err = p.Log.AppendUnrewarded(action, step)
 	case p.Log != nil:
 		err = p.Log.Append(action, step)
 	}
 	if err != nil {
-		return step, err
+		return err
 	}
 	p.Return, p.Steps = p.Return+step.Reward, p.Steps+1
 	if step.Info.Failure != nil {
@@ -187,5 +192,5 @@ func (c *Config) advance(ctx context.Context, player Player, last env.Step, rand
 	} else if step.Info.NoEffect {
 		p.NoEffect++
 	}
-	return step, nil
+	return nil
 }
