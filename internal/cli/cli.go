@@ -109,6 +109,7 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.console.events, "events", false, "")
 	root.PersistentFlags().Lookup("events").Hidden = true
 	cobra.EnableCommandSorting = false
-	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.learn(), a.compare(), a.design(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.diagnose(), a.policy(), a.playByHand(), a.llvm(), a.corpus(), a.dataset(), a.serve(), a.setup(), a.doctor(), a.version())
+	root.AddCommand(a.optimize(), a.compiler("cc", "clang"), a.compiler("c++", "clang++"), a.buildReport(), a.learn(), a.compare(), a.design(), a.rules(), a.zoo(), a.envs(), a.train(), a.eval(), a.collect(), a.diagnose(), a.policy(), a.playByHand(), a.llvm(), a.corpus(), a.dataset(), a.serve(), a.cluster(), a.worker(), a.setup(), a.doctor(), a.version(), a.completion())
+	offerValues(root)
 	return root
 }
