@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/fault"
 )
 
@@ -98,7 +99,7 @@ func TestAnEpisodeAllocatesNothing(t *testing.T) {
 	e, random, ctx := stacked(t), rand.New(rand.NewPCG(1, 2)), t.Context()
 	continuous, push := env.TimeLimit(newDrift(), 0), env.Action{Floats: []float32{0, 1}}
 	play(t, continuous)
-	allocations := testing.AllocsPerRun(20, func() {
+	allocations := alloctest.PerRun(func() {
 		step, err := e.Reset(ctx, env.Start{})
 		for err == nil && !step.Done() {
 			step, err = e.Step(ctx, e.Spec().Action.Sample(random, step.Mask))

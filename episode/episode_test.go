@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 )
 
 func pair(x, y float32) env.Step {
@@ -39,7 +40,7 @@ func TestEpisodeCopiesSteps(t *testing.T) {
 		e.Action(0).Location != 2 || !e.Mask(0).Allows(env.Action{Index: 1, Location: 2}) || e.Observation(2).Floats[0] != 7 {
 		t.Errorf("the episode holds %q", contents(e))
 	}
-	if n := testing.AllocsPerRun(10, func() { _, _, _ = e.Observation(1), e.Mask(1), e.Action(1) }); n != 0 {
+	if n := alloctest.PerRun(func() { _, _, _ = e.Observation(1), e.Mask(1), e.Action(1) }); n != 0 {
 		t.Errorf("reading a step allocates %v times", n)
 	}
 	refused(t, e.Append(env.Action{}, s), "row 2", "has ended")

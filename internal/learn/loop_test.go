@@ -7,7 +7,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
@@ -82,15 +82,11 @@ func TestThreadsDoNotChangeThePolicy(t *testing.T) {
 // The metrics and the set-up cost the same in a short run and a long one.
 func TestSteadyStepsAllocateNothing(t *testing.T) {
 	for algorithm, name := range map[string]string{"ppo": "CartPole-v1", "dqn": "CartPole-v1", "c51": "catch-v0", "sac": "Pendulum-v1"} {
-		allocations := func(steps int64) int64 {
-			var before, after runtime.MemStats
+		training := func(steps int64) func() {
 			c := config(algorithm, task(name, nil), steps, "envs=1 rollout-steps=5 epochs=1 updates-per-step=0.25 batch-size=4")
-			runtime.ReadMemStats(&before)
-			train(t, c)
-			runtime.ReadMemStats(&after)
-			return int64(after.Mallocs - before.Mallocs)
+			return func() { train(t, c) }
 		}
-		if more := allocations(4000) - allocations(2000); more > 50 {
+		if more := alloctest.Beyond(50, training(2000), training(4000)); more > 0 {
 			t.Errorf("%s: 2000 more steps made %d more allocations", algorithm, more)
 		}
 	}

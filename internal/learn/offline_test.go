@@ -3,12 +3,12 @@ package learn_test
 import (
 	"bytes"
 	"math"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/tasks"
@@ -235,15 +235,11 @@ func TestAnEnvironmentOnlyDrawsTheCurveOfAnOfflineRun(t *testing.T) {
 func TestOfflineStepsAllocateNothing(t *testing.T) {
 	cartPole, pendulum := logged(task("CartPole-v1", nil), 5, nil), logged(task("Pendulum-v1", nil), 1, nil)
 	for algorithm, data := range map[string][]learn.Data{"bc": pendulum, "iql": pendulum, "bear": pendulum, "cql": pendulum, "calql": pendulum, "rem": cartPole} {
-		allocations := func(steps int64) int64 {
-			var before, after runtime.MemStats
+		training := func(steps int64) func() {
 			c := offline(algorithm, data, steps, "batch-size=2 dr3=0.1 lagrange=true heads=2 imitation-steps=0")
-			runtime.ReadMemStats(&before)
-			train(t, c)
-			runtime.ReadMemStats(&after)
-			return int64(after.Mallocs - before.Mallocs)
+			return func() { train(t, c) }
 		}
-		if more := allocations(600) - allocations(400); more > 50 {
+		if more := alloctest.Beyond(50, training(400), training(600)); more > 0 {
 			t.Errorf("%s: 200 more steps made %d more allocations", algorithm, more)
 		}
 	}

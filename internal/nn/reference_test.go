@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/nn/kernel"
 )
 
@@ -116,7 +117,7 @@ func check(t *testing.T, name string, f formula) {
 		} else {
 			near(t, "value without gradients", y.Data(), want.data)
 		}
-		if n := testing.AllocsPerRun(10, func() { c.tape.Reset(); c.step(everything, 1) }); n != 0 {
+		if n := alloctest.PerRun(func() { c.tape.Reset(); c.step(everything, 1) }); n != 0 {
 			t.Errorf("a step allocates %v times", n)
 		}
 	})

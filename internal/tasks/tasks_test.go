@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/fault"
 )
 
@@ -95,8 +96,7 @@ func TestAnEpisodeAllocatesNothing(t *testing.T) {
 		}
 		taken := 0
 		next := func(env.Step) env.Action { taken++; return actions[taken%len(actions)] }
-		// The count is the whole process's. Over ten equal runs, the runtime's own few round down to none.
-		if n := testing.AllocsPerRun(10, func() { taken = 0; meanReturn(t, e, 5, 1, next) }); n > 0 {
+		if n := alloctest.PerRun(func() { taken = 0; meanReturn(t, e, 5, 1, next) }); n > 0 {
 			t.Errorf("%s: %v allocations in five episodes", line, n)
 		}
 	}

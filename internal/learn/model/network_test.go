@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/model/modeltest"
 	"github.com/burnish-rl/burnish/internal/nn"
@@ -74,7 +75,7 @@ func TestASteadyStepAllocatesNothing(t *testing.T) {
 		}
 		step()
 		step()
-		if n := testing.AllocsPerRun(10, step); n > 0 {
+		if n := alloctest.PerRun(step); n > 0 {
 			t.Errorf("%v allocations", n)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
+	"github.com/burnish-rl/burnish/internal/alloctest"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/model/modeltest"
 )
@@ -157,7 +158,7 @@ func TestActingAllocatesNothing(t *testing.T) {
 	p, rng := policyFor(t, "counts", "plain", model.Categorical), seeded()
 	agent := must(p.Bind(p.Observation(), p.Action()))
 	o, m := modeltest.Draw(p.Observation(), p.Action(), rng)
-	if n := testing.AllocsPerRun(10, func() { must(agent.Act(o, m, rng)) }); n > 0 {
+	if n := alloctest.PerRun(func() { must(agent.Act(o, m, rng)) }); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/burnish-rl/burnish/internal/alloctest"
 )
 
 type partsFunc func(part int)
@@ -99,7 +101,7 @@ func TestNoAllocation(t *testing.T) {
 	atEveryLevel(t, func(r *rig) {
 		a, b, c := r.random(128*128), r.random(128*128), r.random(128*128)
 		var job Job = jobFunc(func(lo, hi int) { Tanh(c[lo:hi], a[lo:hi]) })
-		if n := testing.AllocsPerRun(10, func() {
+		if n := alloctest.PerRun(func() {
 			Gemm(Product{M: 128, N: 128, K: 128, A: a, B: b, C: c, TransB: true})
 			Gemm(Product{M: 128, N: 2, K: 128, A: a, B: b, C: c, TransA: true})
 			Parallel(len(a), 1024, job)
