@@ -80,9 +80,6 @@ func (a *Adam) Steps() int64 { return a.steps }
 // Rate returns the learning rate of the next update.
 func (a *Adam) Rate() float32 { return a.config.Rate(a.steps) }
 
-// SetRate replaces the schedule.
-func (a *Adam) SetRate(s Schedule) { a.config.Rate = s }
-
 // Step updates the weights, zeroes their gradients, and returns the norm that
 // these had before clipping. If that is not finite, the error wraps
 // [ErrNotFinite], and the weights and moments stay as they were.

@@ -119,8 +119,7 @@ func TestSchedules(t *testing.T) {
 		"constant": {ConstantRate(2), []float64{2, 2}},
 		"linear":   {LinearRate(4, 1, 3), []float64{4, 3, 2, 1, 1}},
 		"cosine":   {CosineRate(5, 1, 3), []float64{5, 4, 2, 1, 1}},
-		"warm-up":  {WarmUp(3, ConstantRate(3)), []float64{1, 2, 3, 3}},
-		"no steps": {WarmUp(0, LinearRate(4, 1, 0)), []float64{1, 1}},
+		"no steps": {LinearRate(4, 1, 0), []float64{1, 1}},
 	} {
 		var got []float32
 		for step := range c.want {

@@ -17,9 +17,6 @@ func (v Var) MatMul(b Var) Var {
 	return Var{n}
 }
 
-// MatMulT returns v·bᵀ: the dot product of every row of v with every row of b.
-func (v Var) MatMulT(b Var) Var { return v.MatMul(b.Transpose()) }
-
 func matMulBack(n *node) {
 	if n.b.needs {
 		grad, add := n.b.sink()

@@ -190,7 +190,6 @@ func TestSegments(t *testing.T) {
 		}
 		unary(t, "LogSumExp", in, out, func(v Var) Var { return v.SegmentLogSumExp(segment, 4, mask) }, func(x ref, s, j int) float64 { return group(x, mask, s, j).logSumExp() })
 		unary(t, "LogSoftmax", in, in, func(v Var) Var { return v.SegmentLogSoftmax(segment, 4, mask) }, logP)
-		unary(t, "Softmax", in, in, func(v Var) Var { return v.SegmentSoftmax(segment, 4, mask) }, func(x ref, i, j int) float64 { return math.Exp(logP(x, i, j)) })
 	}
 	from := []int32{2, 2, 2, 0, 1, 4}
 	for _, edges := range []int{6, 0} {
@@ -245,11 +244,6 @@ func TestShapes(t *testing.T) {
 		inputs: shapes{{7, 5}, {5, 17}},
 		run:    func(x []Var) Var { return x[0].MatMul(x[1]) },
 		want:   func(x []ref) ref { return product(x[0], x[1]) },
-	})
-	check(t, "MatMulT", formula{
-		inputs: shapes{{7, 5}, {3, 5}},
-		run:    func(x []Var) Var { return x[0].MatMulT(x[1]) },
-		want:   func(x []ref) ref { return product(x[0], flip(x[1])) },
 	})
 }
 

@@ -18,11 +18,6 @@ func CosineRate(from, to float32, steps int64) Schedule {
 	return func(step int64) float32 { return between(from, to, (1-math.Cos(math.Pi*progress(step, steps)))/2) }
 }
 
-// WarmUp scales the first steps of s by a ramp that ends at 1.
-func WarmUp(steps int64, s Schedule) Schedule {
-	return func(step int64) float32 { return between(0, s(step), progress(step+1, steps)) }
-}
-
 func progress(step, steps int64) float64 {
 	if step >= steps {
 		return 1

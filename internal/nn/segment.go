@@ -115,11 +115,6 @@ func (v Var) SegmentLogSoftmax(segment []int32, count int, mask []bool) Var {
 	return v.Sub(v.SegmentLogSumExp(segment, count, mask).Gather(segment)).Where(mask, v.tape.Scalar(Masked))
 }
 
-// SegmentSoftmax is [Var.Softmax] down each column within each segment.
-func (v Var) SegmentSoftmax(segment []int32, count int, mask []bool) Var {
-	return v.SegmentLogSoftmax(segment, count, mask).Exp()
-}
-
 // Propagate sends rows along edges: it returns count rows, and adds row from[e]
 // of v to row to[e]. It equals Gather(from).SegmentSum(to, count), without the
 // row for every edge.

@@ -61,11 +61,6 @@ func (t *Tape) SetGrad(on bool) (was bool) {
 // through their layers to the inputs.
 func (t *Tape) Freeze(ps *Params) { t.frozen = append(t.frozen, ps) }
 
-// Thaw undoes [Tape.Freeze] for later operations.
-func (t *Tape) Thaw(ps *Params) {
-	t.frozen = slices.DeleteFunc(t.frozen, func(f *Params) bool { return f == ps })
-}
-
 func (t *Tape) trains(p *Param) bool { return !t.noGrad && !slices.Contains(t.frozen, p.set) }
 
 // Floats returns n zeros that last until Reset.

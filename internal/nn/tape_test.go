@@ -72,14 +72,12 @@ func TestSeveralLossesOnOneTape(t *testing.T) {
 	near(t, "both gradients", x.Grad(), []float64{12 + 18})
 }
 
-func TestFreezeLastsUntilThawOrReset(t *testing.T) {
+func TestFreezeLastsUntilReset(t *testing.T) {
 	ps, tape := NewParams(nil), NewTape()
 	p := ps.New("p", 1, 1, nil)
+	before := tape.Use(p)
 	tape.Freeze(ps)
-	frozen := tape.Use(p)
-	tape.Thaw(ps)
-	frozen.Scale(10).Add(tape.Use(p)).Backward()
-	tape.Freeze(ps)
+	tape.Use(p).Scale(10).Add(before).Backward()
 	tape.SetGrad(false)
 	tape.Reset()
 	tape.Use(p).Scale(100).Backward()

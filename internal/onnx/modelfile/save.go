@@ -40,10 +40,6 @@ type Staged struct {
 	protected   []string
 }
 
-// CheckOutput returns an input error unless path can be written and is neither
-// the model nor its data. The File may be nil.
-func (f *File) CheckOutput(path string) error { return atomicfile.Check(path, f.Paths()...) }
-
 // Save is Stage and then Commit.
 func Save(ctx context.Context, m *graph.Model, path string, original *File) error {
 	s, err := Stage(ctx, m, path, original)

@@ -50,7 +50,7 @@ func TestStageTouchesNothingUntilCommit(t *testing.T) {
 		t.Error("a cancelled save succeeds")
 	}
 	refused(t, Save(t.Context(), second, "w.bin", in), "same file")
-	refused(t, in.CheckOutput("./in.onnx"), "same file")
+	refused(t, Save(t.Context(), second, "./in.onnx", in), "same file")
 	if holds(t, "out.onnx", first); !slices.Equal(files("*"), before) {
 		t.Errorf("the folder held %v and holds %v", before, files("*"))
 	}

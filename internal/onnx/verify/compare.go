@@ -107,7 +107,7 @@ func (g gap) judge(typ tensor.Type, tolerance float64) (relative float64, proble
 // Outputs compares the results of one run of two models, and returns the largest
 // difference or an error that matches ErrMismatch. A tolerance of zero means the
 // default for each type. For a model that draws random numbers, compare the
-// first runs of Seeded models, or leave out the RandomOutputs.
+// first runs of Seeded models.
 func Outputs(want, got []ort.Output, tolerance float64) (largest Difference, err error) {
 	if len(want) != len(got) {
 		return largest, mismatch("there were %d outputs and are %d", len(want), len(got))

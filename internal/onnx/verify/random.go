@@ -60,28 +60,6 @@ func (d dice) all() []*graph.Node {
 	return random
 }
 
-// RandomOutputs returns the outputs that may depend on random numbers.
-func RandomOutputs(m *graph.Model) map[string]bool {
-	d := newDice(m)
-	inFunctions := len(d.all()) > len(d.within(m.Graph.Nodes...))
-	tainted := map[string]bool{}
-	for _, n := range m.Graph.Nodes {
-		calls := inFunctions && (!n.Standard() || len(n.Subgraphs()) > 0)
-		if calls || len(d.within(n)) > 0 || slices.ContainsFunc(n.Reads(), func(name string) bool { return tainted[name] }) {
-			for _, name := range n.Outputs {
-				tainted[name] = name != ""
-			}
-		}
-	}
-	outputs := map[string]bool{}
-	for _, p := range m.Graph.Outputs {
-		if tainted[p.Name] {
-			outputs[p.Name] = true
-		}
-	}
-	return outputs
-}
-
 // Seeded returns m, which is the original or a version of it, with a seed on
 // every random node. In fresh sessions that get the same inputs in the same
 // order, all versions then draw the same numbers. A model without random nodes

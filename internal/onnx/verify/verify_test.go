@@ -125,9 +125,6 @@ func TestRandomNodes(t *testing.T) {
 	rest := []*graph.Node{scalar("ratio", 0.5), constant("on", tensor.Scalar(tensor.Bool, 1)), node("y = Dropout d ratio on")}
 	build := func(nodes ...*graph.Node) *graph.Model { return model(append(nodes, rest...)...) }
 	original := build(a, b, node("d = Sub a b"))
-	if !RandomOutputs(original)["y"] || len(RandomOutputs(model(node("y = Relu x")))) > 0 {
-		t.Error("RandomOutputs is wrong")
-	}
 	v, _ := verifier(t, original, Options{})
 	if r := accepts(t, v, build(b, node("renamed = RandomNormalLike x"), node("n = Neg b"), node("d = Add renamed n"))); !r.Random || r.Tensors != 1 {
 		t.Errorf("got %+v", r)
