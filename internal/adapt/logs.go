@@ -4,7 +4,6 @@ import (
 	"os"
 	"slices"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/shipped"
@@ -31,7 +30,7 @@ type logs struct {
 func readLogs(paths []string, filter record.Filter) (*logs, error) {
 	for _, path := range paths {
 		if info, err := os.Stat(path); err != nil {
-			return nil, fault.Inputf("%s: cannot be read: %w; check the path", path, atomicfile.Cause(err))
+			return nil, fault.Unreadable(path, err)
 		} else if !info.Mode().IsRegular() {
 			return nil, fault.Inputf("%s: is not a file; name a store's episodes.db", path)
 		}

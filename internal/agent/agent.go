@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
@@ -43,7 +42,7 @@ func Open(path string) (s *Source, err error) {
 	}
 	head, err := ReadHead(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	s = &Source{path: path}
 	switch {

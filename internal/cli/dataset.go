@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/store"
@@ -66,7 +65,7 @@ func (s *selection) open() (*store.Episodes, []record.Choice, error) {
 	if s.path == "" {
 		s.path, err = store.EpisodesPath()
 	} else if info, statErr := os.Stat(s.path); statErr != nil {
-		err = fault.Inputf("%s: cannot be read: %w; check the path", s.path, atomicfile.Cause(statErr))
+		err = fault.Unreadable(s.path, statErr)
 	} else if !info.Mode().IsRegular() {
 		err = fault.Inputf("%s: is not a file; name a store's episodes.db", s.path)
 	}

@@ -18,7 +18,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 )
 
@@ -156,7 +155,7 @@ func openLocal(path string) (stream, error) {
 		file, err = os.Open(path)
 	}
 	if err != nil {
-		return stream{}, fault.Inputf("%s: cannot be read: %w", path, atomicfile.Cause(err))
+		return stream{}, fault.Unreadable(path, err)
 	}
 	return stream{file, 0, info.Size(), path}, nil
 }

@@ -26,6 +26,12 @@ func Suggestion(name string, names []string) string {
 	return fmt.Sprintf("the nearest is %q; ", nearest)
 }
 
+// Choices returns the end of a message about a name that is none of the known ones,
+// such as `the nearest is "beam"; give one of greedy, beam`.
+func Choices(name string, names []string) string {
+	return Suggestion(name, names) + "give one of " + strings.Join(names, ", ")
+}
+
 func shortestWithPrefix(prefix string, names []string) (shortest string) {
 	for _, name := range names {
 		if prefix != "" && strings.HasPrefix(strings.ToLower(name), strings.ToLower(prefix)) && (shortest == "" || len(name) < len(shortest)) {

@@ -98,7 +98,7 @@ func read(path string) (f file, err error) {
 	} else if strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://") {
 		return f, fault.Inputf("%s: burnish does not fetch results; download the file, or pipe it in and give -", path)
 	} else if in, err = os.Open(path); err != nil {
-		return f, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return f, fault.Unreadable(path, err)
 	}
 	table, err := sheet.Read(f.name, in, columns()...)
 	if err != nil {

@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
@@ -37,7 +36,7 @@ func readCheckpoint(path string) (*checkpoint, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.Inputf("there is no checkpoint %s to resume from; leave out --resume to start", path)
 	} else if err != nil {
-		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	metadata, err := safetensors.Metadata(data)
 	if err == nil && metadata["format"] != checkpointFormat {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -132,7 +131,7 @@ func (o Options) algorithm() (func(*run), error) {
 	case i >= 0:
 		return algorithms[i].run, nil
 	}
-	return nil, fmt.Errorf("there is no search %q: choose one of %s", o.Algorithm, strings.Join(Names(), ", "))
+	return nil, fmt.Errorf("there is no search %q; %s", o.Algorithm, fault.Choices(o.Algorithm, Names()))
 }
 
 // Run searches from a state. It fails only if the algorithm is unknown or the

@@ -47,7 +47,7 @@ type Reader struct {
 func Open(path string) (*Reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	return Read(path, file)
 }

@@ -77,7 +77,7 @@ func taskOption(what string) env.Option {
 func choice(o env.Options, name string, values ...string) (int, error) {
 	i := slices.Index(values, o[name])
 	if i < 0 {
-		return 0, fault.Inputf("option %s=%q: %schoose one of %s", name, o[name], fault.Suggestion(o[name], values), strings.Join(values, ", "))
+		return 0, fault.Inputf("option %s=%q: %s", name, o[name], fault.Choices(o[name], values))
 	}
 	return i, nil
 }

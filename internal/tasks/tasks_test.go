@@ -110,7 +110,7 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		"CartPole-v1 max-steps=-1":     "max-steps",
 		"point-maze-v0 task=goal-d":    "it has goal-a, goal-b, goal-c",
 		"arcade-v0 task=snakes":        `the nearest is "snake"`,
-		"catch-v0 variant=easy":        "choose one of normal, hard",
+		"catch-v0 variant=easy":        "give one of normal, hard",
 	} {
 		if _, err := tryOpen(t, line); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want an input error with %q", line, err, want)

@@ -17,7 +17,6 @@ import (
 	"github.com/BurntSushi/toml"
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 )
 
@@ -117,7 +116,7 @@ func Load(file, base string) (*Settings, error) {
 func (s *Settings) read() error {
 	data, err := os.ReadFile(s.File)
 	if err != nil {
-		return fault.Inputf("%s: cannot be read: %w; check the path", s.File, atomicfile.Cause(err))
+		return fault.Unreadable(s.File, err)
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
 		return fault.Inputf("%s: this is not UTF-8 text; save it as UTF-8", s.File)

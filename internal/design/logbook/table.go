@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/sheet"
 	"github.com/burnish-rl/burnish/internal/words"
@@ -116,7 +115,7 @@ func loadAll(paths []string, decimal byte) (*table, error) {
 func load(path string, decimal byte) (*table, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	defer file.Close()
 	raw := bufio.NewReader(file)

@@ -83,7 +83,7 @@ func among[T ~string](what string, given T, choices []T) error {
 	for _, c := range choices {
 		names = append(names, string(c))
 	}
-	return fault.Inputf("there is no %s %q; %sgive one of %s", what, given, fault.Suggestion(string(given), names), strings.Join(names, ", "))
+	return fault.Inputf("there is no %s %q; %s", what, given, fault.Choices(string(given), names))
 }
 
 func (v Variant) widths() (widths []int, err error) {

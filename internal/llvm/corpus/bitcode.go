@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/bitcode"
 	"github.com/burnish-rl/burnish/internal/llvm/response"
@@ -89,7 +88,7 @@ func (p *Program) content(ctx context.Context, clang *toolchain.Clang) ([]byte, 
 func readFile(path string) ([]byte, error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: cannot be read: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	return data, nil
 }

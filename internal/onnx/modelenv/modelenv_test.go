@@ -193,7 +193,7 @@ func TestABadModelLeavesTheEpisodeAlone(t *testing.T) {
 	s.Port(graph.Port{Name: "y", Type: tensor.Float32})
 	e := open(t, toyRules, nil)
 	reset(t, e, toy.Save(t, toy.Model(1, toy.Waste)))
-	for task, want := range map[string]string{toy.Save(t, s.Model()): "cannot be run", "absent.onnx": "absent.onnx", "zoo:alexnet": "choose one of"} {
+	for task, want := range map[string]string{toy.Save(t, s.Model()): "cannot be run", "absent.onnx": "absent.onnx", "zoo:alexnet": "give one of"} {
 		if _, err := e.Reset(t.Context(), env.Start{Task: task}); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", task, err, want)
 		}

@@ -5,8 +5,6 @@
 package zoo
 
 import (
-	"strings"
-
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/graph"
 )
@@ -61,5 +59,5 @@ func find(name string) (entry, error) {
 			return e, nil
 		}
 	}
-	return entry{}, fault.Inputf("the zoo has no model %q: choose one of %s", name, strings.Join(Names(), ", "))
+	return entry{}, fault.Inputf("the zoo has no model %q; %s", name, fault.Choices(name, Names()))
 }

@@ -47,7 +47,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, NDArray[Any]]):
             self.autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
             modes = ", ".join(mode.value for mode in AutoresetMode)
-            raise OptionError(f"autoreset_mode={autoreset_mode!r}: choose one of {modes}") from None
+            raise OptionError(f"autoreset_mode={autoreset_mode!r}: give one of {modes}") from None
         self.num_envs = int(num_envs)
         self._sessions = []
         try:

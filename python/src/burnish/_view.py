@@ -156,7 +156,7 @@ def render_modes(spec: Spec, mode: str | None) -> list[str]:
         modes.append("rgb_array")
     # Stable-Baselines3 asks every environment for rgb_array, so only render may refuse that.
     if mode not in (None, "rgb_array", *modes):
-        raise OptionError(f"render_mode={mode!r}: choose one of {', '.join(modes)}")
+        raise OptionError(f"render_mode={mode!r}: give one of {', '.join(modes)}")
     return modes
 
 
