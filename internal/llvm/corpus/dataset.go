@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/compdb"
 )
 
 // Kind says where a dataset's programs come from.
@@ -115,7 +116,7 @@ func openDataset(name string) (*Dataset, error) {
 // IsDataset reports whether a name is meant for OpenDataset rather than for Open.
 func IsDataset(name string) bool {
 	if info, err := os.Stat(name); err == nil {
-		return info.IsDir() || isDatabase(name)
+		return info.IsDir() || compdb.Is(name)
 	}
 	u, err := parseURI(name)
 	if err == nil && u.file {

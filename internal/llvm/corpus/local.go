@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/compdb"
 )
 
 const programFiles = ".c, .cc, .cpp, .cxx, .ll or .bc"
@@ -20,7 +20,7 @@ func isProgramFile(path string) bool { return language(path) != "" && language(p
 func stat(name string) (string, fs.FileInfo, error) {
 	info, err := os.Stat(name)
 	if err != nil {
-		return "", nil, fault.Inputf("%s: cannot be read: %w", name, atomicfile.Cause(err))
+		return "", nil, fault.Unreadable(name, err)
 	}
 	path, err := filepath.Abs(name)
 	return path, info, err
@@ -31,7 +31,7 @@ func openFile(name string) (*Program, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case info.IsDir() || isDatabase(path):
+	case info.IsDir() || compdb.Is(path):
 		return nil, fault.Inputf("%s is a dataset; name one of its programs, which `burnish corpus list` shows", name)
 	case !info.Mode().IsRegular() || !isProgramFile(path):
 		return nil, fault.Inputf("%s: is not a program; name a %s file", name, programFiles)
@@ -51,15 +51,15 @@ func openLocal(name string) (*Dataset, error) {
 	}
 	d := &Dataset{Name: fileURI(path), Kind: Local, Description: "The files of a build, with their flags"}
 	var programs []*Program
-	if _, noDatabase := os.Stat(filepath.Join(path, databaseName)); noDatabase == nil {
-		programs, err = readDatabase(filepath.Join(path, databaseName))
+	if _, noDatabase := os.Stat(filepath.Join(path, compdb.Name)); noDatabase == nil {
+		programs, err = readDatabase(filepath.Join(path, compdb.Name))
 	} else if info.IsDir() {
 		d.Description = "The files in a folder"
 		programs, err = readFolder(path)
-	} else if isDatabase(path) {
+	} else if compdb.Is(path) {
 		programs, err = readDatabase(path)
 	} else {
-		err = fault.Inputf("%s: is not a dataset; name a folder or a %s", name, databaseName)
+		err = fault.Inputf("%s: is not a dataset; name a folder or a %s", name, compdb.Name)
 	}
 	if err != nil {
 		return nil, err
@@ -97,7 +97,7 @@ func readFolder(root string) ([]*Program, error) {
 	start := root + string(filepath.Separator)
 	err := filepath.WalkDir(start, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
-			return fault.Inputf("%s: cannot be read: %w", path, atomicfile.Cause(err))
+			return fault.Unreadable(path, err)
 		}
 		// CMake keeps the programs with which it probes the compiler.
 		if path != start && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "CMakeFiles") {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/burnish-rl/burnish/internal/llvm/compdb"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 )
 
@@ -85,6 +86,10 @@ func TestTheFormsOfBearAndMeson(t *testing.T) {
 	dir := awkward(t)
 	words := strings.Fields
 	build := filepath.Join(dir, "build")
+	type entry struct {
+		Directory, File, Command string
+		Arguments                []string
+	}
 	database, err := json.Marshal([]entry{
 		{Directory: build, File: "../a.c", Command: `ccache cc -Ia.p -I../inc -fdiagnostics-color=always -Wall -Werror -O0 -g '-DS="a b"' -MD -MQ a.o -MF a.o.d -o a.o -c ../a.c`},
 		{Directory: dir, File: filepath.Join(dir, "b.c"), Arguments: words("/usr/bin/arm-none-eabi-gcc -c -mcpu=cortex-m4 -Os -fno-tree-loop-distribute-patterns -fconserve-stack -fstack-usage -Wp,-MMD,b.d -Wp,-DN=7 -o b.o b.c")},
@@ -94,10 +99,10 @@ func TestTheFormsOfBearAndMeson(t *testing.T) {
 		{Directory: dir, File: "start.S", Arguments: words("cc -c start.S")},
 	})
 	must(t, err)
-	tree(t, dir, "build/"+databaseName, "\ufeff"+string(database), "inc/i.h", "", "flags.rsp", "-DNAME=c",
+	tree(t, dir, "build/"+compdb.Name, "\ufeff"+string(database), "inc/i.h", "", "flags.rsp", "-DNAME=c",
 		"a.c", "#include <i.h>\nconst char *a(void) { undeclared(); return S; }", "b.c", "int b = N;", "c.c", "void NAME(int &) {}")
 	before, _ := filepath.Glob(filepath.Join(filepath.Dir(dir), "*", "*"))
-	programs := programsOf(t, filepath.Join(build, databaseName))
+	programs := programsOf(t, filepath.Join(build, compdb.Name))
 	if len(programs) != 3 {
 		t.Fatalf("got %d programs", len(programs))
 	}
@@ -115,7 +120,7 @@ func TestTheFormsOfBearAndMeson(t *testing.T) {
 func TestFlagsInAResponseFileCountAsAnyOthers(t *testing.T) {
 	clang := llvmtest.Clang(t)
 	dir := tree(t, t.TempDir(), "a.c", "int f(int a) { return a + 1; }", "outer.rsp", "-O0 -MD -MF a.d -o a.o @inner.rsp",
-		databaseName, `[{"directory": ".", "file": "a.c", "command": "cc @outer.rsp -c a.c"}]`)
+		compdb.Name, `[{"directory": ".", "file": "a.c", "command": "cc @outer.rsp -c a.c"}]`)
 	t.Chdir(dir)
 	for inner, want := range map[string]string{"-DA": "add nsw i32", "-DA -fwrapv": "add i32"} {
 		tree(t, dir, "inner.rsp", inner)
@@ -151,7 +156,7 @@ func TestBadDatasets(t *testing.T) {
 		`[{"file": "a.c"}]`:          "entry 1 needs a file, and a command",
 		`[{"file": "a.c", "command": "cc 'a.c"}]`: "entry 1 has a command that cannot be read",
 	} {
-		_, err := OpenDataset(tree(t, t.TempDir(), databaseName, content))
+		_, err := OpenDataset(tree(t, t.TempDir(), compdb.Name, content))
 		wantInputError(t, err, want)
 	}
 	for name, want := range map[string]string{t.TempDir(): "has no .c", "npb-v1": `the nearest is "npb-v0"`, Default: "is one program", "builtin-v0?flag=-DX": `no parameter "flag"`} {
