@@ -26,11 +26,17 @@ linters:
         adapt:
           files: [$all, "!${base-path}/internal/{cli,adapt}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/adapt, desc: imports point down only}]
+        batch:
+          files: [$all, "!${base-path}/internal/{cli,batch}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/batch, desc: imports point down only}]
+        errand:
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{batch,errand}/**"]
+          deny: [{pkg: github.com/burnish-rl/burnish/internal/errand, desc: imports point down only}]
         burnish:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,batch}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish$, desc: imports point down only}]
         cc:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,cc}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,batch,cc}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/cc, desc: imports point down only}]
         manual:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual}/**"]
@@ -51,7 +57,7 @@ linters:
           files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,manual,leaderboard,server,experiment,agent}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/agent, desc: imports point down only}]
         record:
-          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,cc,shrink,record}/**"]
+          files: ["${base-path}/{internal,target,episode,env}/**", "!${base-path}/internal/{cli,adapt,batch,errand,cc,shrink,record}/**"]
           deny: [{pkg: github.com/burnish-rl/burnish/internal/record, desc: imports point down only}]
         shipped:
           files: ["${base-path}/{internal/{report,cluster,search,learn,onnx,llvm,design,tasks,gym,store,proc,nn},target,episode,env}/**"]

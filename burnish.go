@@ -144,7 +144,8 @@ type LLVMOptions struct {
 	MaxStackGrowth int
 
 	// Check is a command for sh that tests an object and exits with 0 if it is
-	// right. The object's path is "$1", and "$BURNISH_OBJECT" too. One runs at a time.
+	// right. The object's path is "$1", and "$BURNISH_OBJECT" too, and "$BURNISH_SOURCE"
+	// is the input. One runs at a time.
 	Check string
 	// CheckTimeout is the time after which a run of Check has failed. Zero means a minute.
 	CheckTimeout time.Duration

@@ -18,6 +18,7 @@ import (
 const (
 	checkName           = "--check"
 	objectEnv           = "BURNISH_OBJECT"
+	sourceEnv           = "BURNISH_SOURCE"
 	defaultCheckTimeout = time.Minute
 	// Of a failed test's output, only the end is shown.
 	checkLines, checkBytes = 20, 4 << 10
@@ -27,17 +28,18 @@ const (
 // argument and never spliced into the command, so no character in it is special.
 type userCheck struct {
 	command string
+	source  string
 	limit   time.Duration
 
 	// turn keeps runs apart, because most tests build at a fixed path.
-	turn   sync.Mutex
+	turn   *sync.Mutex
 	probed bool
 	// blind is set when the command passes without a real object.
 	blind bool
 }
 
-func newUserCheck(o LLVMOptions) *userCheck {
-	return &userCheck{command: o.Check, limit: cmp.Or(o.CheckTimeout, defaultCheckTimeout)}
+func newUserCheck(o Options, turn *sync.Mutex) *userCheck {
+	return &userCheck{command: o.LLVM.Check, source: o.Input, limit: cmp.Or(o.LLVM.CheckTimeout, defaultCheckTimeout), turn: turn}
 }
 
 // test returns an error unless the command passes on an object.
@@ -66,7 +68,7 @@ func (c *userCheck) run(ctx context.Context, object []byte) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, c.limit, fmt.Errorf("%s %w after %v (see --check-timeout)", checkName, toolchain.ErrTimeout, c.limit))
 	defer cancel()
 	_, err = toolchain.Run(ctx, toolchain.Command{
-		Path: "sh", Args: []string{"-c", "exec >&2; " + c.command, "sh", path}, Env: []string{objectEnv + "=" + path}, Tail: checkBytes,
+		Path: "sh", Args: []string{"-c", "exec >&2; " + c.command, "sh", path}, Env: []string{objectEnv + "=" + path, sourceEnv + "=" + c.source}, Tail: checkBytes,
 	})
 	if exit, ok := errors.AsType[*toolchain.ExitError](err); ok {
 		status := &toolchain.ExitError{Program: checkName, Status: exit.Status}

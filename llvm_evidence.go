@@ -60,6 +60,8 @@ func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 		before, after := float64(out.Before.Bytes), float64(out.After.Bytes)
 		e.Outcome, e.RelativeSize, ratio = report.Smaller, after/before, before/max(after, 1)
 	}
+	r.errand.Amend(&e.Run)
+	r.errand.Size(e)
 	return &Result{Output: r.Output, Improved: out.Improved, Ratio: ratio, Low: ratio, High: ratio, Warnings: e.Warnings, evidence: e}
 }
 

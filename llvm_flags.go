@@ -13,7 +13,7 @@ import (
 
 // compilerFlags is the user's flags, sorted. They may be a whole line from a build's log.
 type compilerFlags struct {
-	// compile ends in -Oz, and names no input, output or dependency file.
+	// compile ends in -Oz unless the level is kept, and names no input, output or dependency file.
 	compile []string
 	output  string
 	// dependencies are the options that ask for dependencyFile, without its name.
@@ -22,7 +22,7 @@ type compilerFlags struct {
 	notes          []string
 }
 
-func readCompilerFlags(words []string, input, output string) (f compilerFlags, err error) {
+func readCompilerFlags(words []string, input, output string, keepLevel bool) (f compilerFlags, err error) {
 	if words, err = argv.Expand(words); err != nil {
 		return f, fault.Inputf("%w", err)
 	}
@@ -45,12 +45,15 @@ func readCompilerFlags(words []string, input, output string) (f compilerFlags, e
 		case a.Kind == argv.Input:
 			pastInput = true
 		case a.Kind == argv.Language && pastInput: // it applies to later files only
-		case !slices.Contains([]argv.Kind{argv.Step, argv.Output, argv.Dependency}, a.Kind) && !a.Is(levels):
+		case !slices.Contains([]argv.Kind{argv.Step, argv.Output, argv.Dependency}, a.Kind) && (keepLevel || !a.Is(levels)):
 			f.compile = append(f.compile, a.Words...)
 		}
 	}
 	if source := argv.Parse(append(slices.Clip(f.compile), "input")).Inputs()[0]; source.Forced && !source.IsC() && source.Language != "ir" {
 		return f, fault.Inputf("-x %s: only C, C++ and LLVM IR can be optimized; give -x c, -x c++ or -x ir", source.Language)
+	}
+	if keepLevel {
+		return f, nil
 	}
 	f.compile = append(f.compile, "-Oz")
 	if level := call.Last(levels); level != "" && level != "-Oz" {

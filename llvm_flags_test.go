@@ -16,7 +16,7 @@ func TestCompilerFlags(t *testing.T) {
 		{"-MD -o x.o", "-Oz", "x.o", "x.d: -MD -MQ x.o"},
 		{"-MMD -MT all -MF deps/x -o x.o", "-Oz", "x.o", "deps/x: -MMD -MT all"},
 	} {
-		f, err := readCompilerFlags(strings.Fields(c.flags), input, "")
+		f, err := readCompilerFlags(strings.Fields(c.flags), input, "", false)
 		depends := strings.TrimPrefix(f.dependencyFile+": "+strings.Join(f.dependencies, " "), ": ")
 		if err != nil || strings.Join(f.compile, " ") != c.compile || f.output != c.output || depends != c.depends {
 			t.Errorf("%q: got %+v, %v", c.flags, f, err)
@@ -27,7 +27,7 @@ func TestCompilerFlags(t *testing.T) {
 		"-flto=thin": "-flto=thin: under it clang writes bitcode", "-gsplit-dwarf": "-gsplit-dwarf: burnish cannot follow",
 		"testdata/shapes.cpp": "one file at a time", "-xassembler": "-x assembler: only C", "@absent": "@absent", "-o b.o": "both a.o and", "-I": "end in -I with no value",
 	} {
-		if _, err := readCompilerFlags(strings.Fields(flags), input, "a.o"); !errors.Is(err, ErrInput) || !strings.Contains(err.Error(), want) {
+		if _, err := readCompilerFlags(strings.Fields(flags), input, "a.o", false); !errors.Is(err, ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", flags, err, want)
 		}
 	}

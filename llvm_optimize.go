@@ -46,7 +46,7 @@ func optimizeObject(ctx context.Context, options Options) (*Result, error) {
 		job.OnceFlags = append(r.flags.dependencies, "-MF", depends)
 	}
 	r.stage("compiling")
-	out, err := shrink.Run(ctx, job)
+	out, err := r.errand.Shrink(ctx, job)
 	if err != nil {
 		return nil, r.introduce(err)
 	}
@@ -82,8 +82,8 @@ func newObjectRun(ctx context.Context, options Options) (*objectRun, error) {
 	if options.Search == shrink.NoSearch && (options.Budget > 0 || options.Evals > 0) {
 		return nil, fault.Inputf("--budget and --evals limit a search, and --search none makes none; leave one out")
 	}
-	r := &objectRun{run: base, check: newUserCheck(options.LLVM)}
-	if r.flags, err = readCompilerFlags(r.LLVM.Flags, r.Input, r.Output); err != nil {
+	r := &objectRun{run: base, check: newUserCheck(options, base.errand.CheckTurn)}
+	if r.flags, err = readCompilerFlags(r.LLVM.Flags, r.Input, r.Output, r.errand.KeepLevel); err != nil {
 		return nil, err
 	}
 	r.Output = r.flags.output
@@ -145,7 +145,7 @@ func (r *objectRun) job(ctx context.Context) (job shrink.Options, err error) {
 	}
 	job = shrink.Options{
 		Options: size.Options{
-			Clang: clang, Input: r.Input, Flags: r.flags.compile, Exclude: x.Exclude,
+			Clang: clang, Input: cmp.Or(r.errand.Source, r.Input), Dir: r.errand.Dir, Flags: r.flags.compile, Exclude: x.Exclude,
 			StackGrowth: max(x.MaxStackGrowth, size.NoStackGrowth), Jobs: x.Jobs, Worker: r.Worker,
 		},
 		Budget: r.Budget, Evals: r.Evals, Search: r.Search, Seed: r.Seed, Policy: r.policy,
@@ -156,8 +156,8 @@ func (r *objectRun) job(ctx context.Context) (job shrink.Options, err error) {
 			r.stage(p.Stage)
 		},
 	}
-	if strings.HasPrefix(r.Input, "-") || strings.HasPrefix(r.Input, "@") {
-		job.Input = "./" + r.Input // or clang takes it for an option or a response file
+	if strings.HasPrefix(job.Input, "-") || strings.HasPrefix(job.Input, "@") {
+		job.Input = "./" + job.Input // or clang takes it for an option or a response file
 	}
 	if replayed != nil {
 		job.Moves, job.Locked = replayed.Moves, true

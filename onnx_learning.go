@@ -35,18 +35,24 @@ func (r *modelRun) prepareLearning() error {
 	return err
 }
 
+// about says what is searched, and how.
+func (r *modelRun) about() record.Run {
+	machine := r.evidence.Machine
+	return record.Run{
+		Command: "optimize", Target: onnxTarget, Input: r.Input, Flags: r.ONNX.flags(), Objective: "seconds",
+		Tool: "ONNX Runtime " + machine.Runtime, Machine: machine.CPU, Threads: machine.Threads,
+		Search: cmp.Or(r.Search, search.Names()[0]), Policy: r.policy.ID(), Seed: r.Seed, Began: r.began, Carry: r.errand.Carry,
+	}
+}
+
 // record stores the search, if there was one. All timings are over by then.
 func (r *modelRun) record(ctx context.Context, accepted []target.Move) {
 	if r.trace == nil || r.found == nil {
 		return
 	}
 	r.stage("recording")
-	machine := r.evidence.Machine
-	about := record.Run{
-		Command: "optimize", Target: onnxTarget, Input: r.Input, Flags: r.ONNX.flags(), Objective: "seconds",
-		Tool: "ONNX Runtime " + machine.Runtime, Machine: machine.CPU, Threads: machine.Threads,
-		Search: cmp.Or(r.Search, search.Names()[0]), Policy: r.policy.ID(), Seed: r.Seed, Stop: r.found.Stop, Began: r.began,
-	}
+	about := r.about()
+	about.Stop = r.found.Stop
 	if r.interrupted() {
 		about.Stop = search.Interrupted
 	}

@@ -24,6 +24,9 @@ func optimizeModel(ctx context.Context, options Options, forTarget onnx.Options)
 	if err != nil {
 		return nil, err
 	}
+	if found := r.errand.Found; found != nil {
+		replayed, r.evidence.Record = &recipe{Moves: found}, recordEvidence(r.errand.Recorded)
+	}
 	if err := r.loadRules(&forTarget); err != nil {
 		return nil, err
 	}
@@ -38,6 +41,10 @@ func optimizeModel(ctx context.Context, options Options, forTarget onnx.Options)
 	defer func() { _ = r.model.Close() }() // the next run removes any scratch files that are left
 	if err := r.checkOutputs(r.inputs()); err != nil {
 		return nil, err
+	}
+	if r.errand.HandOver != nil {
+		r.errand.HandOver(r.policy, r.about())
+		return nil, nil
 	}
 
 	// An interruption ends the search, and nothing after it.

@@ -85,6 +85,8 @@ func (r *modelRun) finish() *Result {
 	e := r.evidence
 	e.Notes = append(e.Notes, r.model.Notes()...)
 	e.Seconds = time.Since(r.began).Seconds()
+	r.errand.Amend(&e.Run)
+	r.errand.Speed(&e)
 	result := &Result{Output: r.Output, Improved: e.Outcome == report.Faster, evidence: &e}
 	switch {
 	case len(e.Timings) > 0 && (result.Improved || r.Output == ""):

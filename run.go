@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/errand"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
@@ -27,6 +28,7 @@ type run struct {
 	Options
 	// caller is the context whose end is an interruption.
 	caller context.Context
+	errand errand.Errand
 	began  time.Time
 	status Progress
 	// policy is nil for plain search.
@@ -49,7 +51,7 @@ func newRun(ctx context.Context, options Options, defaultBudget time.Duration, s
 	case options.Budget == 0 && options.Evals == 0:
 		options.Budget = defaultBudget
 	}
-	return run{Options: options, caller: ctx, began: time.Now(), status: Progress{Budget: options.Budget, Estimate: 1}}, cmp.Or(err, ctx.Err())
+	return run{Options: options, caller: ctx, errand: errand.Of(ctx), began: time.Now(), status: Progress{Budget: options.Budget, Estimate: 1}}, cmp.Or(err, ctx.Err())
 }
 
 func (r *run) stage(name string) {

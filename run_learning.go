@@ -35,7 +35,7 @@ func (r *run) choosePolicy(targetName string, tested []string, fits shipped.Fits
 	} else if r.Recipe != "" || r.Search != "" && !slices.Contains(tested, r.Search) {
 		return nil
 	}
-	if r.policy, r.policyWarning, err = shipped.Choose(targetName, r.Policy, fits); r.policy != nil && r.Recipe != "" {
+	if r.policy, r.policyWarning, err = r.errand.ChoosePolicy(targetName, r.Policy, fits); r.policy != nil && r.Recipe != "" {
 		return fault.Inputf("--policy guides a search, and --recipe replays moves in place of one; leave one out")
 	}
 	return err

@@ -71,10 +71,7 @@ func (c *call) makeSources(ctx context.Context) ([]*unit, error) {
 func (c *call) sourceUnit(source argv.Arg, n int) *unit {
 	u := c.newUnit(c.recordOf(source), c.settings.Budget)
 	u.scratch = filepath.Join(c.scratch.Dir, strings.TrimSuffix(filepath.Base(source.Value()), filepath.Ext(source.Value()))+"-"+strconv.Itoa(n))
-	options := c.Of(argv.Code, argv.Preprocessor, argv.Cosmetic)
-	if source.Forced {
-		options = append(options, argv.Arg{Kind: argv.Code, Words: []string{"-x", source.Language}})
-	}
+	options := c.keyOptions(source)
 	u.key, u.code = c.key(u.record.Source, options), slices.DeleteFunc(slices.Clone(options), func(a argv.Arg) bool { return a.Kind != argv.Code })
 	u.options.Input, u.options.Flags = source.Value(), slices.Concat(c.compiler.mode, argv.Words(options))
 	u.preprocessed = strings.HasSuffix(source.Language, "cpp-output")
@@ -94,6 +91,15 @@ func (c *call) sourceUnit(source argv.Arg, n int) *unit {
 	}
 	u.options.OnceFlags = slices.Concat(u.display, depends)
 	return u
+}
+
+// keyOptions returns the options with which a source is compiled, but for those that name outputs.
+func (c *call) keyOptions(source argv.Arg) []argv.Arg {
+	options := c.Of(argv.Code, argv.Preprocessor, argv.Cosmetic)
+	if source.Forced {
+		options = append(options, argv.Arg{Kind: argv.Code, Words: []string{"-x", source.Language}})
+	}
+	return options
 }
 
 // displayOptions asks for what clang would choose by itself if it wrote to our standard error.

@@ -29,6 +29,11 @@ func locateProject(b *build.Build, inputs []argv.Arg) (project, *settings.Settin
 	if err != nil {
 		return project{}, nil, err
 	}
+	return locateProjectFrom(dir, b.Dir, inputs)
+}
+
+// locateProjectFrom takes the working folders of the compiler and of the build tool.
+func locateProjectFrom(dir, top string, inputs []argv.Arg) (project, *settings.Settings, error) {
 	p := project{dir: resolved(dir)}
 	p.out = settings.Above(p.dir, "CMakeCache.txt", "build.ninja", "config.status")
 	sources := cmakeSources(p.out)
@@ -38,7 +43,7 @@ func locateProject(b *build.Build, inputs []argv.Arg) (project, *settings.Settin
 	} else if len(inputs) > 0 {
 		places = append(places, filepath.Dir(p.abs(inputs[0].Value())))
 	}
-	s, err := settings.Load(settings.Find(places...), cmp.Or(sources, b.Dir, p.dir))
+	s, err := settings.Load(settings.Find(places...), cmp.Or(sources, top, p.dir))
 	if err != nil {
 		return p, nil, err
 	}

@@ -276,10 +276,7 @@ func (u *unit) run(ctx context.Context, o shrink.Options, start recipes.Recipe) 
 	} else if err != nil {
 		return nil, nil, u.blame(err)
 	}
-	found := &recipes.Recipe{
-		Key: u.key, Clang: u.options.Clang.Version, Fingerprint: outcome.Fingerprint, Limits: u.limits(), Moves: outcome.Moves,
-		Before: outcome.Before.Bytes, After: outcome.After.Bytes, StackGrowth: outcome.After.StackGrowth, GrowthAt: outcome.After.GrowthAt,
-	}
+	found := u.recipeOf(outcome)
 	if o.Link != nil {
 		found.Linked, found.Unused, found.Before, found.After = true, o.Link.Unused, outcome.Before.Kept, outcome.After.Kept
 	}
@@ -296,6 +293,13 @@ func (u *unit) run(ctx context.Context, o shrink.Options, start recipes.Recipe) 
 	}
 	u.take(how, *found, outcome.Object, outcome.Diagnostics, outcome.Checks)
 	return found, outcome, nil
+}
+
+func (u *unit) recipeOf(outcome *shrink.Outcome) *recipes.Recipe {
+	return &recipes.Recipe{
+		Key: u.key, Clang: u.options.Clang.Version, Fingerprint: outcome.Fingerprint, Limits: u.limits(), Moves: outcome.Moves,
+		Before: outcome.Before.Bytes, After: outcome.After.Bytes, StackGrowth: outcome.After.StackGrowth, GrowthAt: outcome.After.GrowthAt,
+	}
 }
 
 // blame tells a compile error, which clang will repeat in its own words, from a fault of burnish's.

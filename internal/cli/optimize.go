@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,8 +17,9 @@ import (
 func (a *app) optimize() *cobra.Command {
 	var o burnish.Options
 	var noRecord, generated bool
+	var remote *clusterFlags
 	cmd := &cobra.Command{
-		Use:   "optimize FILE [flags] [-- COMPILER FLAGS]",
+		Use:   "optimize FILE... [flags] [-- COMPILER FLAGS]",
 		Short: "Write a faster model, or a smaller object file",
 		Long: `For an ONNX model, or zoo:NAME, search for a version that ONNX Runtime runs
 faster, check that it gives the same outputs, and write it. With no gain beyond
@@ -28,15 +30,26 @@ that of "clang FLAGS -Oz -c FILE", check its IR, symbols, sections and stack, an
 write it. With no gain, the output is clang's. The code is run only by --check:
 a shell command that finds the object in "$1" and exits with 0 if it is right.
 
+Several files, or a build's compile_commands.json, make a batch. The budget is
+then for each file, and -o, --recipe and --save-recipe name folders. For a
+compile_commands.json, --save-recipe names the recipes file that "burnish cc"
+replays. A file that fails is reported, and the others finish.
+
+With --cluster, workers do the searches, and this machine builds and checks
+what they find. The same command again takes up an interrupted run.
+
 Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		Example: `  burnish optimize det.onnx --shape x=1x3x640x640 --report det.html
   burnish optimize det.onnx --save-recipe det.json
   burnish optimize retrained.onnx --recipe det.json
   burnish optimize lz4.c -o lz4.o -- --target=thumbv7em-none-eabi -Iinclude
   burnish optimize lz4.c --policy size.safetensors --evals 20
-  burnish optimize lz4.c --check 'cc test.c "$1" -o test && ./test'`,
+  burnish optimize lz4.c --check 'cc test.c "$1" -o test && ./test'
+  burnish optimize src/*.c -o out --evals 50 -- -Iinclude
+  burnish optimize build/compile_commands.json --save-recipe burnish.recipes.json
+  burnish optimize build/compile_commands.json --cluster nats://127.0.0.1:4222`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			return arguments(1, 1)(cmd, args[:ownArguments(cmd, args)])
+			return arguments(1, math.MaxInt)(cmd, args[:ownArguments(cmd, args)])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if o.Policy == "" && cmd.Flags().Changed("policy") {
@@ -45,21 +58,20 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 			if cmd.Flags().Changed("check") && strings.TrimSpace(o.LLVM.Check) == "" {
 				return fault.Inputf(`--check is empty; give a command that tests the object in "$1", in single quotes`)
 			}
-			a.console.sayOnInterrupt("finishing with the best result so far; interrupt again to stop at once")
-			o.Input, o.LLVM.Flags, o.Progress = args[0], args[1:], a.console.followRun(o.Evals)
-			o.Record, o.ONNX.NoGenerated = !noRecord, !generated
-			return a.printResult(burnish.Optimize(cmd.Context(), o))
+			own := ownArguments(cmd, args)
+			o.LLVM.Flags, o.Record, o.ONNX.NoGenerated = args[own:], !noRecord, !generated
+			return a.optimizeInputs(cmd.Context(), args[:own], o, remote)
 		},
 	}
 	groupFlags(cmd, flagGroup{"Flags", func(f *pflag.FlagSet) {
-		f.StringVarP(&o.Output, "output", "o", "", "the `FILE` to write (default NAME.opt.onnx or NAME.opt.o)")
-		f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for the whole run (default %.0fs for a model, %.0fs for an object)",
+		f.StringVarP(&o.Output, "output", "o", "", "the `FILE` to write, or for a batch the folder (default NAME.opt.onnx or NAME.opt.o)")
+		f.Var((*budget)(&o.Budget), "budget", fmt.Sprintf("`TIME` for all work on one file (default %.0fs for a model, %.0fs for an object)",
 			burnish.DefaultONNXBudget.Seconds(), burnish.DefaultLLVMBudget.Seconds()))
 		f.Var((*counter)(&o.Evals), "evals", "stop the search after `N` candidates")
 		f.StringVar(&o.Search, "search", "", "the search's `NAME`: greedy (default for a model), backtracking, beam, plan, or for an object staged (default), survey, which gathers records to learn from, or none, which builds only what the policy proposes")
 		f.StringVar(&o.Policy, "policy", "", "let the trained policy in `FILE` order and prune the moves, or shipped, or none (default the one that \"burnish policy inspect\" names); --search plan needs a world model")
-		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE` in place of a search")
-		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`")
+		f.StringVar(&o.Recipe, "recipe", "", "replay the moves in `FILE`, or for a batch in a folder, in place of a search")
+		f.StringVar(&o.SaveRecipe, "save-recipe", "", "write the result's moves to `FILE`, or for several inputs to a folder")
 		runFlags(f, &o)
 		f.BoolVar(&noRecord, "no-record", false, "keep the moves that were tried out of the store of episodes")
 	}}, flagGroup{"Flags for C, C++ and LLVM IR", func(f *pflag.FlagSet) {
@@ -79,6 +91,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		f.BoolVar(&o.ONNX.KeepInputs, "keep-inputs", false, "do not freeze weights that are listed as inputs")
 		f.Var((*positive)(&o.ONNX.MaxGrowth), "max-growth", "cap the output at `RATIO` times the input's size (default 2, or 8 MB more)")
 	}})
+	remote = addClusterFlags(cmd, "search on the workers of the cluster at `URL`")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
 			err = fmt.Errorf("%w; a compiler's flags go after --", err)

@@ -49,6 +49,8 @@ type Run struct {
 	Observing time.Duration
 	// Store, if set, is a temporary file to use in place of the user's store, even with recording switched off.
 	Store string
+	// Carry, if set, is given the record in place of any store, even with recording switched off.
+	Carry *Carried
 	// Hasty is for a store that has just failed another run: Save hardly waits for its lock.
 	Hasty bool
 }
@@ -82,7 +84,7 @@ func SwitchedOff() bool {
 // Save records a finished search, while its target is still open. No fault in that is an error.
 // Once ctx has ended, observations get only a moment more, and the run is stored all the same.
 func Save(ctx context.Context, run Run, trace *search.Trace) (saved Saved) {
-	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 || SwitchedOff() && run.Store == "" {
+	if trace == nil || trace.Lens == nil || len(trace.Visits) == 0 || SwitchedOff() && run.Store == "" && run.Carry == nil {
 		return Saved{}
 	}
 	observing, cancel := context.WithCancel(context.WithoutCancel(ctx))
@@ -99,6 +101,13 @@ func Save(ctx context.Context, run Run, trace *search.Trace) (saved Saved) {
 }
 
 func save(ctx context.Context, run Run, trace *search.Trace) (Saved, error) {
+	if run.Carry != nil {
+		about, tree, err := run.build(ctx, trace, MostCarried)
+		if err == nil {
+			*run.Carry = Carried{about, tree}
+		}
+		return Saved{}, err
+	}
 	path, err := store.EpisodesPath()
 	if run.Store != "" {
 		path = run.Store
@@ -118,15 +127,21 @@ func save(ctx context.Context, run Run, trace *search.Trace) (Saved, error) {
 	if err != nil {
 		return Saved{}, err
 	}
-	began := time.Now()
-	about := run.describe()
-	b := newBuilder(trace)
-	b.observe(ctx, run.allowance(store.LargestRun(limit)))
-	tree, err := b.finish(&about)
-	if about.Recording = time.Since(began).Round(time.Millisecond).Seconds(); err == nil {
+	about, tree, err := run.build(ctx, trace, store.LargestRun(limit))
+	if err == nil {
 		err = episodes.Save(about, tree)
 	}
 	return Saved{ID: about.ID, Episodes: about.Episodes, Steps: about.Steps}, err
+}
+
+func (r *Run) build(ctx context.Context, trace *search.Trace, largestRun int64) (about store.Run, tree []byte, err error) {
+	began := time.Now()
+	about = r.describe()
+	b := newBuilder(trace)
+	b.observe(ctx, r.allowance(largestRun))
+	tree, err = b.finish(&about)
+	about.Recording = time.Since(began).Round(time.Millisecond).Seconds()
+	return about, tree, err
 }
 
 // allowance bounds what is spent on observations. Moves and costs are always stored.

@@ -106,5 +106,5 @@ func (r *Record) sentence() string {
 
 // history tells how the result was found.
 func (r *Run) history() []string {
-	return []string{r.Recipe.sentence(), r.Search.sentence(), r.Policy.sentence(), r.Policy.prunedLine(), r.Record.sentence()}
+	return []string{r.Recipe.sentence(), r.Search.sentence(), r.Worker.sentence(), r.Policy.sentence(), r.Policy.prunedLine(), r.Record.sentence()}
 }

@@ -51,6 +51,8 @@ type Run struct {
 	Record *Record `json:"record,omitempty"`
 	// PolicyWarning says why the default policy could not be used.
 	PolicyWarning string `json:"policy_warning,omitempty"`
+	// Worker is set when the search ran on a cluster.
+	Worker *Worker `json:"worker,omitempty"`
 	// Recipe is set when a recipe was replayed.
 	Recipe *Recipe `json:"recipe,omitempty"`
 	// Notes holds whatever else the user should know, one sentence each.

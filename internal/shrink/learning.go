@@ -21,6 +21,11 @@ func CheckPolicy(p *search.Policy) error {
 	return (&run{Options: Options{Policy: p}}).prepareLearning()
 }
 
+// CheckSearch returns the input error that Run would for a search that its policy does not suit. It compiles nothing.
+func CheckSearch(o Options) error {
+	return (&run{Options: Options{Search: o.Search, Policy: o.Policy}}).prepareLearning()
+}
+
 // prepareLearning makes the trace, and the guide or the world, that the options ask for. It compiles nothing.
 func (r *run) prepareLearning() error {
 	if r.Search == Survey {

@@ -46,6 +46,12 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	if err := size.Validate(o.Moves); err != nil {
 		return nil, err
 	}
+	if o.Findings != nil {
+		if err := o.Findings.Validate(); err != nil {
+			return nil, err
+		}
+		o.Search, o.Policy, o.Record = search.Staged, nil, nil
+	}
 	if o.Budget == 0 && o.Evals == 0 {
 		o.Budget = DefaultBudget
 	}
@@ -65,7 +71,7 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	if err := r.optimize(ctx); err != nil {
 		return nil, err
 	}
-	r.outcome.Guided = r.Policy != nil
+	r.outcome.Guided = r.Policy != nil || o.Findings != nil && o.Findings.Guided
 	return &r.outcome, nil
 }
 
@@ -107,6 +113,8 @@ func (r *run) optimize(ctx context.Context) error {
 	candidates := [][]target.Move{applied}
 	switch {
 	case r.Locked || r.target.Unsupported != "":
+	case r.Findings != nil:
+		candidates = r.adopt(r.Findings)
 	case r.Search == NoSearch:
 		candidates = r.withoutSearch(ctx, applied)
 	default:
@@ -143,7 +151,7 @@ const (
 func (r *run) choose(caller context.Context, candidates [][]target.Move) (*size.State, []target.Move) {
 	ctx, baseline := context.WithoutCancel(caller), r.target.Baseline()
 	seen := map[target.Digest]bool{baseline.Hash(): true}
-	for _, moves := range candidates {
+	for i, moves := range candidates {
 		state, _, _ := search.Replay(ctx, baseline, moves) // it fails only when its context ends
 		if seen[state.Hash()] || len(seen) > mostCandidates || len(seen) > hastyCandidates && caller.Err() != nil {
 			continue
@@ -159,6 +167,7 @@ func (r *run) choose(caller context.Context, candidates [][]target.Move) (*size.
 		}
 		if err == nil {
 			r.outcome.Improved, r.outcome.Reason, r.outcome.Checks = true, "", r.target.Checks()
+			r.outcome.untried = distinct(candidates[i:])
 			return state.(*size.State), moves
 		}
 		refusal := "a candidate was refused: " + err.Error()
@@ -189,7 +198,9 @@ func (r *run) takeNotes(ctx context.Context) {
 		r.outcome.Notes = append(r.outcome.Notes, fmt.Sprintf("LLVM failed on %d of the moves tried, which were left out; the first time: %s", len(failures), first))
 	}
 	for _, pattern := range r.target.Unmatched() {
-		r.outcome.Notes = append(r.outcome.Notes, fmt.Sprintf("no function matches the excluded pattern %q", pattern))
+		if note := fmt.Sprintf("no function matches the excluded pattern %q", pattern); !slices.Contains(r.outcome.Notes, note) {
+			r.outcome.Notes = append(r.outcome.Notes, note)
+		}
 	}
 	starved := r.outcome.Found != nil && r.outcome.Found.Evals == 0 && r.outcome.Found.Stop == search.Budget
 	if starved && !r.outcome.Improved {

@@ -33,6 +33,8 @@ type Options struct {
 	Moves []target.Move
 	// Locked replays Moves with no search. The result is still checked against the baseline.
 	Locked bool
+	// Findings, if set, stand in for the search. Their recipes are built and checked as its results would be.
+	Findings *Findings
 
 	// Record, if set, puts the search in the user's store of episodes. The caller
 	// gives its Command, and Name and Hasty if need be. Run fills in the rest of a copy.
@@ -87,4 +89,7 @@ type Outcome struct {
 	// cost a gain, so that the outcome must not be cached. A spent budget is not that.
 	Disturbed bool
 	Notes     []string
+
+	// untried is the recipe of Object, and then those that would stand in for it.
+	untried [][]target.Move
 }

@@ -16,10 +16,9 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/target"
 )
-
-const version = 1
 
 // Key names one build of one source.
 type Key struct {
@@ -98,8 +97,8 @@ func Read(path string) (*File, error) {
 		err = errors.New("there is more after the end of the recipes")
 	}
 	// Decoding goes on after a field that it does not know, so the version has been read.
-	if f.Version > version {
-		return nil, fault.Inputf("%s: the recipes have version %d, and this burnish reads up to %d; upgrade burnish", path, f.Version, version)
+	if f.Version > version.BuildRecipes {
+		return nil, fault.Inputf("%s: the recipes have version %d, and this burnish reads up to %d; upgrade burnish", path, f.Version, version.BuildRecipes)
 	}
 	if err == nil {
 		err = f.validate()
@@ -164,6 +163,11 @@ func (f *File) Near(key Key) []Recipe {
 // Put adds a recipe to a file or replaces the one with its key, and reports whether that
 // changed the file. The file's time becomes changed, unless it was later. The caller keeps other writers out.
 func Put(path string, r Recipe, changed time.Time) (bool, error) {
+	return PutAll(path, []Recipe{r}, changed)
+}
+
+// PutAll is Put for several recipes at once. Of two with one key, the later holds.
+func PutAll(path string, added []Recipe, changed time.Time) (bool, error) {
 	f, err := Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		f = &File{}
@@ -171,7 +175,9 @@ func Put(path string, r Recipe, changed time.Time) (bool, error) {
 		return false, err
 	}
 	before := f.encode()
-	f.Recipes = append(slices.DeleteFunc(f.Recipes, func(old Recipe) bool { return old.Key == r.Key }), r)
+	for _, r := range added {
+		f.Recipes = append(slices.DeleteFunc(f.Recipes, func(old Recipe) bool { return old.Key == r.Key }), r)
+	}
 	after := f.encode()
 	if bytes.Equal(before, after) {
 		return false, nil

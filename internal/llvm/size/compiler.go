@@ -51,6 +51,9 @@ const noOutliner = "-enable-machine-outliner=never"
 func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 	o.Jobs = cmp.Or(max(o.Jobs, 0), runtime.GOMAXPROCS(0))
 	c := &compiler{Options: o, flags: slices.Clone(o.Flags), slots: make(chan struct{}, o.Jobs), limit: 10 * time.Minute}
+	if o.Prepared != nil {
+		c.flags = slices.Clone(o.Prepared.Flags)
+	}
 	if o.WholeProgram { // the linker has run its passes, so the baseline is the linker's own object
 		c.flags = append(c.flags, noPasses...)
 	}
@@ -61,7 +64,10 @@ func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 			c.pool = transform.NewPool(o.Clang, o.Worker, o.Jobs)
 		}
 	}
-	if c.flags.isIR(o.Input) {
+	if o.Prepared != nil && c.pool == nil {
+		return nil, fault.Inputf("%s: %w", o.Input, ErrNeedsSource)
+	}
+	if o.Prepared == nil && c.flags.isIR(o.Input) {
 		if err := c.adoptTarget(ctx); err != nil {
 			c.close()
 			return nil, err
@@ -147,6 +153,9 @@ func (c *compiler) onIR(extra ...string) toolchain.Command {
 
 // baseline is clang's own object, with its diagnostics.
 func (c *compiler) baseline(ctx context.Context) (object, diagnostics []byte, err error) {
+	if p := c.Prepared; p != nil {
+		return p.Object, p.Diagnostics, nil
+	}
 	if c.flags.unsupported() == "" {
 		out, err := c.fromSource(ctx, 0, c.OnceFlags...)
 		return out.Stdout, out.Stderr, c.blame(err)
@@ -183,6 +192,10 @@ func (c *compiler) blame(err error) error {
 
 // frontEnd compiles the input to bitcode that no pass has touched.
 func (c *compiler) frontEnd(ctx context.Context, extra ...string) (diagnostics []byte, err error) {
+	if c.Prepared != nil {
+		c.source = c.Prepared.Bitcode
+		return nil, nil
+	}
 	out, err := c.fromSource(ctx, 0, slices.Concat([]string{"-emit-llvm"}, noPasses, extra)...)
 	c.source = out.Stdout
 	return out.Stderr, c.blame(err)

@@ -23,6 +23,9 @@ type Options struct {
 	// Dir is the working folder of the compiler. Empty means the current one.
 	Dir string
 
+	// Prepared, if set, stands in for the compiles of Input, which is then only a name.
+	Prepared *Prepared
+
 	// Exclude holds patterns, as for path.Match, of functions whose code must stay
 	// as clang makes it. They match the symbol or its demangled name.
 	Exclude []string

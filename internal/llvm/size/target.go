@@ -74,8 +74,8 @@ func (t *Target) open(ctx context.Context) error {
 	var failed, unprepared error
 	preparing, stop := context.WithCancel(ctx)
 	defer stop()
+	began := time.Now()
 	together(func() {
-		began := time.Now()
 		if data, t.Diagnostics, failed = t.baseline(ctx); failed != nil {
 			stop()
 		}
@@ -87,6 +87,9 @@ func (t *Target) open(ctx context.Context) error {
 	})
 	if failed != nil {
 		return failed
+	}
+	if t.Prepared != nil { // whose analysis is the same work, but for the front end
+		t.CompileTime = time.Since(began)
 	}
 	t.limit = 10*time.Second + 20*t.CompileTime
 	t.original = &built{data: data}

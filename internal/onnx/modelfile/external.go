@@ -120,5 +120,6 @@ func (x *dataFiles) open(location string) ([]byte, error) {
 		x.file.DataFiles = append(x.file.DataFiles, path)
 	}
 	x.byName[location], x.byPath[path] = data, data
+	x.file.Locations = append(x.file.Locations, location)
 	return data, nil
 }

@@ -30,6 +30,8 @@ type File struct {
 	Model     *graph.Model
 	Size      int64    // in bytes, with the external data
 	DataFiles []string // the external data files, with links resolved
+	// Locations are the names by which the model refers to them, from its folder.
+	Locations []string
 
 	content []byte
 	maps    []mmap.MMap

@@ -1,0 +1,99 @@
+package remote
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/size"
+	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
+)
+
+// The limits on printing a module, which are far above what a source needs.
+const (
+	printTime  = 5 * time.Minute
+	printBytes = 1 << 30
+)
+
+// checkAssembly returns an input error if a module's inline assembly could read a file of this machine.
+// Printing IR as text is the one way through clang that does not run the assembler's parser.
+func checkAssembly(ctx context.Context, clang *toolchain.Clang, p *size.Prepared) error {
+	out, err := toolchain.Run(ctx, toolchain.Command{
+		Path: clang.Path, Args: slices.Concat(p.Flags, strings.Fields("-w -Qunused-arguments -S -emit-llvm -Xclang -disable-llvm-passes -x ir - -o -")),
+		Stdin: p.Bitcode, Limit: printTime, MaxOutput: printBytes,
+	})
+	if exit, refused := errors.AsType[*toolchain.ExitError](err); refused && exit.Status > 0 {
+		first, _, _ := strings.Cut(exit.Error(), "\n")
+		return fault.Inputf("clang refuses the task: %s", first)
+	} else if err != nil {
+		return err
+	}
+	if found := unsafeAssembly(string(out.Stdout)); found != "" {
+		return fault.Inputf("its inline assembly has %s, with which it could read a file", found)
+	}
+	return nil
+}
+
+var (
+	// beforeAssembly ends the IR before a string of assembly: a call's, the module's, or one more line of the module's.
+	beforeAssembly = regexp.MustCompile(`(\basm( \w+)* |\n\s*)$`)
+	escape         = regexp.MustCompile(`\\[0-9A-Fa-f]{2}|\\\\`)
+	// reading matches the directives that read a file, and all that can put a directive together from pieces.
+	reading = regexp.MustCompile(`(?i)incbin|\.include|\.(alt)?macro|\.irpc?|\.rept?\b|\$[(|)]`)
+	operand = regexp.MustCompile(`\$\{[^}]*\}?`)
+	// A statement can begin after each boundary, and an operand may stand only after a mnemonic.
+	boundary = regexp.MustCompile(`[\n\r;:]|\*/|%%`)
+	mnemonic = regexp.MustCompile(`^\s*[\w.]+[ \t]`)
+)
+
+// unsafeAssembly names what it first finds in printed IR that may open a file, or is empty.
+// An operand is replaced by a symbol's name, which must neither become a directive nor break out of its quotes.
+func unsafeAssembly(ir string) string {
+	var before string
+	var inString, hasOperands, oddName bool
+	for piece := range strings.SplitSeq(ir, `"`) { // IR spells a quote within a string as \22
+		if inString = !inString; inString {
+			before = piece[max(len(piece)-80, 0):]
+			continue
+		}
+		if strings.HasSuffix(before, "@") {
+			oddName = oddName || strings.ContainsAny(unescaped(piece), "\\\"\n\r")
+		}
+		if !beforeAssembly.MatchString(before) {
+			continue
+		}
+		text := unescaped(piece)
+		if found := reading.FindString(text); found != "" {
+			return found
+		}
+		if strings.HasSuffix(before, "module asm ") { // which has no operands
+			continue
+		}
+		text = operand.ReplaceAllString(strings.NewReplacer("$$", "#", "${:uid}", "0").Replace(text), "$$")
+		for _, statement := range boundary.Split(text, -1) {
+			if strings.Contains(statement, "$") {
+				if hasOperands = true; !mnemonic.MatchString(statement) {
+					return "an operand in place of an instruction"
+				}
+			}
+		}
+	}
+	if hasOperands && oddName {
+		return "operands, and a symbol with a quote or a line break in its name"
+	}
+	return ""
+}
+
+func unescaped(text string) string {
+	return escape.ReplaceAllStringFunc(text, func(code string) string {
+		if char, err := hex.DecodeString(code[1:]); err == nil {
+			return string(char)
+		}
+		return `\`
+	})
+}
