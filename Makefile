@@ -8,9 +8,9 @@ LINT := .tools/golangci-lint-$(LINT_VERSION)/golangci-lint
 LAB_PATH := bench/offline:bench/size:bench/onnx
 
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx bench-generated rules test-exporters clean
-.PHONY: bench-nn bench-online bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
+.PHONY: bench-nn bench-online bench-cluster bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
 .PHONY: bench-xflowrl examples bench-offline bench-transfer bench-design policies bench-python soak-python
-.PHONY: docs test-docs test-python test-compat test-gym-versions wheel test-install
+.PHONY: docs test-docs test-python test-compat test-gym-versions dist wheel test-install
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -41,14 +41,15 @@ test-compat: build .tools/compat/installed
 test-gym-versions: build .tools/compat/installed
 	python/compat/tests/gym-versions .tools/compat
 
-# The sdist, and the wheel that is built from it.
-wheel: .venv/installed
-	rm -rf build/dist
-	.venv/bin/python -m build --no-isolation --outdir build/dist python
-	.venv/bin/python -m build --no-isolation --outdir build/dist python/compat
+# A release, in build/dist. PLATFORMS picks some, as in PLATFORMS="host windows/amd64".
+dist: build .venv/installed
+	.venv/bin/python python/packaging/dist.py --burnish bin/burnish --output build/dist $(PLATFORMS)
 
-# Installs in new environments, from the wheel and from git, which sees only what is committed.
-test-install: wheel
+wheel:
+	$(MAKE) dist PLATFORMS=host
+
+# Installs in empty homes, from the release's files and from git, which sees only what is committed.
+test-install: dist
 	.venv/bin/pytest -q python/packaging/tests $(ARGS)
 
 # Runs the code blocks of the README and docs/. ARGS goes to go test, as in ARGS="-run /guides -v".
@@ -160,6 +161,10 @@ bench-python: build .venv/installed .tools/compat/installed
 soak-python: build .venv/installed
 	go build -o build/ ./bench/python/stepper
 	PYTHONPATH=bench/size:python/src .venv/bin/python bench/python/soak.py --burnish bin/burnish --stepper build/stepper $(ARGS)
+
+# ARGS picks among size, faults and simulation, and may hold --quick. It needs iproute2 and network namespaces.
+bench-cluster: build
+	go run ./bench/cluster $(ARGS)
 
 # ARGS picks among step, search, soak and csmith, as in ARGS="-n 30 csmith".
 bench-env:
