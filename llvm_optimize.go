@@ -119,7 +119,7 @@ func (o LLVMOptions) validate() error {
 func checkSource(input string) error {
 	info, err := os.Stat(input)
 	if err != nil {
-		return fault.Inputf("%s: cannot be read: %w; check the path", input, atomicfile.Cause(err))
+		return fault.Unreadable(input, err)
 	}
 	if !info.Mode().IsRegular() {
 		return fault.Inputf("%s: is a folder, a device or a pipe; name a regular file, which can be compiled more than once", input)

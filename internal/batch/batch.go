@@ -186,6 +186,9 @@ func (b *batch) work(ctx context.Context) error {
 		}
 		start(it, func() { b.optimize(ctx, it) })
 	}
+	if b.courier != nil {
+		b.courier.hurry()
+	}
 	running.Wait()
 	return b.timeModels(ctx, models)
 }

@@ -13,10 +13,11 @@ import (
 	"github.com/burnish-rl/burnish/internal/search"
 )
 
-// Tasks leave in waves. The first goes soon, so that workers start, and later ones gather more.
+// Tasks leave in waves, and each costs the cluster a little for as long as it lasts. So a wave waits
+// until it is a share of the tasks that are out, which keeps the workers in work and the waves few.
 const (
-	firstWave   = 50 * time.Millisecond
-	longestWave = 3 * time.Second
+	wavePause = 50 * time.Millisecond
+	waveShare = 4
 )
 
 // courier takes tasks to a cluster as they become ready.
@@ -32,6 +33,8 @@ type courier struct {
 	mu     sync.Mutex
 	lanes  map[string]*lane
 	packed map[*search.Policy]remote.Policy
+	// last is true once no more inputs will be begun.
+	last bool
 	// speedNeeds is empty until a model has asked for it.
 	speedNeeds string
 }
@@ -39,7 +42,8 @@ type courier struct {
 // lane holds the tasks of one kind that have not left.
 type lane struct {
 	waiting []parcel
-	delay   time.Duration
+	// out counts those that have left and have no outcome.
+	out int
 	// err is why the cluster cannot do this kind.
 	err error
 }
@@ -59,7 +63,7 @@ func newCourier(client *cluster.Client, clang *toolchain.Clang, worker string, c
 		return nil, err
 	}
 	c := &courier{client: client, scratch: scratch, packed: map[*search.Policy]remote.Policy{}, lanes: map[string]*lane{
-		remote.SizeKind: {delay: firstWave}, remote.SpeedKind: {delay: firstWave},
+		remote.SizeKind: {}, remote.SpeedKind: {},
 	}}
 	if clang != nil && clang.Library != "" {
 		c.pool = transform.NewPool(clang, worker, cores)
@@ -99,23 +103,36 @@ func (c *courier) send(ctx context.Context, task cluster.Task, read func(cluster
 	c.mu.Lock()
 	l := c.lanes[task.Kind]
 	if l.waiting = append(l.waiting, p); len(l.waiting) == 1 {
-		go c.carry(ctx, l, l.delay)
-		l.delay = min(2*l.delay, longestWave)
+		go c.carry(ctx, l)
 	}
 	c.mu.Unlock()
 	return <-p.done
 }
 
-// carry submits all that is waiting after a delay.
-func (c *courier) carry(ctx context.Context, l *lane, delay time.Duration) {
-	select {
-	case <-time.After(delay):
-	case <-ctx.Done():
-	}
+// hurry says that no more inputs will be begun, so that no wave waits for them.
+func (c *courier) hurry() {
 	c.mu.Lock()
-	wave, err := l.waiting, l.err
-	l.waiting = nil
-	c.mu.Unlock()
+	defer c.mu.Unlock()
+	c.last = true
+}
+
+// gather returns the next wave once it is due.
+func (c *courier) gather(ctx context.Context, l *lane) (wave []parcel, halted error) {
+	for wave == nil {
+		time.Sleep(wavePause)
+		c.mu.Lock()
+		if halted = l.err; c.last || waveShare*len(l.waiting) >= l.out || halted != nil || ctx.Err() != nil {
+			wave, l.waiting = l.waiting, nil
+			l.out += len(wave)
+		}
+		c.mu.Unlock()
+	}
+	return wave, halted
+}
+
+// carry submits a wave, and hands out its outcomes.
+func (c *courier) carry(ctx context.Context, l *lane) {
+	wave, err := c.gather(ctx, l)
 	tasks, answered := make([]cluster.Task, len(wave)), make([]bool, len(wave))
 	for i, p := range wave {
 		tasks[i] = p.task
@@ -125,7 +142,10 @@ func (c *courier) carry(ctx context.Context, l *lane, delay time.Duration) {
 			c.reading.Lock()
 			defer c.reading.Unlock()
 			wave[i].read(r)
+			c.mu.Lock()
 			answered[i] = true
+			l.out--
+			c.mu.Unlock()
 			wave[i].done <- nil
 			return nil
 		}); err == nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/batch/remote"
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/errand"
@@ -136,7 +137,7 @@ type shelf string
 
 func (s shelf) bitcode() string { return filepath.Join(string(s), "input.bc") }
 func (s shelf) object() string  { return filepath.Join(string(s), "baseline.o") }
-func (s shelf) clear()          { _ = os.RemoveAll(string(s)) }
+func (s shelf) clear()          { _ = atomicfile.RemoveAll(string(s)) }
 
 func shelve(parent string, p *size.Prepared) (shelf, error) {
 	dir, err := os.MkdirTemp(parent, "")

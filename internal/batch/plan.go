@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish"
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/compdb"
@@ -64,7 +63,7 @@ func (b *batch) newItem(input string, model bool) *item {
 	if info, err := os.Stat(input); err == nil {
 		it.weight = info.Size()
 	} else if !strings.HasPrefix(input, zooPrefix) { // said at once, and not when its turn comes
-		it.err = fault.Inputf("%s: cannot be read: %w; check the path", input, atomicfile.Cause(err))
+		it.err = fault.Unreadable(input, err)
 	}
 	b.items = append(b.items, it)
 	return it

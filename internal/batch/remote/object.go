@@ -7,6 +7,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/llvm/bitcode"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
@@ -126,5 +127,5 @@ func (t *sizeTask) prepared(ctx context.Context, clang *toolchain.Clang, job clu
 	if err := bitcode.Check(bitcodeFile, p.Bitcode, clang.Major); err != nil {
 		return nil, err
 	}
-	return p, checkAssembly(ctx, clang, p)
+	return p, guard.Assembly(ctx, clang, p.Bitcode, p.Flags)
 }

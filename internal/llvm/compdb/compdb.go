@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/response"
 )
@@ -59,7 +58,7 @@ func Read(path string) ([]Entry, error) {
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: cannot be read: %w; check the path", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	// Windows editors add a byte order mark, and PowerShell's redirection writes UTF-16.
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {

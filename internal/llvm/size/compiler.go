@@ -90,7 +90,7 @@ func (c *compiler) adoptTarget(ctx context.Context) error {
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return fault.Inputf("%s: %w; check the path", c.Input, atomicfile.Cause(err))
+		return fault.Unreadable(c.Input, err)
 	}
 	isBitcode := filepath.Ext(path) == ".bc" || bytes.HasPrefix(data, []byte("BC\xc0\xde"))
 	if isBitcode {

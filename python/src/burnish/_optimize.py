@@ -74,6 +74,8 @@ def optimize(
     save_recipe: StrPath | None = None,
     report: StrPath | None = None,
     record: bool = True,
+    cluster: str | None = None,
+    cluster_credentials: StrPath | None = None,
     progress: Follow = None,
     # for models
     shapes: Mapping[str, Shape] | Shape | None = None,
@@ -109,6 +111,7 @@ def optimize(
     compiler's. `progress` is True, False or a function that is given a `Progress`; by default
     there is a bar in terminals and notebooks. `policy` is a file, "shipped" or "none"; by default
     it is what `burnish learn` adopted, or else the shipped one where that beats plain search.
+    With `cluster`, a server's URL, a worker searches, and this machine checks what it finds.
 
     Ctrl-C returns the best checked result so far, with `interrupted` set. A second one, or one
     before there is any result, raises KeyboardInterrupt. A bad file or option raises InputError.
@@ -120,6 +123,11 @@ def optimize(
             f"optimize takes a path or an onnx.ModelProto, and was given {type(source).__name__}; "
             "export a model to ONNX first, and parse bytes with onnx.load_from_string"
         )
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() == ".json":
+        raise InputError(
+            f"{source}: optimize takes one model or source file; "
+            "give a compilation database to the `burnish optimize` command"
+        )
     command = _command.flags(
         budget=budget,
         evals=evals,
@@ -130,6 +138,8 @@ def optimize(
         save_recipe=save_recipe,
         report=report,
         no_record=not record,
+        cluster=cluster,
+        cluster_credentials=cluster_credentials,
         shape=_shapes(shapes),
         tolerance=tolerance,
         threads=threads,

@@ -1,4 +1,4 @@
-package remote
+package guard
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 
@@ -20,12 +19,13 @@ const (
 	printBytes = 1 << 30
 )
 
-// checkAssembly returns an input error if a module's inline assembly could read a file of this machine.
+// Assembly returns an input error if a module's inline assembly could read a file of this machine.
 // Printing IR as text is the one way through clang that does not run the assembler's parser.
-func checkAssembly(ctx context.Context, clang *toolchain.Clang, p *size.Prepared) error {
+// It knows the syntax of x86, Arm, AArch64 and RISC-V, and the flags must have been checked.
+func Assembly(ctx context.Context, clang *toolchain.Clang, bitcode []byte, flags []string) error {
 	out, err := toolchain.Run(ctx, toolchain.Command{
-		Path: clang.Path, Args: slices.Concat(p.Flags, strings.Fields("-w -Qunused-arguments -S -emit-llvm -Xclang -disable-llvm-passes -x ir - -o -")),
-		Stdin: p.Bitcode, Limit: printTime, MaxOutput: printBytes,
+		Path: clang.Path, Args: slices.Concat(flags, strings.Fields("-w -Qunused-arguments -S -emit-llvm -Xclang -disable-llvm-passes -x ir - -o -")),
+		Stdin: bitcode, Limit: printTime, MaxOutput: printBytes,
 	})
 	if exit, refused := errors.AsType[*toolchain.ExitError](err); refused && exit.Status > 0 {
 		first, _, _ := strings.Cut(exit.Error(), "\n")
