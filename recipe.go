@@ -10,11 +10,12 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/target"
 )
 
 const (
-	recipeVersion = 1
+	recipeVersion = version.Recipe
 	// maxRecipeBytes is far above any list of moves, and keeps a model given by mistake out of memory.
 	maxRecipeBytes = 4 << 20
 )

@@ -17,11 +17,12 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/gymspace"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 const (
 	// formatVersion is that of all we add to Minari's layout.
-	formatVersion = 1
+	formatVersion = version.Dataset
 	// minariVersion is the first that can leave images uncompressed.
 	minariVersion = "0.5.4"
 

@@ -13,6 +13,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/shipped"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // A third of the inputs is held back, within these bounds.
@@ -103,7 +104,7 @@ type ledger struct {
 	path string
 }
 
-const ledgerVersion = 1
+const ledgerVersion = version.LearnedInputs
 
 // readLedger returns an empty one in place of a damaged one, unless something was adopted that it accounts for.
 func readLedger(target string, adopted bool) (*ledger, error) {
@@ -114,7 +115,7 @@ func readLedger(target string, adopted bool) (*ledger, error) {
 	l := &ledger{path: filepath.Join(dir, "inputs.json")}
 	text, err := os.ReadFile(l.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Inputf("%s: cannot be read: %w; check its permissions", l.path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(l.path, err)
 	}
 	switch damaged := json.Unmarshal(text, l) != nil || l.Version < 1; {
 	case l.Version > ledgerVersion:

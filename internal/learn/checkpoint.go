@@ -17,12 +17,13 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/learn/policy/safetensors"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 const (
 	checkpointFormat = "burnish-checkpoint"
 	// checkpointVersion rises with any change to header, step or the tensors' names, but for an addition that a reader can do without.
-	checkpointVersion = 1
+	checkpointVersion = version.Checkpoint
 )
 
 // header is the JSON part of a checkpoint. The current policy, which is a tensor

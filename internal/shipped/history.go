@@ -15,6 +15,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // History is the changes that `burnish learn` has made to a target's policy. A policy's file never
@@ -38,7 +39,7 @@ type Change struct {
 }
 
 const (
-	historyVersion = 1
+	historyVersion = version.PolicyHistory
 	historyName    = "history.json"
 	// mostChanges is how far back --undo reaches before it comes to the policy that burnish came with.
 	mostChanges = 10

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // encode sorts the recipes, and gives a line to each of them, each unused symbol and each
@@ -20,7 +21,7 @@ func (f *File) encode() []byte {
 	slices.SortFunc(f.Recipes, func(a, b Recipe) int {
 		return cmp.Or(cmp.Compare(a.Source, b.Source), cmp.Compare(a.Flags, b.Flags), cmp.Compare(a.Macros, b.Macros))
 	})
-	text := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"recipes\": [", version)
+	text := fmt.Appendf(nil, "{\n  \"version\": %d,\n  \"recipes\": [", version.BuildRecipes)
 	for i, r := range f.Recipes {
 		if i > 0 {
 			text = append(text, ',')

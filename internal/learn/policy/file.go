@@ -18,6 +18,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/model"
 	"github.com/burnish-rl/burnish/internal/learn/policy/safetensors"
 	"github.com/burnish-rl/burnish/internal/nn"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // Version is that of the file format. It rises when an older reader would act
@@ -26,7 +27,7 @@ import (
 //
 // Version 2 adds ResNets, unit features, edge states, scalers of graphs, a head for each task, candidates and world models. A
 // policy with none of them is written as version 1. Version 3 adds the task as an input, spatial maps, the action in every layer and rules without weights.
-const Version = 3
+const Version = version.Policy
 
 const (
 	format    = "burnish-policy"
@@ -133,7 +134,7 @@ func Is(head []byte) bool { return safetensors.Is(head) }
 func Load(path string) (*Policy, error) {
 	data, err := read(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	p, err := Decode(data)
 	if err != nil {

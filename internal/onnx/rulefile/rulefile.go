@@ -18,11 +18,12 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/onnx/rulecheck"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 const (
-	// version is the language's. A file may state it in a line "version 1".
-	version = 1
+	// languageVersion may be stated by a file, in a line "version 1".
+	languageVersion = version.Rules
 	// maxBytes is far above any list of rules, and keeps a model given by mistake out of memory.
 	maxBytes = 4 << 20
 )
@@ -93,8 +94,8 @@ func Parse(name string, text []byte) ([]Entry, error) {
 		}
 		e := Entry{File: name, Line: i + 1}
 		if stated := versionLine.FindStringSubmatch(line); stated != nil {
-			if n, _ := strconv.Atoi(stated[1]); n > version {
-				return nil, fault.Inputf("%s: the rules have version %s, and this burnish reads up to %d; upgrade burnish", e.Place(), stated[1], version)
+			if n, _ := strconv.Atoi(stated[1]); n > languageVersion {
+				return nil, fault.Inputf("%s: the rules have version %s, and this burnish reads up to %d; upgrade burnish", e.Place(), stated[1], languageVersion)
 			}
 			continue
 		}
