@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/burnish-rl/burnish/internal/fault"
 )
@@ -73,7 +72,7 @@ func Stage(path string, inputs ...string) (*Staging, error) {
 		return &Staging{path: path, scratch: scratch}, nil
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.Inputf("%s: cannot be written, because the folder %s does not exist or takes no files; create it or choose another path", path, dir)
-	case full(err):
+	case Full(err):
 		return nil, failed(path, err)
 	default:
 		return nil, fault.Inputf("%s: cannot be written: %w; choose another path", path, Cause(err))
@@ -143,7 +142,7 @@ func (s *Staging) Commit() error {
 	for i, name := range s.names {
 		err := fs.ErrExist
 		if _, statErr := os.Lstat(dir + name); name == main || statErr != nil {
-			err = os.Rename(filepath.Join(s.scratch.Dir, name), dir+name)
+			err = Rename(filepath.Join(s.scratch.Dir, name), dir+name)
 		}
 		if err != nil {
 			for _, moved := range slices.Backward(s.names[:i]) {
@@ -167,10 +166,8 @@ func syncDir(dir string) {
 	}
 }
 
-func full(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
-
 func failed(path string, err error) error {
-	if full(err) {
+	if Full(err) {
 		return fmt.Errorf("%s: not written: %w; free some space or choose another disk", path, Cause(err))
 	}
 	return fmt.Errorf("%s: not written: %w", path, Cause(err))

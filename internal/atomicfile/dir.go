@@ -19,7 +19,7 @@ func ReplaceDir(staged, path string) error {
 	}
 	_, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = os.Rename(staged, path)
+		err = Rename(staged, path)
 	} else if err = exchange(staged, path); err != nil {
 		err = exchangeInSteps(staged, path)
 	}
@@ -37,13 +37,13 @@ func exchangeInSteps(staged, path string) error {
 	if _, err := os.Lstat(aside); err == nil {
 		return errors.New(aside + " is in the way")
 	}
-	if err := os.Rename(path, aside); err != nil {
+	if err := Rename(path, aside); err != nil {
 		return err
 	}
-	if err := os.Rename(staged, path); err != nil {
-		return errors.Join(err, os.Rename(aside, path))
+	if err := Rename(staged, path); err != nil {
+		return errors.Join(err, Rename(aside, path))
 	}
-	return os.Rename(aside, staged)
+	return Rename(aside, staged)
 }
 
 // syncTree syncs many files at once, so that they share the journal's commits.

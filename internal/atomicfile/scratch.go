@@ -55,7 +55,7 @@ func NewScratch(parent, prefix string) (*Scratch, error) {
 func (s *Scratch) Close() (err error) {
 	s.once.Do(func() {
 		_ = s.lock.Close()
-		err = os.RemoveAll(s.Dir)
+		err = RemoveAll(s.Dir)
 		live.Delete(s)
 	})
 	return err
@@ -69,9 +69,8 @@ var live sync.Map
 func Abandon() {
 	for key := range live.Range {
 		// A file that is created during the removal makes it fail.
-		dir := key.(*Scratch).Dir
-		if os.RemoveAll(dir) != nil {
-			_ = os.RemoveAll(dir)
+		if s := key.(*Scratch); RemoveAll(s.Dir) != nil {
+			_ = s.Close() // Windows also keeps the lock while it is open
 		}
 	}
 }
@@ -86,7 +85,7 @@ func sweep(parent, prefix string) {
 		lock := filepath.Join(dir, lockName)
 		if info, err := os.Lstat(lock); err == nil {
 			if info.Mode().IsRegular() && info.Size() > 0 && abandoned(lock) {
-				_ = os.RemoveAll(dir)
+				_ = RemoveAll(dir)
 			}
 		} else if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
 			_ = os.Remove(dir) // succeeds only when its owner died before putting anything in it

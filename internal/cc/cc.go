@@ -94,6 +94,9 @@ func Invoked(program string, args []string) (rest []string, cxx, ok bool) {
 func Main(args []string, cxx bool) int { return run(args, cxx, shrinker()) }
 
 func run(args []string, cxx bool, e engine) int {
+	if err := toolchain.Supported(); err != nil {
+		return fail(err)
+	}
 	c := &call{engine: e, store: openStore()}
 	err := c.prepare(args, cxx)
 	if c.compiler.command == nil {

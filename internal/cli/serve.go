@@ -99,6 +99,9 @@ func (f *serveFlags) apply(o *burnish.ServeOptions) (generated string, err error
 	switch {
 	case f.tokenFile != "":
 		o.Token, err = readToken(f.tokenFile)
+	case f.child && o.Listen == "" && server.PrivateOnLoopback:
+		o.Token = rand.Text()
+		generated = o.Token
 	case !server.IsTCP(o.Listen):
 	case inherited != "":
 		o.Token = inherited
@@ -112,7 +115,7 @@ func (f *serveFlags) apply(o *burnish.ServeOptions) (generated string, err error
 func readToken(path string) (string, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
-		return "", fault.Inputf("%s: the token cannot be read: %w", path, atomicfile.Cause(err))
+		return "", fault.Inputf("%s: the token cannot be read: %w; check the path", path, atomicfile.Cause(err))
 	}
 	token := string(bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF"))))
 	if token == "" {

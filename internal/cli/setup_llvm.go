@@ -22,6 +22,9 @@ neither root nor conda. A clang on the PATH still comes first.`,
 		Example: "  burnish setup llvm",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := toolchain.Supported(); err != nil {
+				return err
+			}
 			o.Progress = a.console.followStages()
 			r, err := install.Install(cmd.Context(), o)
 			a.console.endBar()

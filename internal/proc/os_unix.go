@@ -22,11 +22,18 @@ func adopt(fd uintptr) *os.File {
 	return os.NewFile(fd, "pipe")
 }
 
-// kill ends a worker and whatever it started. They may be gone already.
-func kill(p *os.Process) {
-	_ = syscall.Kill(-p.Pid, syscall.SIGKILL)
-	_ = p.Kill()
+// family is a worker and whatever it starts.
+type family struct{ head *os.Process }
+
+func familyOf(p *os.Process) family { return family{p} }
+
+// kill ends them all. They may be gone already.
+func (f *family) kill() {
+	_ = syscall.Kill(-f.head.Pid, syscall.SIGKILL)
+	_ = f.head.Kill()
 }
+
+func (*family) release() {}
 
 func self() (string, error) {
 	// This link holds even after an upgrade has replaced the file.

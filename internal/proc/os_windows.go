@@ -5,6 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
 )
 
 // inherit hands the pipes to the command, and gives it a process group of its
@@ -23,9 +26,41 @@ func inherit(cmd *exec.Cmd, in, out *os.File) (string, error) {
 	return fmt.Sprintf("%d,%d", handles[0], handles[1]), nil
 }
 
-func adopt(handle uintptr) *os.File { return os.NewFile(handle, "pipe") }
+func adopt(handle uintptr) *os.File {
+	_ = syscall.SetHandleInformation(syscall.Handle(handle), syscall.HANDLE_FLAG_INHERIT, 0)
+	return os.NewFile(handle, "pipe")
+}
 
-// kill ends a worker, which may be gone already.
-func kill(p *os.Process) { _ = p.Kill() }
+// family is a worker and whatever it starts. They are in a job, which ends them when its handle
+// closes, and so also when this process is killed. Where no job can be had, only the worker is known.
+type family struct {
+	head *os.Process
+	job  windows.Handle
+}
+
+func familyOf(p *os.Process) family {
+	job, err := windows.CreateJobObject(nil, nil)
+	if err != nil {
+		return family{head: p}
+	}
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	_, _ = windows.SetInformationJobObject(job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	_ = p.WithHandle(func(handle uintptr) { _ = windows.AssignProcessToJobObject(job, windows.Handle(handle)) })
+	return family{p, job}
+}
+
+// kill ends them all. They may be gone already.
+func (f *family) kill() {
+	_ = windows.TerminateJobObject(f.job, 1)
+	_ = f.head.Kill()
+}
+
+func (f *family) release() {
+	if f.job != 0 {
+		_ = windows.CloseHandle(f.job)
+		f.job = 0
+	}
+}
 
 func self() (string, error) { return os.Executable() }

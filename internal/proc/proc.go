@@ -151,6 +151,7 @@ func (w *Worker) stop() {
 // child is one life of a worker.
 type child struct {
 	cmd               *exec.Cmd
+	family            family
 	requests, replies *os.File
 	output            tail
 	exited            chan struct{}
@@ -196,6 +197,7 @@ func start(spec Spec) (*child, error) {
 		closeAll(requests, replies)
 		return nil, err
 	}
+	c.family = familyOf(c.cmd.Process)
 	go func() {
 		_ = c.cmd.Wait() // crash reads the status from ProcessState
 		close(c.exited)
@@ -221,9 +223,10 @@ func (c *child) gone() bool {
 
 func (c *child) stop() {
 	if !c.gone() {
-		kill(c.cmd.Process)
+		c.family.kill()
 	}
 	<-c.exited
+	c.family.release()
 	closeAll(c.requests, c.replies)
 }
 

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 
@@ -22,6 +23,10 @@ const (
 	longestSocketPath = 103
 	shortestToken     = 16
 )
+
+// PrivateOnLoopback is true where Python has no Unix sockets. There a server with a token and no address
+// listens on a port of loopback, and whoever has the token is a local client.
+const PrivateOnLoopback = runtime.GOOS == "windows"
 
 // IsTCP reports whether Options.Listen names a TCP address, whose clients are remote.
 func IsTCP(listen string) bool { return listen != "" && !strings.HasPrefix(listen, unixPrefix) }
@@ -39,6 +44,10 @@ func listen(ctx context.Context, o *Options) (*door, error) {
 	switch {
 	case IsTCP(o.Listen):
 		return listenTCP(ctx, o)
+	case o.Listen == "" && o.Token != "" && PrivateOnLoopback:
+		private := *o
+		private.Listen = "127.0.0.1:0"
+		return listenTCP(ctx, &private)
 	case o.Token != "" || o.CertFile != "" || o.KeyFile != "":
 		return nil, fault.Inputf("a token and TLS are for TCP, and a Unix socket admits only its owner; listen on HOST:PORT, or leave them out")
 	case o.Listen == "":
@@ -116,7 +125,8 @@ func removeStale(path string) error {
 	if err == nil {
 		_ = conn.Close()
 	}
-	if !errors.Is(err, syscall.ECONNREFUSED) {
+	const refusedOnWindows = syscall.Errno(10061) // WSAECONNREFUSED
+	if !errors.Is(err, syscall.ECONNREFUSED) && !errors.Is(err, refusedOnWindows) {
 		return fault.Inputf("%s is in use by another program; stop that, or choose another path", path)
 	}
 	if err := os.Remove(path); err != nil {

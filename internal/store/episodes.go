@@ -11,11 +11,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
 )
@@ -315,7 +315,7 @@ func (e *Episodes) explain(err error) error {
 		return fmt.Errorf("%s %w; close the program that has it open", e.path, ErrLocked)
 	case errors.Is(err, ErrDamaged) || damaged(err) || code(err) == sqlite3.SQLITE_ERROR: // such as a missing table
 		return fault.Inputf("%s %w; %s", e.path, ErrDamaged, e.mend("start afresh", "--all"))
-	case code(err) == sqlite3.SQLITE_FULL || errors.Is(err, syscall.ENOSPC) || extended(err) == sqlite3.SQLITE_IOERR_SHMSIZE:
+	case code(err) == sqlite3.SQLITE_FULL || atomicfile.Full(err) || extended(err) == sqlite3.SQLITE_IOERR_SHMSIZE:
 		return fmt.Errorf("%s: %w; make room, for example with `burnish dataset delete --all`, %s", e.path, ErrDiskFull, elsewhere)
 	case unwritable(err):
 		return fmt.Errorf("%s cannot be written; check its folder and their permissions, %s", e.path, elsewhere)

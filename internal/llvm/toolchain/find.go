@@ -62,6 +62,9 @@ type Clang struct {
 // BURNISH_CLANG, then clang, then the highest clang-N on the PATH, then the one
 // that `burnish setup llvm` installed.
 func Find(ctx context.Context, name string) (*Clang, error) {
+	if err := Supported(); err != nil {
+		return nil, err
+	}
 	path, err := locate(cmp.Or(name, os.Getenv(ClangEnv)))
 	if err != nil {
 		return nil, err

@@ -7,6 +7,9 @@ import (
 	"syscall"
 )
 
+// Supported is nil on a system where burnish can use LLVM.
+func Supported() error { return nil }
+
 func isolate(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

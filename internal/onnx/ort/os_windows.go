@@ -2,6 +2,7 @@ package ort
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"runtime"
 	"time"
@@ -15,6 +16,9 @@ import (
 func openLibrary(path string) (uintptr, error) {
 	// The flag finds the libraries that this one needs in its own folder.
 	handle, err := windows.LoadLibraryEx(path, 0, windows.LOAD_WITH_ALTERED_SEARCH_PATH)
+	if _, absent := os.Stat(path); absent == nil && errors.Is(err, windows.ERROR_MOD_NOT_FOUND) {
+		return 0, errors.New("a library that it needs is missing; install the Microsoft Visual C++ Redistributable")
+	}
 	return uintptr(handle), err
 }
 

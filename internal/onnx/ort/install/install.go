@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
 )
@@ -81,7 +82,7 @@ func Install(ctx context.Context, options Options) (Result, error) {
 		if err := writeFile(draft, strings.NewReader(result.Version)); err != nil {
 			return err
 		}
-		return os.Rename(draft, filepath.Join(options.Dir, currentFile))
+		return atomicfile.Rename(draft, filepath.Join(options.Dir, currentFile))
 	})
 }
 
@@ -147,11 +148,11 @@ func (x *index) choose(ctx context.Context, asked string) (string, file, error) 
 
 // publish moves a finished folder into place, unless another process was first.
 func publish(draft, final string) error {
-	err := os.Rename(draft, final)
+	err := atomicfile.Rename(draft, final)
 	if err != nil && LibraryIn(final) == "" {
 		// What is in the way has lost its library. Beside the draft it gets removed.
-		_ = os.Rename(final, draft+".broken")
-		err = os.Rename(draft, final)
+		_ = atomicfile.Rename(final, draft+".broken")
+		err = atomicfile.Rename(draft, final)
 	}
 	if LibraryIn(final) != "" {
 		return nil
@@ -171,7 +172,7 @@ func withScratch(dir string, use func(scratch string) error) error {
 	entries, _ := os.ReadDir(dir)
 	for _, e := range entries {
 		if info, err := e.Info(); err == nil && strings.HasPrefix(e.Name(), scratchPrefix) && time.Since(info.ModTime()) > abandoned {
-			_ = os.RemoveAll(filepath.Join(dir, e.Name()))
+			_ = atomicfile.RemoveAll(filepath.Join(dir, e.Name()))
 		}
 	}
 	var scratch string
@@ -182,7 +183,7 @@ func withScratch(dir string, use func(scratch string) error) error {
 	if err != nil {
 		return fmt.Errorf("the cache folder is not writable: %w; set %s to another folder", err, home.Env)
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
+	defer func() { _ = atomicfile.RemoveAll(scratch) }()
 	return use(scratch)
 }
 
