@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import csv
 import os
+import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
+from burnish._system import BINARY
 from burnish.errors import Error, InputError
 
 _SITE = Path(__file__).absolute().parent.parent
@@ -42,12 +44,13 @@ def environment() -> dict[str, str]:
 
 
 def version() -> str:
-    """Returns the distribution's version, or "devel" in a checkout, as the binary does."""
+    """Returns the distribution's version, or in a checkout the binary's."""
     from importlib import metadata
 
     for distribution in metadata.distributions(name="burnish"):
         return distribution.version
-    return "devel"
+    said = subprocess.run([path(), "--version"], capture_output=True, text=True).stdout
+    return said.strip().removeprefix("burnish v")
 
 
 def _runnable(file: Path) -> bool:
@@ -58,10 +61,11 @@ def _places() -> Iterator[Path]:
     """The PATH is no such place: another burnish there may not speak this package's protocol."""
     for record in _SITE.glob("burnish-*.dist-info/RECORD"):
         # `pip install --target` moves the scripts here after it has written the record.
-        yield _SITE / "bin" / "burnish"
+        yield _SITE / "bin" / BINARY
         # importlib.metadata would read this too, but takes 30 ms to import.
         with record.open(encoding="utf-8", newline="") as rows:
-            yield from (_SITE / r[0] for r in csv.reader(rows) if r and r[0].endswith("/burnish"))
+            files = (row[0] for row in csv.reader(rows) if row)
+            yield from (_SITE / file for file in files if file.endswith(f"/{BINARY}"))
     if (_SITE.parent.parent / "go.mod").exists():
-        yield _SITE.parent.parent / "bin" / "burnish"
-    yield Path(sysconfig.get_path("scripts"), "burnish")
+        yield _SITE.parent.parent / "bin" / BINARY
+    yield Path(sysconfig.get_path("scripts"), BINARY)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
-import select
 import signal
 import subprocess
 import tempfile
 import threading
 from pathlib import Path
 
-from burnish import _binary
+from burnish import _binary, _system
 from burnish.errors import ServerDiedError
 
 _START_SECONDS = 60
@@ -28,7 +26,7 @@ class Child:
         # A file, since nobody would drain a pipe.
         self._log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._stopping = threading.Lock()
-        self._ending = self.address = ""
+        self._ending = self.address = self.token = ""
         try:
             self._process = subprocess.Popen(
                 [binary, "serve", "--child"],
@@ -38,14 +36,15 @@ class Child:
                 bufsize=0,
                 cwd=folder,
                 env=_binary.environment(),
-                start_new_session=True,  # so that Ctrl-C interrupts only Python
+                **_system.APART,  # so that Ctrl-C interrupts only Python
             )
         except OSError as error:
             self._log.close()
             raise ServerDiedError(f"cannot start {binary}: {error.strerror}") from None
         self.pid = self._process.pid
         try:
-            self.address = str(json.loads(self._greeting())["address"])
+            greeting = json.loads(self._greeting())
+            self.address, self.token = str(greeting["address"]), greeting.get("token", "")
         except (ValueError, LookupError, TypeError):
             raise ServerDiedError(f"`{binary} serve` did not start: {self.stop()}") from None
         except BaseException:
@@ -55,10 +54,8 @@ class Child:
     def _greeting(self) -> bytes:
         output = self._process.stdout
         assert output is not None
-        poll = select.poll()
-        poll.register(output, select.POLLIN)
         line = b""
-        while b"\n" not in line and poll.poll(_START_SECONDS * 1000):
+        while b"\n" not in line and _system.readable([output.fileno()], _START_SECONDS):
             if not (more := output.read(4096)):
                 self._ended_within(_STOP_SECONDS)
                 break
@@ -76,7 +73,7 @@ class Child:
         """End the server if it still runs, and say how it ended."""
         with self._stopping:
             if not self._log.closed:
-                self._process.terminate()
+                _system.dismiss(self._process)
                 if not self._ended_within(_STOP_SECONDS):
                     self._process.kill()
                     self._process.wait()
@@ -99,7 +96,8 @@ class Child:
         if code < 0:
             ending = f"it was ended by signal {-code} ({signal.strsignal(-code)})"
         # The start of what it wrote, where a Go program puts the cause of a crash.
-        words = os.pread(self._log.fileno(), _LAST_WORDS_BYTES, 0).decode(errors="replace").strip()
+        self._log.seek(0)
+        words = self._log.read(_LAST_WORDS_BYTES).decode(errors="replace").strip()
         return f"{ending}: {words}" if words else ending
 
     def disown(self) -> None:

@@ -113,7 +113,7 @@ class Client:
                 self._folder = None
         child = Child(self._folder)
         try:
-            return Link(child.address, child=child)
+            return Link(child.address, child.token, child=child)
         except BaseException:
             child.stop()
             raise
@@ -197,4 +197,5 @@ def _leave_parent() -> None:
 
 
 atexit.register(_hang_up_all)
-os.register_at_fork(after_in_child=_leave_parent)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_parent)

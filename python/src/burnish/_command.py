@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import selectors
 import shutil
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from burnish import _binary
+from burnish import _binary, _system
 from burnish.errors import Error, InputError
 
 StrPath = str | os.PathLike[str]
@@ -75,7 +74,7 @@ def run(command: list[str], operands: Iterable[str] = (), progress: Follow = Fal
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=_binary.environment(),
-            start_new_session=True,
+            **_system.APART,
         )
     except OSError as error:
         raise Error(f"{words[0]} could not be started: {error.strerror}") from error
@@ -83,7 +82,7 @@ def run(command: list[str], operands: Iterable[str] = (), progress: Follow = Fal
         try:
             watcher.follow()
         except KeyboardInterrupt:
-            process.send_signal(signal.SIGTERM)
+            _system.finish(process)
             watcher.follow()
             if process.returncode != 0:
                 raise
@@ -97,9 +96,7 @@ class _Watcher:
         assert process.stdout and process.stderr
         self.process = process
         self.out, self.err = bytearray(), bytearray()
-        self.selector = selectors.PollSelector()
-        self.selector.register(process.stdout, selectors.EVENT_READ, self.out)
-        self.selector.register(process.stderr, selectors.EVENT_READ, self.err)
+        self.open = {process.stdout.fileno(): self.out, process.stderr.fileno(): self.err}
         self.summary = ""
         # Messages wait for the next event, since the last ones may only repeat the error.
         self.messages: list[str] = []
@@ -108,12 +105,12 @@ class _Watcher:
         self.show = progress if callable(progress) else own
 
     def follow(self) -> None:
-        while self.selector.get_map():
-            for key, _ in self.selector.select():
-                if chunk := os.read(key.fd, 1 << 16):
-                    key.data.extend(chunk)
+        while self.open:
+            for pipe in _system.readable(self.open):
+                if chunk := os.read(pipe, 1 << 16):
+                    self.open[pipe].extend(chunk)
                 else:
-                    self.selector.unregister(key.fileobj)
+                    del self.open[pipe]
             for line in self.lines():
                 self.handle(line)
         self.process.wait()
@@ -142,7 +139,7 @@ class _Watcher:
 
     def close(self) -> None:
         if self.process.poll() is None:
-            self.process.send_signal(signal.SIGQUIT)  # it removes its temporary files
+            _system.abort(self.process)
             try:
                 self.process.wait(_SECONDS_TO_QUIT)
             except subprocess.TimeoutExpired:

@@ -98,7 +98,7 @@ class Link:
         # The server frees a session when the connection that opened it ends. An interrupted step
         # ends its connection, so sessions are opened on others.
         self._anchors = Transport(address, token, ca_file)
-        self._frames = Frames(address)
+        self._frames = Frames(address, token)
         self.about = pb.DescribeResponse()
         reply = self.call("Describe", pb.DescribeRequest(), _DESCRIBE_SECONDS)
         self.about = pb.DescribeResponse.FromString(reply)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import ipaddress
 import re
-import select
 import socket
 import struct
 import time
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
+from burnish import _system
 from burnish.errors import AccessError, InputError
 
 if TYPE_CHECKING:
@@ -28,9 +28,7 @@ _CONNECT_SECONDS = 10.0
 _RESTED_SECONDS = 1.0
 _READ_BYTES = 1 << 16
 _MOST_HEADER_BYTES = 1 << 16
-_UPGRADE = (
-    b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: burnish-frames/1\r\n\r\n"
-)
+_UPGRADE = b"GET / HTTP/1.1\r\n%b\r\nConnection: Upgrade\r\nUpgrade: burnish-frames/1\r\n\r\n"
 _FRAME_HEADER = struct.Struct("<BI")
 _HEADERS = re.compile(rb"\n(content-length|content-type|transfer-encoding|connection):([^\r]*)")
 
@@ -89,9 +87,7 @@ class _Connection:
     def is_stale(self) -> bool:
         if time.monotonic() - self.used < _RESTED_SECONDS:
             return False
-        poll = select.poll()
-        poll.register(self.sock, select.POLLIN)
-        return bool(poll.poll(0))
+        return _system.has_news(self.sock)
 
     def exchange(self, request: bytes) -> Reply:
         try:
@@ -111,8 +107,8 @@ class _Connection:
         except ValueError:
             raise ConnectionError("the answer is not HTTP") from None
 
-    def upgrade(self) -> None:
-        self.sock.sendall(_UPGRADE)
+    def upgrade(self, headers: bytes) -> None:
+        self.sock.sendall(_UPGRADE % headers)
         if not self._until(b"\r\n\r\n").startswith(b"HTTP/1.1 101"):
             raise ConnectionError("the binary is of another version than the package")
 
@@ -225,9 +221,14 @@ class Transport:
             if not connection.is_stale():
                 return connection
             connection.sock.close()
+        return self._dial()
+
+    def _dial(self) -> _Connection:
         return _Connection(self._dial_unix() if self._address.path else self._dial_tcp())
 
     def _dial_unix(self) -> socket.socket:
+        if not hasattr(socket, "AF_UNIX"):
+            raise InputError("this Python has no Unix sockets; serve with --listen 127.0.0.1:PORT")
         sock = socket.socket(socket.AF_UNIX)
         try:
             sock.connect(self._address.path)
@@ -264,10 +265,11 @@ class Frames(Transport):
     def exchange(self, tag: int, body: bytes) -> tuple[int, bytes]:
         """Send one frame, with the same doubts as post, and return the reply's tag and message."""
         rested = self._pop()  # a child never closes one while it lives
-        connection = rested or _Connection(self._dial_unix())
+        connection = rested or self._dial()
         try:
             if rested is None:
-                connection.upgrade()
+                connection.sock.settimeout(None)
+                connection.upgrade(self._headers)
             reply = connection.exchange_frame(tag, body)
         except BaseException:
             connection.sock.close()
