@@ -30,6 +30,7 @@ class Hook(MetadataHookInterface):
 
         url = git("config", "remote.origin.url")
         if "://" not in url:  # a path, or user@host:path
-            url = Path(url).as_uri() if url.startswith("/") else f"ssh://{url.replace(':', '/', 1)}"
+            local = Path(url).is_absolute()
+            url = Path(url).as_uri() if local else f"ssh://{url.replace(':', '/', 1)}"
         url = url.replace("file:///", "file://localhost/", 1)  # pip before 24.1 needs a host
         return f"git+{url}@{git('rev-parse', 'HEAD')}#subdirectory=python/compat"

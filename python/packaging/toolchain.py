@@ -51,6 +51,8 @@ def numbers(text: str) -> list[int]:
 
 
 def fetch(host: tuple[str, str], scratch: Path) -> Path:
+    if host not in SUMS:
+        raise ValueError(f"no checksum is pinned for {host[0]}")
     version = f"v0.0.1-go{VERSION}.{host[0]}-{host[1]}"
     archive = scratch / "go.zip"
     download(f"golang.org/toolchain/@v/{version}.zip", archive)
