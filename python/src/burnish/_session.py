@@ -378,4 +378,5 @@ def _leave_parent() -> None:
         session._turn = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_leave_parent)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_parent)
