@@ -2,15 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/burnish-rl/burnish/internal/dispatch"
 	"github.com/burnish-rl/burnish/internal/experiment"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/record"
+	"github.com/burnish-rl/burnish/internal/report"
 )
 
 func (a *app) eval() *cobra.Command {
@@ -51,16 +54,14 @@ With --quality, a teacher is trained first, and plays as it was along the way:
   expert   at its best
   mixed    a third each of random, medium and expert episodes
 
-Ctrl-C keeps the episodes that are finished.`,
+Ctrl-C keeps the episodes that are finished. With --cluster they stay there, and the
+same command goes on.`,
 		Example: `  burnish collect CartPole-v1 --episodes 200 -o cartpole-random
   burnish collect CartPole-v1 --policy cartpole.safetensors --epsilon 0.1 --episodes 50 -o cartpole-expert
   burnish collect Pendulum-v1 --quality medium --teacher pendulum-teacher --episodes 100 -o pendulum-medium`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			p.where.Env = args[0]
-			if p.Policy == "" {
-				return fault.Inputf("--policy is empty; give a policy's file, or random")
-			}
 			if cmd.Flags().Changed("quality") && cmd.Flags().Changed("policy") {
 				return fault.Inputf("--policy and --quality each say who plays; give one of them")
 			}
@@ -70,7 +71,7 @@ Ctrl-C keeps the episodes that are finished.`,
 			if record.IsCSV(p.Dataset) {
 				return fault.Inputf("%s: collect writes a folder; name one, and make CSV of it with `burnish dataset export FOLDER -o FILE.csv`", p.Dataset)
 			}
-			if err := keepOutput(p.Dataset, overwrite); err != nil {
+			if err := record.KeepOutput(p.Dataset, overwrite); err != nil {
 				return err
 			}
 			return a.play(cmd, &p, "episodes", "output")
@@ -86,8 +87,9 @@ Ctrl-C keeps the episodes that are finished.`,
 	}}, flagGroup{"Flags for a teacher", func(f *pflag.FlagSet) {
 		f.StringVar(&p.Quality, "quality", "", "the `GRADE` of the episodes: "+strings.Join(experiment.Qualities, ", "))
 		f.StringVar(&p.Teacher, "teacher", "", "a `FOLDER` that train --snapshots wrote, or a new one to keep the teacher in")
-		f.Var((*amount)(&p.TeacherSteps), "teacher-steps", "train the teacher for `N` steps (default 100000; 400000 for images; 20000 for continuous actions; 4000 for graphs)")
+		f.Var((*counter)(&p.TeacherSteps), "teacher-steps", "train the teacher for `N` steps (default 100000; 400000 for images; 20000 for continuous actions; 4000 for graphs)")
 	}})
+	p.cluster = addClusterFlags(cmd, "play the episodes on the workers of the cluster at `URL`")
 	return cmd
 }
 
@@ -96,12 +98,14 @@ type playFlags struct {
 	experiment.Graded
 	where          envFlags
 	greedy, sample bool
+	// cluster is nil but for collect.
+	cluster *clusterFlags
 }
 
 func (p *playFlags) episodeFlags(f *pflag.FlagSet) {
-	f.Var((*amount)(&p.Episodes), "episodes", "play `N` episodes, taking the tasks in turn")
-	f.Var((*seed)(&p.Seed), "seed", "seed `N` of the episodes and all random choices")
-	f.Var((*counter)(&p.Threads), "threads", "play at most `N` at once, which does not change the result (default one for each core)")
+	f.Var((*counter)(&p.Episodes), "episodes", "play `N` episodes, taking the tasks in turn")
+	seedFlag(f, &p.Seed)
+	jobsFlag(f, &p.Threads)
 }
 
 func (p *playFlags) policyFlags(f *pflag.FlagSet) {
@@ -114,7 +118,7 @@ func (p *playFlags) choiceFlags(f *pflag.FlagSet) {
 	f.BoolVar(&p.greedy, "greedy", false, "take the best action (the default, but for LLVM)")
 	f.BoolVar(&p.sample, "sample", false, "draw each action from the policy's distribution")
 	f.StringVar(&p.Agent.Actions, "onnx-actions", "", "`HOW` an ONNX actor's continuous output becomes an action: clip, or scale from [-1, 1] (default scale after a Tanh)")
-	f.StringVar(&p.Agent.Library, "ort-lib", "", "`PATH` of the ONNX Runtime library that runs an ONNX actor")
+	f.StringVar(&p.Agent.Library, "ort-lib", "", ortLibUsage)
 }
 
 // settle completes Play from the flags.
@@ -140,13 +144,26 @@ func (a *app) play(cmd *cobra.Command, p *playFlags, needed ...string) error {
 	if err := p.settle(); err != nil {
 		return err
 	}
-	a.console.sayOnInterrupt("stopping with the episodes that are finished; interrupt again to stop at once")
 	p.Stage = func(label string, total int, unit string) func(int, float64) {
 		a.console.endBar()
 		follow := a.console.followReturn(label, total, unit)
 		return func(done int, mean float64) { follow(done, mean, !math.IsNaN(mean)) }
 	}
-	result, err := p.Run(cmd.Context())
+	run := p.Run
+	if p.cluster != nil && p.cluster.given() {
+		run = func(ctx context.Context) (*report.Evaluation, error) {
+			client, err := a.connect(ctx, p.cluster)
+			if err != nil {
+				return nil, err
+			}
+			defer client.Close()
+			result, err := dispatch.Collect(ctx, client, p.Graded)
+			return result, stillQueued(ctx, err)
+		}
+	} else {
+		a.console.sayOnInterrupt("stopping with the episodes that are finished; interrupt again to stop at once")
+	}
+	result, err := run(cmd.Context())
 	a.console.endBar()
 	if result == nil {
 		return err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,7 +19,10 @@ const trainHelp = `Learn a policy in an environment, from datasets, or from both
 its metrics and a report of its curves.
 
 Ctrl-C writes the policy so far and a checkpoint. After that, or after a kill, the
-same command with --resume goes on.`
+same command with --resume goes on.
+
+With --sweep it trains a grid of settings and ranks them. The same command again
+skips the runs that have finished.`
 
 func (a *app) train() *cobra.Command {
 	cmd := &cobra.Command{
@@ -28,7 +30,8 @@ func (a *app) train() *cobra.Command {
 		Short: "Learn a policy",
 		Long:  trainHelp + "\n\n`burnish train ALGORITHM --help` lists the flags, and each hyperparameter with its default.",
 		Example: `  burnish train ppo --env CartPole-v1 --steps 200000 -o cartpole.safetensors
-  burnish train cql --data cartpole-random -o offline.safetensors`,
+  burnish train cql --data cartpole-random -o offline.safetensors
+  burnish train ppo --env CartPole-v1 --steps 50000 --sweep gamma=0.9,0.99 --sweep seed=1..3 -o grid`,
 		// An unknown algorithm is the news, not that its flags are unknown too.
 		FParseErrWhitelist: cobra.FParseErrWhitelist{UnknownFlags: true},
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -45,6 +48,7 @@ func (a *app) train() *cobra.Command {
 func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 	o := burnish.TrainOptions{Algorithm: algorithm.Name, Settings: map[string]string{}}
 	var where envFlags
+	var many manyFlags
 	name := algorithm.Name
 	cmd := &cobra.Command{
 		Use:     name + " [--env ENV] [--data DATASET]... --steps N -o POLICY",
@@ -55,9 +59,12 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
   burnish train %[1]s --env llvm-autophase-ic-v0 --task builtin-v0 --skip-task crc --steps 1e5 -o passes.safetensors`, name),
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := many.check(cmd, algorithm); err != nil {
+				return err
+			}
 			o.Steps = experiment.Train{Setup: where.Setup, Algorithm: name, Settings: o.Settings, Data: o.Data, Steps: o.Steps}.PlannedSteps()
 			switch {
-			case o.Steps > 0:
+			case o.Steps > 0, many.sweepsSteps():
 			case !algorithm.MeantForData(), len(o.Data) == 0 && o.From != "" && where.Env != "" && !algorithm.Offline(o.Settings):
 				return required(cmd, "steps")
 			case len(o.Data) == 0:
@@ -75,10 +82,16 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 			o.Env, o.EnvOptions, o.Tasks, o.SkipTasks, o.EpisodeSteps = setup.Env, setup.Options, setup.Tasks, setup.Skip, setup.EpisodeSteps
 			usual := experiment.Beside(o.Output)
 			o.Metrics, o.Report, o.Checkpoint = chosenFile(o.Metrics, usual.Metrics), chosenFile(o.Report, usual.Report), chosenFile(o.Checkpoint, usual.Checkpoint)
-			if err := where.spared(o.Output, o.Metrics, o.Report, o.Checkpoint); err != nil {
+			if err := where.spared(o.Output, o.Metrics, o.Report, o.Checkpoint); err != nil && len(many.axes) == 0 {
 				return err
 			}
-			return a.runTraining(cmd, o)
+			if len(many.axes) == 0 && !many.cluster.given() {
+				return a.runTraining(cmd, o)
+			}
+			return a.trainMany(cmd.Context(), &many, experiment.Train{
+				Setup: setup, Algorithm: name, Settings: o.Settings, Data: o.Data, From: o.From, Steps: o.Steps, Threads: o.Threads, Seed: o.Seed,
+				Files: experiment.Files{Output: o.Output, Metrics: o.Metrics, Report: o.Report, Checkpoint: o.Checkpoint}, CheckpointEvery: o.CheckpointEvery,
+			})
 		},
 	}
 	if algorithm.MeantForData() {
@@ -90,12 +103,12 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		cmd.Example += "\n  burnish train calql --from policy.safetensors --data log --env point-maze-v0 --steps 20000 -o tuned.safetensors"
 	}
 	groups := []flagGroup{{"Flags", func(f *pflag.FlagSet) {
-		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors")
-		f.Var((*amount)(&o.Steps), "steps", "train for `N` steps of the environment, or on data alone N updates (default there 30000)")
+		f.StringVarP(&o.Output, "output", "o", "", "the policy's `FILE`, such as NAME.safetensors; of a sweep, its folder")
+		f.Var((*counter)(&o.Steps), "steps", "train for `N` steps of the environment, or on data alone N updates (default there 30000)")
 		f.StringArrayVar(&o.Data, "data", nil, "learn from a `DATASET`: its folder, or a CSV log; repeatable")
 		f.StringVar(&o.From, "from", "", "start from the weights of a `POLICY`")
-		f.Var((*seed)(&o.Seed), "seed", "seed `N` of all random choices")
-		f.Var((*counter)(&o.Threads), "threads", "use at most `N` cores, which does not change the result (default all)")
+		seedFlag(f, &o.Seed)
+		jobsFlag(f, &o.Threads)
 		f.StringVar(&o.Metrics, "metrics", "", "write JSON lines to `FILE`, or none (default NAME.metrics.jsonl)")
 		f.StringVar(&o.Report, "report", "", "write the curves to an HTML `FILE`, or none (default NAME.report.html)")
 	}}, where.group(true), {"Flags for checkpoints", func(f *pflag.FlagSet) {
@@ -105,10 +118,11 @@ func (a *app) trainWith(algorithm *learn.Algorithm) *cobra.Command {
 		f.BoolVar(&o.Resume, "resume", false, "go on from the checkpoint")
 		f.BoolVar(&o.Restart, "restart", false, "discard the checkpoint, and earlier snapshots")
 		f.StringVar(&o.Snapshots, "snapshots", "", "keep the policy as it was along the way in `FOLDER`")
-		f.Var((*amount)(&o.SnapshotEvery), "snapshot-every", "`N` steps between snapshots (default a twentieth of the run)")
-	}}}
-	groupFlags(cmd, append(groups, settingGroups(algorithm, o.Settings)...)...)
-	cmd.SetFlagErrorFunc(suggestFlag)
+		f.Var((*counter)(&o.SnapshotEvery), "snapshot-every", "`N` steps between snapshots (default a twentieth of the run)")
+	}}, many.group()}
+	groupFlags(cmd, groups...)
+	many.cluster = addClusterFlags(cmd, "train on the workers of the cluster at `URL`, a run on each core")
+	groupFlags(cmd, settingGroups(algorithm, o.Settings)...)
 	rewordForWorlds(cmd)
 	return cmd
 }
@@ -155,17 +169,6 @@ func (a *app) runTraining(cmd *cobra.Command, o burnish.TrainOptions) error {
 		a.console.say("to go on: burnish " + shellquote.Join(again...) + " --resume")
 	}
 	return err
-}
-
-// suggestFlag offers the nearest to an unknown flag, since each library spells a hyperparameter in its own way.
-func suggestFlag(cmd *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if !ok {
-		return cmd.Root().FlagErrorFunc()(cmd, err)
-	}
-	var names []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	return fault.Inputf("%w; %ssee `%s --help`", err, fault.Suggestion(unknown.GetSpecifiedName(), names), cmd.CommandPath())
 }
 
 // chosenFile is the file of a flag that has a default, and that "none" turns off.

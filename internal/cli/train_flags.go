@@ -3,9 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -27,9 +25,9 @@ func (e *envFlags) group(withName bool) flagGroup {
 		if withName {
 			f.StringVar(&e.Env, "env", "", "the environment's `NAME`, which burnish envs lists, gym:ID for one of Gymnasium's, or world:FILE for a world model")
 		}
-		f.StringArrayVar(&e.options, "option", nil, "set one of its options, as `NAME=VALUE`; repeatable")
+		f.StringArrayVar(&e.options, "option", nil, optionUsage)
 		f.StringArrayVar(&e.Tasks, "task", nil, "play a `TASK`: a goal, a model, a program or a dataset of programs; repeatable")
-		f.StringArrayVar(&e.taskFiles, "tasks", nil, "play the tasks in `FILE`, one on each line")
+		f.StringArrayVar(&e.taskFiles, "tasks", nil, "play the tasks in `FILE`, one on each line; repeatable")
 		f.StringArrayVar(&e.Skip, "skip-task", nil, "leave out those that match a `PATTERN`, such as crc or 'test/*'; repeatable")
 		f.Var((*stepLimit)(&e.EpisodeSteps), "episode-steps", "cut an episode short after `N` steps, or with 0 add no limit (default 45 for LLVM)")
 	}}
@@ -69,26 +67,11 @@ func required(cmd *cobra.Command, names ...string) error {
 			if f.Shorthand != "" {
 				flag = "-" + f.Shorthand
 			}
-			return fault.Inputf("%s is missing; the form is `%s`", flag, strings.TrimSuffix(cmd.UseLine(), " [flags]"))
+			return fault.Inputf("%s is missing; the form is `%s`", flag, form(cmd))
 		}
 	}
 	return nil
 }
-
-// amount is a counter that may be large, and so also takes 1e6 and 200_000.
-type amount int
-
-func (a *amount) Set(text string) error {
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil || n != math.Trunc(n) || n < 1 || n > min(1e15, math.MaxInt) {
-		return errors.New("give a whole number of at least 1, such as 200 or 1e6")
-	}
-	*a = amount(n)
-	return nil
-}
-
-func (a *amount) String() string { return strconv.Itoa(int(*a)) }
-func (*amount) Type() string     { return "int" }
 
 // stepLimit is a number of steps, and negative for no limit.
 type stepLimit allowance

@@ -2,14 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/internal/cluster"
+	"github.com/burnish-rl/burnish/internal/dispatch"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -30,6 +31,7 @@ back those in hand. It must be the same version of burnish as the commands that 
 	f := addClusterFlags(cmd, serverUsage)
 	cmd.Flags().VarP((*counter)(&w.Jobs), "jobs", "j", "run `N` tasks at once (default one for each core)")
 	cmd.Flags().StringVar(&w.Name, "name", "", "this worker's `NAME` in messages (default HOST/PID)")
+	gymIDs := cmd.Flags().StringArray("allow-gym", nil, "also collect and train in the Gymnasium environment with this `ID`; repeatable")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config := a.clusterConfig(f)
 		config.Patience = workerPatience
@@ -38,7 +40,7 @@ back those in hand. It must be the same version of burnish as the commands that 
 			return err
 		}
 		defer client.Close()
-		if w.Offers, err = a.offers(cmd.Context()); err != nil {
+		if w.Offers, err = a.offers(cmd.Context(), *gymIDs); err != nil {
 			return err
 		}
 		if w.Jobs == 0 {
@@ -51,7 +53,7 @@ back those in hand. It must be the same version of burnish as the commands that 
 	return cmd
 }
 
-func (a *app) offers(ctx context.Context) (all []cluster.Offer, _ error) {
+func (a *app) offers(ctx context.Context, gymIDs []string) (all []cluster.Offer, _ error) {
 	for _, find := range workerOffers {
 		offers, err := find(ctx)
 		if ctx.Err() != nil {
@@ -61,10 +63,7 @@ func (a *app) offers(ctx context.Context) (all []cluster.Offer, _ error) {
 		}
 		all = append(all, offers...)
 	}
-	if len(all) == 0 {
-		return nil, errors.New("this machine can do no kind of task; see `burnish doctor`")
-	}
-	return all, nil
+	return append(all, dispatch.Offers(ctx, burnish.Envs(), gymIDs)...), ctx.Err()
 }
 
 func (a *app) announceWorker(s cluster.WorkerStatus) {

@@ -130,8 +130,15 @@ func exists(path string) bool {
 
 func (c *claim) release() {
 	if c.lock != nil {
-		_ = os.Remove(c.lock.Path()) // one that stays does no harm
-		_ = c.lock.Close()
+		Unlock(c.lock)
+	}
+}
+
+// Unlock releases a lock and removes its file, which does no harm if it stays.
+func Unlock(lock *flock.Flock) {
+	kept := os.Remove(lock.Path()) != nil // Windows removes no open file
+	if _ = lock.Close(); kept {
+		_ = os.Remove(lock.Path())
 	}
 }
 

@@ -42,6 +42,9 @@ func (s Setup) locate(name string) (string, error) {
 
 // Inputs lists all that may name a file which the run reads.
 func (s Setup) Inputs() []string {
+	if s.Locate != nil {
+		return nil
+	}
 	world, _ := dream.File(s.Env)
 	paths := slices.Concat([]string{world}, s.Tasks, slices.Collect(maps.Values(s.Options)))
 	if s.Env != modelenv.Name {

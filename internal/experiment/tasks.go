@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/burnish-rl/burnish/env"
-	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 )
@@ -108,7 +107,7 @@ func programs(task string, whole bool) (names []string, err error) {
 func ReadTasks(path string) (tasks []string, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
-		return nil, fault.Inputf("%s: %w", path, atomicfile.Cause(err))
+		return nil, fault.Unreadable(path, err)
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, fault.Inputf("%s: is not text in UTF-8; give a file with one task on each line", path)

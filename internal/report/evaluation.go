@@ -45,6 +45,8 @@ type Evaluation struct {
 	Dataset string `json:"dataset,omitempty"`
 	// Quality is set if a teacher played.
 	Quality *Quality `json:"quality,omitempty"`
+	// Cluster is set if workers played.
+	Cluster *ClusterUse `json:"cluster,omitempty"`
 
 	Spread
 	Steps      int     `json:"steps"`
@@ -174,7 +176,7 @@ func (r *Evaluation) WriteSummary(w io.Writer) error {
 	if r.Episodes > 1 {
 		lines = append(lines, fmt.Sprintf("returns from %s to %s, standard deviation %s", Number(r.Least), Number(r.Most), Number(r.Deviation)))
 	}
-	lines = slices.Concat(lines, []string{r.lengthsLine(), r.actionsLine()}, r.taskLines(), r.Notes)
+	lines = slices.Concat(lines, []string{r.lengthsLine(), r.actionsLine(), r.Cluster.line()}, r.taskLines(), r.Notes)
 	return writeLines(w, headline, lines)
 }
 

@@ -37,6 +37,8 @@ type Training struct {
 	Seed  uint64   `json:"seed"`
 	// Offline is set if the environment only evaluated the policy.
 	Offline bool `json:"offline,omitempty"`
+	// Worker names the cluster's worker that trained it, and whose Seconds these are.
+	Worker string `json:"worker,omitempty"`
 
 	Steps          int     `json:"steps"`
 	PlannedSteps   int     `json:"planned_steps"`
@@ -195,6 +197,9 @@ func (r *Training) bestLine() string {
 
 func (r *Training) effortLine() string {
 	line := fmt.Sprintf("%s, %s steps a second, seed %d", Elapsed(r.Seconds), Number(r.StepsPerSecond), r.Seed)
+	if r.Worker != "" {
+		line += ", on " + r.Worker
+	}
 	if r.ResumedAt > 0 {
 		line += ", resumed at step " + words.Grouped(r.ResumedAt)
 	}
