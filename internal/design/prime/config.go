@@ -1,7 +1,7 @@
 // Package prime is PRIME (chapter 10 and appendix H of Kumar's thesis): a
 // conservative surrogate that is trained on a log alone, and then optimized. It
-// knows neither files nor other methods. docs/prime.md lists where it departs
-// from the thesis.
+// knows neither files nor other methods.
+// docs/design-methods.md lists where it departs from the thesis.
 package prime
 
 import (

@@ -110,16 +110,23 @@ func TestProposalsBeatALogThatLacksTheBestDesigns(t *testing.T) {
 
 func TestTheInfeasibleTermTurnsProposalsAwayFromFailures(t *testing.T) {
 	d := logOf(300, 1, tooLarge)
-	failures := func(beta float64) (count int) {
-		for _, p := range optimize(t, train(t, d, fixed(0, beta, 400)), Goal{Count: 16}) {
-			if math.IsNaN(tooLarge(p, 0)) {
-				count++
+	// One run turns on the last bits of the processor's sums: with the term, from 0 to 6 of its 16 fail.
+	failing := func(beta float64, runs uint64) (share float64) {
+		for seed := range runs {
+			m, err := Train(t.Context(), d, fixed(0, beta, 400), seed+1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, p := range optimize(t, m, Goal{Count: 16}) {
+				if math.IsNaN(tooLarge(p, 0)) {
+					share += 1 / float64(16*runs)
+				}
 			}
 		}
-		return count
+		return share
 	}
-	if without, with := failures(0), failures(0.3); without < 14 || with > 4 {
-		t.Errorf("%d of 16 proposals fail without the term, and %d with it", without, with)
+	if without, with := failing(0, 1), failing(0.3, 3); without < 0.8 || with > 0.4 {
+		t.Errorf("%.0f%% of the proposals fail without the term, and %.0f%% with it", 100*without, 100*with)
 	}
 }
 
