@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"strings"
 	"time"
 
@@ -17,9 +16,6 @@ import (
 	"github.com/burnish-rl/burnish/internal/store"
 	"github.com/burnish-rl/burnish/internal/words"
 )
-
-// storePatience is how long a command that changes the store waits for other processes.
-const storePatience = 10 * time.Second
 
 func (a *app) dataset() *cobra.Command {
 	cmd := &cobra.Command{
@@ -42,11 +38,7 @@ path of a run. A RUN is the beginning of an ID from the list, and RUN:N is one o
 }
 
 // selection is the runs that a command is about.
-type selection struct {
-	record.Filter
-	// path is that of the store, once it is open.
-	path string
-}
+type selection struct{ record.Selection }
 
 func (s *selection) filterFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&s.Target, "target", "", "only runs on this `KIND` of input: onnx or llvm")
@@ -56,32 +48,7 @@ func (s *selection) filterFlags(flags *pflag.FlagSet) {
 }
 
 func (s *selection) storeFlag(flags *pflag.FlagSet) {
-	flags.StringVar(&s.path, "store", "", "read this `FILE`, such as another machine's store, in place of your own")
-}
-
-// open reads the store. The caller closes it.
-func (s *selection) open() (*store.Episodes, []record.Choice, error) {
-	var err error
-	if s.path == "" {
-		s.path, err = store.EpisodesPath()
-	} else if info, statErr := os.Stat(s.path); statErr != nil {
-		err = fault.Unreadable(s.path, statErr)
-	} else if !info.Mode().IsRegular() {
-		err = fault.Inputf("%s: is not a file; name a store's episodes.db", s.path)
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	episodes, err := store.ReadEpisodes(s.path)
-	if err != nil {
-		return nil, nil, err
-	}
-	runs, err := record.Choose(episodes, s.Filter)
-	if err != nil {
-		episodes.Close()
-		return nil, nil, err
-	}
-	return episodes, runs, nil
+	flags.StringVar(&s.Path, "store", "", "read this `FILE`, such as another machine's store, in place of your own")
 }
 
 // moment is a date, or an age counted back from now.
@@ -134,12 +101,12 @@ func stateOf(path string, episodes *store.Episodes, runs []record.Choice) (s sto
 
 func readStoreState() (storeState, error) {
 	var all selection
-	episodes, runs, err := all.open()
+	episodes, runs, err := all.Open()
 	if err != nil {
-		return storeState{Path: all.path, Problem: err.Error()}, err
+		return storeState{Path: all.Path, Problem: err.Error()}, err
 	}
 	defer episodes.Close()
-	return stateOf(all.path, episodes, runs)
+	return stateOf(all.Path, episodes, runs)
 }
 
 func (s storeState) String() string {
@@ -173,48 +140,23 @@ func (a *app) datasetDelete() *cobra.Command {
 			case dryRun:
 				return a.listRuns(&s, false)
 			}
-			return a.deleteRuns(&s, all)
+			d, err := record.Delete(s.Filter)
+			switch {
+			case err != nil:
+			case a.json:
+				a.printJSON(d)
+			case d.Damaged:
+				a.printf("deleted the damaged store\n")
+			default:
+				a.printf("deleted %s with %s\n", words.Count(d.Runs, "run"), words.Count(d.Episodes, "episode"))
+			}
+			return err
 		},
 	}
 	s.filterFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&all, "all", false, "delete every run")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "list the runs and delete nothing")
 	return cmd
-}
-
-func (a *app) deleteRuns(s *selection, all bool) error {
-	reader, runs, err := s.open()
-	damaged := errors.Is(err, store.ErrDamaged)
-	if err == nil {
-		reader.Close()
-	} else if !all || s.path == "" {
-		return err
-	}
-	var ids []string
-	episodes := 0
-	for _, run := range runs {
-		ids, episodes = append(ids, run.ID), episodes+run.Episodes
-	}
-	if all {
-		err = store.Clear(s.path, storePatience)
-	} else if len(ids) > 0 {
-		var writer *store.Episodes
-		if writer, err = store.OpenEpisodes(s.path, storePatience); err == nil {
-			defer writer.Close()
-			err = writer.Delete(ids)
-		}
-	}
-	switch {
-	case err != nil:
-		return err
-	case a.json:
-		a.printJSON(map[string]any{"deleted_runs": len(ids), "deleted_episodes": episodes, "was_damaged": damaged})
-	case damaged:
-		a.printf("deleted the damaged store\n")
-	default:
-		a.printf("deleted %s with %s\n", words.Count(len(ids), "run"), words.Count(episodes, "episode"))
-	}
-	return nil
 }
 
 func (a *app) datasetCap() *cobra.Command {
@@ -253,14 +195,5 @@ func setCap(size string) (dropped int, err error) {
 	if err != nil || limit < store.LeastCap || limit > math.MaxInt64 || strings.Contains(size, ",") {
 		return 0, fault.Inputf("%q is no cap; give a size of at least %.0fMB, such as 200MB or 1.5GB", size, store.LeastCap/1e6)
 	}
-	path, err := store.EpisodesPath()
-	if err != nil {
-		return 0, err
-	}
-	episodes, err := store.OpenEpisodes(path, storePatience)
-	if err != nil {
-		return 0, err
-	}
-	defer episodes.Close()
-	return episodes.SetCap(int64(limit))
+	return record.SetCap(int64(limit))
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -41,11 +39,11 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 			case o.PerRun < 0:
 				return fault.Inputf("--per-run %d: give a number of paths, or 0 for all", o.PerRun)
 			}
-			if err := keepOutput(output, overwrite); err != nil {
+			if err := record.KeepOutput(output, overwrite); err != nil {
 				return err
 			}
 			if len(args) == 1 && namesFolder(args[0]) {
-				if !record.IsCSV(output) || !s.Empty() || s.path != "" || o.Results || o.Unobserved || o.Unmeasured || o.Gains || o.ByState || cmd.Flags().Changed("per-run") {
+				if !record.IsCSV(output) || !s.Empty() || s.Path != "" || o.Results || o.Unobserved || o.Unmeasured || o.Gains || o.ByState || cmd.Flags().Changed("per-run") {
 					return fault.Inputf("%s: a dataset's folder can only be written whole, as CSV; give -o FILE.csv alone, or name recorded runs", args[0])
 				}
 				return a.exportFolder(cmd.Context(), args[0], output)
@@ -70,46 +68,14 @@ Given a dataset's folder in place of runs, it writes that as CSV.`,
 	return cmd
 }
 
-// keepOutput refuses to replace a dataset or a CSV file, unless the user asked for that.
-// A damaged dataset counts too, since most of its episodes may be whole.
-func keepOutput(path string, overwrite bool) error {
-	if overwrite || path == "" {
-		return nil
-	}
-	const advice = "or add --overwrite to replace it"
-	if old, err := episode.Open(path); err == nil {
-		w, err := episode.Create(path, old.Header)
-		if err != nil {
-			return err // which --overwrite would not change
-		}
-		w.Abort()
-		return fault.Inputf("%s: holds a dataset of %s; choose another folder, %s", path, words.Count(old.Len(), "episode"), advice)
-	}
-	isFile := func(path string) bool {
-		info, err := os.Stat(path)
-		return err == nil && info.Mode().IsRegular()
-	}
-	data := filepath.Clean(path)
-	if filepath.Base(data) != "data" || !isFile(filepath.Join(data, "metadata.json")) {
-		data = filepath.Join(data, "data")
-	}
-	switch {
-	case isFile(filepath.Join(data, "metadata.json")):
-		return fault.Inputf("%s: holds a dataset that cannot be read; choose another folder, %s", path, advice)
-	case record.IsCSV(path) && isFile(path):
-		return fault.Inputf("%s: exists; choose another name, %s", path, advice)
-	}
-	return nil
-}
-
 func (a *app) exportRuns(ctx context.Context, s *selection, o record.ExportOptions, output string) error {
-	episodes, runs, err := s.open()
+	episodes, runs, err := s.Open()
 	if err != nil {
 		return err
 	}
 	defer episodes.Close()
 	if record.IsCSV(output) {
-		if err := atomicfile.Check(output, s.path); err != nil {
+		if err := atomicfile.Check(output, s.Path); err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,7 @@ func (a *app) datasetImport() *cobra.Command {
 			if output == "" || record.IsCSV(output) {
 				return fault.Inputf("name the dataset's folder, with -o DATASET_DIR")
 			}
-			if err := keepOutput(output, overwrite); err != nil {
+			if err := record.KeepOutput(output, overwrite); err != nil {
 				return err
 			}
 			o.Columns = map[string]string{}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/burnish-rl/burnish/internal/record"
-	"github.com/burnish-rl/burnish/internal/store"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -31,44 +30,12 @@ A run that you have already is passed over, so a store can be merged again as it
 }
 
 func (a *app) mergeStores(ctx context.Context, paths []string, filter record.Filter) error {
-	type source struct {
-		Store string `json:"store"`
-		store.Merged
-		episodes *store.Episodes
-		runs     []store.Run
-	}
-	// All are opened first, so that a wrong name changes nothing.
-	sources := make([]source, len(paths))
-	for i, path := range paths {
-		episodes, chosen, err := (&selection{filter, path}).open()
-		if err != nil {
-			return err
-		}
-		defer episodes.Close()
-		sources[i] = source{Store: path, episodes: episodes}
-		for _, c := range chosen {
-			sources[i].runs = append(sources[i].runs, c.Run)
-		}
-	}
-	path, err := store.EpisodesPath()
+	sources, added, err := record.Merge(ctx, paths, filter)
 	if err != nil {
 		return err
 	}
-	own, err := store.OpenEpisodes(path, storePatience)
-	if err != nil {
-		return err
-	}
-	defer own.Close()
-	added, lines := 0, []string{}
-	for i := range sources {
-		s := &sources[i]
-		s.Merged, err = own.Merge(ctx, s.episodes, s.runs)
-		if added += s.Added; err != nil && added > 0 {
-			// Not an input error, which promises that nothing has changed.
-			return fmt.Errorf("the merge stopped after adding %s: %s", words.Count(added, "run"), err.Error())
-		} else if err != nil {
-			return err
-		}
+	var lines []string
+	for _, s := range sources {
 		line := fmt.Sprintf("%s: %d new, %d here already", s.Store, s.Added, s.Known)
 		if s.Damaged > 0 {
 			line += fmt.Sprintf(", %d damaged and left out", s.Damaged)

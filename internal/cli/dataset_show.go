@@ -43,12 +43,12 @@ func (a *app) datasetList() *cobra.Command {
 }
 
 func (a *app) listRuns(s *selection, each bool) error {
-	episodes, runs, err := s.open()
+	episodes, runs, err := s.Open()
 	if err != nil {
 		return err
 	}
 	defer episodes.Close()
-	state, err := stateOf(s.path, episodes, runs)
+	state, err := stateOf(s.Path, episodes, runs)
 	switch {
 	case err != nil:
 		return err
@@ -58,7 +58,7 @@ func (a *app) listRuns(s *selection, each bool) error {
 		a.printJSON(map[string]any{"store": state, "runs": runs})
 		return nil
 	case len(runs) == 0 && s.Empty():
-		a.printf("nothing is recorded in %s; `burnish optimize` and `burnish cc` record their searches there\n", words.Plain(s.path))
+		a.printf("nothing is recorded in %s; `burnish optimize` and `burnish cc` record their searches there\n", words.Plain(s.Path))
 		return nil
 	case len(runs) == 0:
 		a.printf("no recorded run meets the filters\n")
@@ -148,7 +148,7 @@ func (a *app) datasetInspect() *cobra.Command {
 				return a.inspectFolder(cmd.Context(), args[0])
 			}
 			s.IDs = args
-			episodes, runs, err := s.open()
+			episodes, runs, err := s.Open()
 			if err != nil {
 				return err
 			}
@@ -250,20 +250,15 @@ func (a *app) inspectFolder(ctx context.Context, dir string) error {
 		a.printJSON(s)
 		return nil
 	}
-	observation, steps := "none", strconv.Itoa(s.Steps)
+	observation, steps := "none", words.Grouped(s.Steps)
 	if s.Observation.Kind != "" {
 		observation = s.Observation.String()
 	}
 	if s.Unrewarded > 0 {
-		steps += fmt.Sprintf(", %d of them with no known reward", s.Unrewarded)
-	}
-	tasks := slices.Sorted(maps.Keys(s.Tasks))
-	const mostTasks = 5
-	if len(tasks) > mostTasks {
-		tasks = append(tasks[:mostTasks-1], fmt.Sprintf("and %d more", len(tasks)-mostTasks+1))
+		steps += fmt.Sprintf(", %s of them with no known reward", words.Grouped(s.Unrewarded))
 	}
 	a.printFields(dir, "environment", s.Env, "observation", observation, "action", s.Action.String(), "reward", s.Reward.Name,
 		"episodes", fmt.Sprintf("%d: %d terminated, %d cut short", s.Episodes, s.Terminated, s.Truncated), "steps", steps,
-		"return", fmt.Sprintf("%.4g on average, from %.4g to %.4g", s.MeanReturn, s.MinReturn, s.MaxReturn), "tasks", strings.Join(tasks, ", "))
+		"return", fmt.Sprintf("%.4g on average, from %.4g to %.4g", s.MeanReturn, s.MinReturn, s.MaxReturn), "tasks", words.FirstFew(slices.Sorted(maps.Keys(s.Tasks)), 4))
 	return nil
 }
