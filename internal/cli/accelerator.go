@@ -164,20 +164,20 @@ func (a *app) printSample(r *workloadRun, tallies []accel.Tally) {
 		for _, cause := range slices.SortedFunc(maps.Keys(t.Failures), func(a, b accel.Failure) int {
 			return cmp.Or(t.Failures[b]-t.Failures[a], cmp.Compare(a, b))
 		}) {
-			causes = append(causes, fmt.Sprintf("%d %s", t.Failures[cause], cause))
+			causes = append(causes, fmt.Sprintf("%s %s", words.Grouped(t.Failures[cause]), cause))
 		}
 		best := milliseconds(t.Best)
 		if t.Feasible == 0 {
 			best = "none"
 			a.console.say(r.models[i].Source + ": no design is feasible; draw more with -n, or raise --area")
 		}
-		rows = append(rows, []string{r.models[i].Name, strconv.Itoa(t.Feasible), best, strings.Join(causes, ", ")})
+		rows = append(rows, []string{r.models[i].Name, words.Grouped(t.Feasible), best, strings.Join(causes, ", ")})
 	}
 	if a.json {
 		a.printJSON(map[string]any{"output": r.output, "area_limit_mm2": r.area, "applications": applications})
 		return
 	}
-	a.printf("%s   %d designs for each application, by the analytical model, within %s mm²\n", words.Plain(r.output), tallies[0].Rows, &r.area)
+	a.printf("%s   %s for each application, by the analytical model, within %s mm²\n", words.Plain(r.output), words.Count(tallies[0].Rows, "design"), &r.area)
 	a.printTable(rows)
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/design/accel"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/words"
 )
 
 // evaluated is a design on a line of the user's table.
@@ -96,7 +97,7 @@ func (a *app) printEvaluated(results []evaluated) {
 	const shown = 20
 	slices.SortStableFunc(results, func(a, b evaluated) int { return cmp.Compare(a.Milliseconds(), b.Milliseconds()) })
 	feasible := 0
-	rows := [][]string{{"ROW", "AREA", "LATENCY", "WHERE THE TIME GOES"}}
+	rows := [][]string{{"LINE", "AREA", "LATENCY", "WHERE THE TIME GOES"}}
 	for i, e := range results {
 		latency, remark := "infeasible", ""
 		if failed := e.Failed(); failed != nil {
@@ -109,7 +110,7 @@ func (a *app) printEvaluated(results []evaluated) {
 			rows = append(rows, []string{strconv.Itoa(e.line), fmt.Sprintf("%.2f mm²", e.Joint[0].Area), latency, remark})
 		}
 	}
-	headline := fmt.Sprintf("%d of %d designs are feasible on the analytical model", feasible, len(results))
+	headline := fmt.Sprintf("%s of %s designs are feasible on the analytical model", words.Grouped(feasible), words.Grouped(len(results)))
 	if best := results[0]; feasible > 0 {
 		var settings []string
 		for i, p := range accel.Parameters {

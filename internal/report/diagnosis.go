@@ -130,7 +130,7 @@ func (r *Diagnosis) subject() string {
 	case 1:
 		return r.Policies[0].Path + " on " + r.Data.Path
 	}
-	return fmt.Sprintf("%s, the first of %d policies on %s", r.Policies[0].Path, len(r.Policies), r.Data.Path)
+	return fmt.Sprintf("%s, ranked first of %d policies on %s", r.Policies[0].Path, len(r.Policies), r.Data.Path)
 }
 
 func (r *Diagnosis) verdict() string {

@@ -25,6 +25,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"grouped": words.Grouped, "signed": signed, "base": filepath.Base, "swatch": swatch,
 		"ratio":      func(v float64) string { return fmt.Sprintf("%.2f", v) },
 		"hundredths": func(v float64) string { return fmt.Sprintf("%.1f%%", 100*v) },
+		"int":        func(n int64) int { return int(n) },
 		"style":      func() template.CSS { return template.CSS(pageStyle) },
 	}).ParseFS(pageSources, "*.html"))
 })

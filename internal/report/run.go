@@ -104,7 +104,7 @@ func (s *Search) sentence() string {
 		return "no search: built " + words.Count(s.Evals, "proposed recipe")
 	}
 	line := fmt.Sprintf("%s search stopped after %s in %s: %s", s.Name, words.Count(s.Evals, "candidate"), words.Duration(s.Seconds), s.Stopped)
-	if s.Sequences > 0 {
+	if s.Sequences > 0 && s.Name == "plan" {
 		line += fmt.Sprintf("; it tried %s of moves and split %d", words.Count(s.Sequences, "sequence"), s.Split)
 	}
 	return line

@@ -238,8 +238,15 @@ func (r *Speed) weights() (list figures) {
 }
 
 func (r *Speed) remarks() []string {
-	if r.Verification == nil {
-		return r.notes()
+	remarks := r.notes()
+	if r.Outcome == NoGain && slices.ContainsFunc(r.Timings, Timing.tooNoisy) {
+		remarks = append(remarks, "the timings were too noisy to tell; use an idle machine, or a longer --budget")
 	}
-	return append(r.notes(), r.Verification.Notes...)
+	if r.Verification == nil {
+		return remarks
+	}
+	return append(remarks, r.Verification.Notes...)
 }
+
+// tooNoisy reports whether the interval holds both no gain and a gain of a tenth.
+func (t Timing) tooNoisy() bool { return t.Low <= 1 && t.High >= 1.1 }
