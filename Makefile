@@ -25,9 +25,9 @@ demo: runtime
 	bin/burnish optimize zoo:shufflenetv2 --budget 20s -o build/shufflenetv2.opt.onnx --report build/shufflenetv2.html
 	@echo "The report is build/shufflenetv2.html"
 
-# TOOLS=--strict fails where a compiler or tool cannot be installed.
+# TOOLS=--strict fails where a compiler or tool cannot be installed. go vet is part of lint.
 test: runtime .venv/installed
-	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test $(ARGS) ./...
+	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test -vet=off $(ARGS) ./...
 	$(MAKE) test-python test-compat ARGS=
 
 # ARGS goes to pytest, as in ARGS="-k optimize".
