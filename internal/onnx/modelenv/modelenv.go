@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/burnish-rl/burnish/env"
@@ -163,7 +164,14 @@ func Config(own ...rewrite.Rule) target.EnvConfig {
 		o[option.Name] = option.Default
 	}
 	s, _ := parse(o) // the defaults are valid
-	config := s.config(append(rules.All(), own...))
+	table := rules.All()
+	for _, rule := range own {
+		// A run without the generated rules may take some of them from a file.
+		if !slices.ContainsFunc(table, func(r rewrite.Rule) bool { return r.Name == rule.Name }) {
+			table = append(table, rule)
+		}
+	}
+	config := s.config(table)
 	config.Observation, config.Reward = o["observation"], o["reward"]
 	return config
 }
