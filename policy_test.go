@@ -18,7 +18,7 @@ import (
 func TestAPolicyAndItsONNXActorPlayAlike(t *testing.T) {
 	t.Setenv(ort.LibraryEnv, orttest.Library(t))
 	ctx, dir := t.Context(), t.TempDir()
-	stored, err := LoadPolicy("internal/learn/policy/testdata/v1.safetensors")
+	stored, err := LoadPolicy("testdata/formats/0.1.0/policy-v1/layers.safetensors")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -38,10 +38,10 @@ func TestEverySpaceSurvivesBothFormats(t *testing.T) {
 
 func TestVersion1StillOpens(t *testing.T) {
 	want := sample(t, headers()["dict"])
-	got, err := Load(t.Context(), "testdata/version1-v0")
+	got, err := Load(t.Context(), "../testdata/formats/0.1.0/dataset-v1/sample-v0")
 	must(t, err)
 	same(t, got, want)
-	got, _, err = ImportCSV(t.Context(), "testdata/version1.csv", CSVOptions{})
+	got, _, err = ImportCSV(t.Context(), "../testdata/formats/0.1.0/dataset-v1/sample.csv", CSVOptions{})
 	must(t, err)
 	same(t, got, want)
 }

@@ -34,7 +34,7 @@ func TestDatasetScripts(t *testing.T) {
 			env.Setenv("STORE", filepath.Join(env.WorkDir, ".home", "data", "episodes.db"))
 			env.Setenv("BURNISH_ORT_LIB", library)
 			env.Setenv(toolchain.ClangEnv, clang.Path)
-			sample, err := filepath.Abs("../record/testdata/episodes-v1.db")
+			sample, err := filepath.Abs("../../testdata/formats/0.1.0/episode_store-v1/episodes.db")
 			env.Setenv("SAMPLE", sample)
 			return err
 		},

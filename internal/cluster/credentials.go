@@ -22,13 +22,14 @@ import (
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/home"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 const (
 	// CredentialsEnv names the credentials file when no flag does.
 	CredentialsEnv = "BURNISH_CLUSTER_CREDENTIALS"
 	// CredentialsVersion is the format of that file.
-	CredentialsVersion = 1
+	CredentialsVersion = version.ClusterCredentials
 
 	credentialsName = "credentials.toml"
 	defaultName     = "burnish"

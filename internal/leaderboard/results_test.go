@@ -33,7 +33,7 @@ func TestStoredSample(t *testing.T) {
 		{Benchmark: "benchmark://builtin-v0/crc", Reward: new(11.0 / 12), Walltime: 1.719719, CommandLine: CommandLine([]string{"-sroa", "-gvn"})},
 		{Benchmark: "benchmark://builtin-v0/crc", CommandLine: CommandLine(nil)},
 	}
-	if got, err := ReadAll([]string{"testdata/results.csv"}); err != nil || !reflect.DeepEqual(unplaced(got), want) {
+	if got, err := ReadAll([]string{"../../testdata/formats/0.1.0/leaderboard-v1/results.csv"}); err != nil || !reflect.DeepEqual(unplaced(got), want) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

@@ -186,7 +186,7 @@ func TestResumingSomethingElseIsRefused(t *testing.T) {
 func TestStoredCheckpointResumes(t *testing.T) {
 	c := config("sac", task("Pendulum-v1", nil), 60, "")
 	c.Env, c.Settings, c.Checkpoint, c.Resume = "Pendulum-v1", nil, filepath.Join(t.TempDir(), "run"), true
-	must(0, os.WriteFile(c.Checkpoint, must(os.ReadFile("testdata/v1.checkpoint")), 0o600))
+	must(0, os.WriteFile(c.Checkpoint, must(os.ReadFile("../../testdata/formats/0.1.0/checkpoint-v1/sac.checkpoint")), 0o600))
 	if result := train(t, c); result.ResumedAt != 12 || result.Step != 60 || result.Settings["hidden"] != "2" {
 		t.Errorf("got %+v", result)
 	}

@@ -255,7 +255,7 @@ func TestStoredSample(t *testing.T) {
 		}
 		return
 	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, must(os.ReadFile("testdata/episodes-v1.db")), 0o600)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, must(os.ReadFile("../../testdata/formats/0.1.0/episode_store-v1/episodes.db")), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	d, _, err := export(t, path, Filter{}, ExportOptions{WholePaths: true, PerRun: 20})

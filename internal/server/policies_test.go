@@ -15,7 +15,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/server/pb"
 )
 
-const storedPolicy = "../learn/policy/testdata/v1.safetensors"
+const storedPolicy = "../../testdata/formats/0.1.0/policy-v1/layers.safetensors"
 
 func TestPredictAgreesWithThePolicy(t *testing.T) {
 	s, ctx := start(t, Options{}), t.Context()

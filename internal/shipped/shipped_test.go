@@ -163,3 +163,22 @@ func TestTheEmbeddedPoliciesAreWhole(t *testing.T) {
 		check(t, decoder.Decode(&Manifest{}))
 	}
 }
+
+func TestAStoredHistoryIsStillInForce(t *testing.T) {
+	h := ship(t, policyFile(t, 9), `{"default": true}`)
+	check(t, os.CopyFS(h.dir, os.DirFS("../../testdata/formats/0.1.0/policy_history-v1")))
+	for _, want := range []struct {
+		seed uint64
+		day  int
+		why  string
+	}{{2, 5, "sample 2"}, {9, 4, ""}, {1, 3, "sample 1"}} {
+		h, err := ReadHistory(LLVM)
+		check(t, err)
+		p, warning, err := Choose(LLVM, "", nil)
+		check(t, err)
+		if now := h.Current(); p == nil || p.Seed != want.seed || now.Why != want.why || !now.At.Equal(time.Date(2026, 12, want.day, 9, 0, 0, 0, time.UTC)) {
+			t.Fatalf("%+v gives %+v and %q, want %+v", now, p, warning, want)
+		}
+		check(t, h.Undo())
+	}
+}

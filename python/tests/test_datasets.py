@@ -17,7 +17,7 @@ import burnish
 from burnish import datasets
 from burnish.datasets import Dataset, Episode
 
-STORED = Path(__file__).parents[2] / "episode" / "testdata" / "version1-v0"
+STORED = Path(__file__).parents[2] / "testdata/formats/0.1.0/dataset-v1/sample-v0"
 BOX = spaces.Box(-9, 9, (2,))
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:minari")

@@ -21,7 +21,8 @@ from burnish._link import Link
 
 LLVM = "llvm-autophase-ic-v0"
 PUSH = [0.5]
-SAMPLE = Path(__file__).parent / "testdata" / "session-v1.pickle"
+FORMATS = Path(__file__).parents[2] / "testdata" / "formats"
+SAMPLE = FORMATS / "0.1.0" / "python_session-v1" / "cartpole.pickle"
 
 # Python 3.12 warns of a fork in a process that has threads, which is what is being tested.
 pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
@@ -183,6 +184,7 @@ def test_a_long_episode_can_be_pickled():
 
 def test_a_stored_pickle_opens_and_a_newer_one_is_refused():
     session = pickle.loads(SAMPLE.read_bytes())
+    assert any(FORMATS.glob(f"*/python_session-v{session.__getstate__()['version']}"))
     assert session.actions == [0]
     assert (session.step([1]).observation == begun("CartPole-v1", 0).step(1)[0]).all()
     with pytest.raises(burnish.InputError, match="newer"):

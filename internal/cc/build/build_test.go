@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"testing"
 	"time"
 )
@@ -82,5 +83,29 @@ func TestHistoryIsTheStateOfTheTree(t *testing.T) {
 	}
 	if s := Summarize(must(History(dir, true))); s.Objects != 1 || s.After != 70 {
 		t.Errorf("for the last build, got %+v", s)
+	}
+}
+
+func TestAStoredJournalIsStillRead(t *testing.T) {
+	dir := filepath.Dir(must(fresh(t).file(journalName)))
+	must(0, os.CopyFS(dir, os.DirFS("../../../testdata/formats/0.1.0/build_log-v1")))
+	got := must(History("/project", true))
+	for i := range got {
+		if got[i].Time.Year() != 2026 {
+			t.Errorf("the time is %v", got[i].Time)
+		}
+		got[i].Time, got[i].build = time.Time{}, ""
+	}
+	want := []Record{
+		{Dir: "/project", How: Passed, Reason: "no object is made"},
+		{
+			Dir: "/project", Source: "/project/ledger.c", Output: "/project/ledger.o", Name: "ledger.c", How: Searched,
+			Before: 1291, After: 1141, StackGrowth: 16, GrowthAt: "ledger_deposit", Seconds: 17.431282157,
+			Checks: []string{"LLVM's verifier", "exported and undefined symbols", "distinct function addresses", "sections", "unwind tables", "stack depth"},
+		},
+		{Dir: "/project", Source: "/project/main.c", Output: "/project/main.o", Name: "main.c", How: Searched, Before: 51, After: 51, Seconds: 8.823385349},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

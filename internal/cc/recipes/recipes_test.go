@@ -116,3 +116,18 @@ func TestCovers(t *testing.T) {
 		}
 	}
 }
+
+func TestStoredRecipesAreStillRead(t *testing.T) {
+	f, err := Read("../../../testdata/formats/0.1.0/build_recipes-v1/burnish.recipes.json")
+	want := &File{Version: 1, Recipes: []Recipe{{
+		Key: Key{Source: "sum.c", Flags: "66317d5b7415"}, Clang: "19.1.7", Fingerprint: "a584ae369a61885cb486aa82cdeeaecb",
+		Effort: Effort{Evals: 4}, Before: 48, After: 46,
+		Moves: []target.Move{
+			{Name: "saved-register-cost", Arg: "5000"}, {Name: "strength-reduction", Arg: "off"}, {Name: "frame-pointer", Arg: "none"},
+			{Name: "machine-licm", Arg: "off"}, {Name: "pre", Arg: "off"}, {Name: "load-pre", Arg: "off"}, {Name: "outline", Arg: "16"},
+		},
+	}}}
+	if err != nil || !reflect.DeepEqual(f, want) {
+		t.Errorf("got %+v and %v", f, err)
+	}
+}

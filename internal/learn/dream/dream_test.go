@@ -168,7 +168,7 @@ func TestAResumedRunGivesTheSameModel(t *testing.T) {
 
 // The samples were written by version 2 of the format, and must never be written again.
 func TestStoredFilesStillWork(t *testing.T) {
-	model, actual := must(dream.Load("testdata/world.safetensors")), newQuarry("dig", "stop")
+	model, actual := must(dream.Load("../../../testdata/formats/0.1.0/policy-v2/world.safetensors")), newQuarry("dig", "stop")
 	first := must(actual.Reset(t.Context(), env.Start{}))
 	agent := must(model.Bind(actual.spec.Observation, actual.spec.Action))
 	s := must(agent.Imagine(first.Observation, first.Mask))
@@ -181,7 +181,7 @@ func TestStoredFilesStillWork(t *testing.T) {
 		t.Errorf("got %#v, want %v", got, want)
 	}
 
-	dreamt := must(must(policy.Load("testdata/dreamt.safetensors")).Bind(actual.spec.Observation, actual.spec.Action))
+	dreamt := must(must(policy.Load("../../../testdata/formats/0.1.0/policy-v2/dreamt.safetensors")).Bind(actual.spec.Observation, actual.spec.Action))
 	got = slices.Concat(must(dreamt.Scores(first.Observation, first.Mask))...)[:6]
 	if want := []float32{-2.6806183, -2.7104933, -1.4699447, -1.4290628, -2.7174046, -1.1103072}; !slices.EqualFunc(got, want, near) {
 		t.Errorf("the policy that holds the model scores %#v, want %v", got, want)

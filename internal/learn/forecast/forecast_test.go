@@ -4,12 +4,14 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
+	"github.com/burnish-rl/burnish/internal/learn/policy"
 )
 
 var header = episode.Header{
@@ -58,11 +60,15 @@ func logs(t *testing.T, more string) learn.Data {
 // forecasts trains, and returns for each action and part the mean reward and the mean gain, in stakes.
 func forecasts(t *testing.T, steps int64, settings map[string]string, constant float32) (means, gains [2][2]float64) {
 	result, err := learn.Run(t.Context(), learn.Config{Algorithm: Algorithm(), Settings: settings, Steps: steps, Threads: 1, Data: []learn.Data{logs(t, "")}})
-	if err != nil || !Made(result.Policy) {
+	if err != nil {
 		t.Fatal(err)
 	}
-	agent, err := result.Policy.Bind(header.Observation, header.Action)
-	if err != nil {
+	return outlook(t, result.Policy, constant)
+}
+
+func outlook(t *testing.T, p *policy.Policy, constant float32) (means, gains [2][2]float64) {
+	agent, err := p.Bind(header.Observation, header.Action)
+	if err != nil || !Made(p) {
 		t.Fatal(err)
 	}
 	step := show([2]float32{0.5, 0.9}, [2]float32{1, -1}, constant)
@@ -110,5 +116,18 @@ func TestMalformedTriesAreRefused(t *testing.T) {
 		if !errors.Is(err, fault.ErrInput) {
 			t.Errorf("%q gave %v", word, err)
 		}
+	}
+}
+
+// The sample has no weights for each rule, so it says the same of both actions.
+func TestAStoredForecastSaysTheSame(t *testing.T) {
+	p, err := policy.Load("../../../testdata/formats/0.1.0/policy-v3/forecast.safetensors")
+	if err != nil {
+		t.Fatal(err)
+	}
+	means, gains := outlook(t, p, 0)
+	got := []float64{means[0][0], means[1][1], gains[1][0], gains[0][1]}
+	if want := []float64{0.3918, -0.6259, 0.9742, 0.4183}; !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) < 1e-3 }) {
+		t.Errorf("got %.4f, want %v", got, want)
 	}
 }

@@ -89,10 +89,10 @@ func TestVersion1StillActsTheSame(t *testing.T) {
 		Mask        env.Mask
 		Scores      [][]float32
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/v1.json")), &sample); err != nil {
+	if err := json.Unmarshal(must(os.ReadFile("../../../testdata/formats/0.1.0/policy-v1/layers.json")), &sample); err != nil {
 		t.Fatal(err)
 	}
-	p := must(policy.Load("testdata/v1.safetensors"))
+	p := must(policy.Load("../../../testdata/formats/0.1.0/policy-v1/layers.safetensors"))
 	if got := must(must(p.Bind(p.Observation(), p.Action())).Scores(sample.Observation, sample.Mask)); !nearScores(got, sample.Scores) {
 		t.Errorf("got %v, want %v", got, sample.Scores)
 	}
@@ -172,10 +172,10 @@ func TestAPolicyWithNaNDoesNotReplaceAGoodOne(t *testing.T) {
 // The sample is a ResNet of two stages with unit features, and heads for two games.
 func TestVersion2StillActsTheSame(t *testing.T) {
 	var want map[string][][]float32
-	if err := json.Unmarshal(must(os.ReadFile("testdata/v2.json")), &want); err != nil {
+	if err := json.Unmarshal(must(os.ReadFile("../../../testdata/formats/0.1.0/policy-v2/resnet.json")), &want); err != nil {
 		t.Fatal(err)
 	}
-	p := must(policy.Load("testdata/v2.safetensors"))
+	p := must(policy.Load("../../../testdata/formats/0.1.0/policy-v2/resnet.safetensors"))
 	agent, image := must(p.Bind(p.Observation(), p.Action())), make([]byte, 300)
 	for i := range image {
 		image[i] = byte(i * i)
@@ -188,5 +188,23 @@ func TestVersion2StillActsTheSame(t *testing.T) {
 	}
 	if !bytes.Contains(must(p.Encode()), []byte(`"version":"2"`)) {
 		t.Error("a reader of version 1 would take it for its own")
+	}
+}
+
+// The sample has spatial maps, and takes the task as an input.
+func TestVersion3StillActsTheSame(t *testing.T) {
+	const sample = "../../../testdata/formats/0.1.0/policy-v3/maps"
+	var want map[string][][]float32
+	must(0, json.Unmarshal(must(os.ReadFile(sample+".json")), &want))
+	p := must(policy.Load(sample + ".safetensors"))
+	agent, image := must(p.Bind(p.Observation(), p.Action())), make([]byte, 90)
+	for i := range image {
+		image[i] = byte(i * i)
+	}
+	for _, task := range []string{"catch", "snake"} {
+		must(0, agent.SetTask(task))
+		if got := must(agent.Scores(env.Observation{Bytes: image}, env.Mask{})); !nearScores(got, want[task]) {
+			t.Errorf("for %s got %v, want %v", task, got, want[task])
+		}
 	}
 }

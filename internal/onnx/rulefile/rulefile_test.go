@@ -26,7 +26,7 @@ func write(t *testing.T, text string) string {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	data, err := os.ReadFile("testdata/v1.rules")
+	data, err := os.ReadFile("../../../testdata/formats/0.1.0/rules-v1/two.rules")
 	if err != nil {
 		t.Fatal(err)
 	}
