@@ -99,10 +99,10 @@ func (a *app) root() *cobra.Command {
 		Args:          noVerb,
 		RunE:          a.listVerbs,
 
-		PersistentPreRunE: refuseEmpty,
+		PersistentPreRunE: checkCall,
 	}
 	root.SetOut(a.stdout)
-	root.SetVersionTemplate("burnish {{.Version}}\n")
+	root.SetVersionTemplate(`{{if eq (.Flag "json").Value.String "true"}}{"version": {{printf "%q" .Version}}}{{else}}burnish {{.Version}}{{end}}` + "\n")
 	root.SetFlagErrorFunc(explainFlag)
 	root.SetUsageFunc(a.printUsage)
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "print exactly one JSON object")

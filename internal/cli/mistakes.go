@@ -86,11 +86,22 @@ func asksForJSON(args []string) bool {
 	return slices.Contains(args, "--json") || slices.Contains(args, "--json=true")
 }
 
+// checkCall comes before every command.
+func checkCall(cmd *cobra.Command, args []string) error {
+	// cobra's own command would answer a topic that it does not know with another.
+	if cmd.Name() == "help" {
+		if topic, rest, err := cmd.Root().Find(args); err == nil && topic.HasAvailableSubCommands() {
+			return noVerb(topic, rest)
+		}
+	}
+	return refuseEmpty(cmd)
+}
+
 // mayBeEmpty is the annotation of a flag for which "" is a value like any other.
 const mayBeEmpty = "may-be-empty"
 
 // refuseEmpty keeps a script's unset variable from passing for a flag that was left out.
-func refuseEmpty(cmd *cobra.Command, _ []string) (err error) {
+func refuseEmpty(cmd *cobra.Command) (err error) {
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		empty := f.Value.String() == ""
 		if list, ok := f.Value.(pflag.SliceValue); ok {
