@@ -10,7 +10,7 @@ LAB_PATH := bench/offline:bench/size:bench/onnx
 .PHONY: build runtime demo test lint lint-go lint-python bench-onnx bench-generated rules test-exporters clean
 .PHONY: bench-nn bench-online bench-cluster bench-env bench-size bench-builds bench-firmware test-csmith test-avx512 lint-kernels proto lint-proto
 .PHONY: bench-xflowrl examples bench-offline bench-transfer bench-design policies bench-python soak-python
-.PHONY: docs test-docs test-python test-compat test-gym-versions dist wheel test-install
+.PHONY: docs test-docs test-python test-compat test-gym-versions dist wheel test-install test-emulated
 
 build:
 	go build -o bin/burnish ./cmd/burnish
@@ -51,6 +51,10 @@ wheel:
 # Installs in empty homes, from the release's files and from git, which sees only what is committed.
 test-install: dist
 	.venv/bin/pytest -q python/packaging/tests $(ARGS)
+
+# Runs the release for Windows under Wine, and for ARM64 under QEMU. docs/install.md names what it needs.
+test-emulated: dist
+	.venv/bin/pytest -q python/packaging/tests/emulated.py $(ARGS)
 
 # Runs the code blocks of the README and docs/. ARGS goes to go test, as in ARGS="-run /guides -v".
 test-docs: runtime .venv/installed .tools/compat/installed
@@ -97,6 +101,7 @@ lint-kernels:
 lint-python: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/mypy python/src/burnish python/packaging/*.py
+	.venv/bin/mypy --platform win32 python/src/burnish
 	.venv/bin/mypy --allow-subclassing-any python/compat/src/compiler_gym python/compat/pin.py
 	.venv/bin/mypy --strict internal/gym/boot.py internal/gym/adapter.py
 	.venv/bin/mypy --config-file bench/pyproject.toml bench/onnx

@@ -1,19 +1,22 @@
-"""Installs the package as users do, in new environments. `make test-install` builds the wheel."""
+"""Installs burnish as users do, and runs its jobs in an empty home, for `make test-install`."""
 
 import json
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-import numpy as np
-import onnx
 import pytest
+from release import DIST, ROOT, built, speeds_up_a_model, unpack, write_model
 
-ROOT = Path(__file__).resolve().parents[3]
+import hook
+import identity
+
 COMMANDS = ["burnish", "burnish-c++", "burnish-cc"]
+MODULE = "github.com/burnish-rl/burnish"
 
 pytestmark = pytest.mark.timeout(900)
 
@@ -33,49 +36,102 @@ print(json.dumps([burnish.__file__, burnish.__version__, result.evidence, sum(re
 
 @pytest.fixture
 def wheel():
-    (built,) = (ROOT / "build" / "dist").glob("burnish-*.whl")
-    return built
+    return built(f"burnish-*-{hook.TAGS[hook.host()]}.whl")
 
 
-@pytest.fixture
-def run(tmp_path):
-    """Runs a command outside the checkout, where no environment is activated."""
-    unset = "BURNISH_", "PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX"
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
-    variables["BURNISH_HOME"] = str(tmp_path / "home")
-
-    def output(*command):
-        return subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
-
-    return output
-
-
-def two_products():
-    """Returns a model whose gain is beyond the noise of a busy machine."""
-    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 17]>
-        products (float[256, 64] x) => (float[256, 64] y) { h = MatMul(x, a)  y = MatMul(h, b) }""")
-    for name, shape in ("a", (64, 1024)), ("b", (1024, 64)):
-        weights = np.random.default_rng(0).random(shape, np.float32)
-        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, name))
-    return model
-
-
-def install(run, folder, *arguments):
-    run(sys.executable, "-m", "venv", folder)
-    run(folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
+def install(tool, folder, *arguments):
+    tool(sys.executable, "-m", "venv", folder)
+    tool(folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-compile", *arguments)
     return folder / "bin"
 
 
+def committed_version():
+    """Returns that of HEAD, which is all that an install from git sees."""
+    return identity.version().removesuffix(".dirty")
+
+
+def shrinks_a_file(run, burnish, folder):
+    shutil.copy(ROOT / "testdata" / "ledger.c", folder)
+    evidence = json.loads(run(burnish, "optimize", "ledger.c", "--evals", "4", "--json"))
+    assert evidence["outcome"] == "smaller"
+    assert (folder / "ledger.opt.o").read_bytes().startswith(b"\x7fELF")
+
+
+def does_both_jobs(run, burnish, folder):
+    """There is no Python beside such a binary, so it fetches its own ONNX Runtime."""
+    run(burnish, "setup")
+    assert speeds_up_a_model(run, [burnish], folder)["machine"]["library"].startswith(str(folder))
+    shrinks_a_file(run, burnish, folder)
+
+
+@pytest.fixture
+def go(tool, tmp_path):
+    """Runs Go with no network: our module comes from git here, and others from the cache."""
+    subprocess.run(["go", "mod", "download"], cwd=ROOT, check=True)
+    downloads = Path(tool("go", "env", "GOMODCACHE").strip(), "cache", "download")
+    (tmp_path / "gitconfig").write_text(f"""
+        [url "{ROOT.as_uri()}"]
+            insteadOf = https://{MODULE}
+        [protocol]
+            allow = never
+        [protocol "file"]
+            allow = always
+    """)
+    variables = {
+        "GIT_CONFIG_GLOBAL": tmp_path / "gitconfig",
+        "GOPRIVATE": MODULE,
+        "GOPROXY": downloads.as_uri(),
+        "GOSUMDB": "off",
+        "GOMODCACHE": tmp_path / "modules",
+        "GOBIN": tmp_path / "bin",
+        # The second lets the build cache serve, although the modules lie elsewhere.
+        "GOFLAGS": "-modcacherw -trimpath",
+    }
+    yield lambda *words: tool("env", *(f"{k}={v}" for k, v in variables.items()), "go", *words)
+    shutil.rmtree(tmp_path / "modules", ignore_errors=True)
+
+
+def test_go_install_from_git(go, run, tmp_path):
+    head = identity.commit()
+    go("install", f"{MODULE}/cmd/burnish@{head}")
+    burnish = tmp_path / "bin" / "burnish"
+    assert run(burnish, "--version") == f"burnish v{committed_version()}\n"
+    does_both_jobs(run, burnish, tmp_path)
+
+    # Go has refused by now a name that a module may not hold, and any replace directive.
+    module = json.loads(go("mod", "download", "-json", f"{MODULE}@{head}"))
+    with zipfile.ZipFile(module["Zip"]) as archive:
+        assert sum(file.file_size for file in archive.infolist()) < 20e6
+        assert sum(name.endswith("/go.mod") for name in archive.namelist()) == 1
+
+
+def test_go_install_from_the_sdist(go, run, tmp_path):
+    go("install", "-C", unpack(built("burnish-*.tar.gz"), tmp_path) / "go", "./cmd/burnish")
+    does_both_jobs(run, tmp_path / "bin" / "burnish", tmp_path)
+
+
+def test_the_archive_needs_no_install(run, tmp_path):
+    folder = unpack(built("burnish_*_{}_{}.tar.gz".format(*hook.host())), tmp_path)
+    said = json.loads(run(folder / "burnish", "version", "--json"))
+    assert folder.name.startswith(f"burnish_{said['version'].removeprefix('v')}_")
+    assert said["commit"] == identity.commit()
+    does_both_jobs(run, folder / "burnish", tmp_path)
+    run(folder / "burnish-cc", "-c", "ledger.c")
+    assert (tmp_path / "ledger.o").exists()
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_one_install_optimizes_a_model_and_plays_llvm(source, wheel, run, tmp_path):
+def test_pip_install_does_both_jobs_and_plays_llvm(source, wheel, tool, run, tmp_path):
     url = f"git+{ROOT.as_uri()}#subdirectory=python"
-    scripts = install(run, tmp_path / "my env", wheel if source == "wheel" else url)
-    onnx.save(two_products(), tmp_path / "model.onnx")
+    scripts = install(tool, tmp_path / "my env", wheel if source == "wheel" else url)
+    write_model(tmp_path)
     file, version, evidence, reward = json.loads(run(scripts / "python", "-c", USE))
     assert file.startswith(str(tmp_path))
     assert evidence["machine"]["library"].startswith(str(tmp_path))
     assert evidence["outcome"] == "faster" and reward > 0
     assert evidence["version"] == f"v{version}"
+    assert version.removesuffix(".dirty") == committed_version()
+    shrinks_a_file(run, scripts / "burnish", tmp_path)
     assert evidence["version"] in run(scripts / "python", "-m", "burnish", "version")
     run(sys.executable, "-m", "venv", "--without-pip", "bare")
     for active in "", tmp_path / "bare":
@@ -89,28 +145,20 @@ def test_one_install_optimizes_a_model_and_plays_llvm(source, wheel, run, tmp_pa
     run(tmp_path / "a")
 
 
-@pytest.mark.parametrize("source", ["root of git", "folder", "target"])
-def test_the_other_ways_to_install_give_the_commands(source, wheel, run, tmp_path):
+@pytest.mark.parametrize("source", ["root of git", "folder", "sdist", "target"])
+def test_the_other_ways_to_install_give_the_commands(source, wheel, tool, run, tmp_path):
     arguments = {
         "root of git": [f"git+{ROOT.as_uri()}"],
         "folder": [ROOT / "python"],
+        "sdist": [built("burnish-*.tar.gz")],
         "target": ["--target", tmp_path / "env", wheel],
     }
-    scripts = install(run, tmp_path / "env", "--no-deps", "--upgrade", *arguments[source])
+    scripts = install(tool, tmp_path / "env", "--no-deps", "--upgrade", *arguments[source])
     version = run(scripts / "burnish", "version")
     (site,) = (record.parent for record in scripts.parent.rglob("burnish-*.dist-info"))
     assert run("env", f"PYTHONPATH={site}", sys.executable, "-m", "burnish", "version") == version
     assert version.startswith("burnish v")
     assert all(os.access(scripts / name, os.X_OK) for name in COMMANDS)
-
-
-def test_the_wheel_holds_one_binary_and_no_entry_point(wheel):
-    assert "-any.whl" not in wheel.name
-    with zipfile.ZipFile(wheel) as archive:
-        files = {Path(file.filename).name: file for file in archive.infolist()}
-    assert [name for name, file in files.items() if file.file_size > 1e6] == ["burnish"]
-    assert all(files[name].external_attr >> 16 & 0o111 for name in COMMANDS)
-    assert {"py.typed", "LICENSE"} <= files.keys() and "entry_points.txt" not in files
 
 
 def test_without_go_it_is_fetched_and_checked(tmp_path, monkeypatch):
@@ -133,12 +181,12 @@ def test_without_go_it_is_fetched_and_checked(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("source", ["wheels", "git"])
-def test_one_requirement_gives_compiler_gym(source, wheel, run, tmp_path):
+def test_one_requirement_gives_compiler_gym(source, wheel, tool, run, tmp_path):
     arguments = {
-        "wheels": ["--find-links", wheel.parent, f"{wheel}[compiler-gym]"],
+        "wheels": ["--find-links", DIST, f"{wheel}[compiler-gym]"],
         "git": [f"burnish[compiler-gym] @ git+file://localhost{ROOT}#subdirectory=python"],
     }
-    scripts = install(run, tmp_path / "env", *arguments[source])
+    scripts = install(tool, tmp_path / "env", *arguments[source])
     script = """
 import gym, compiler_gym
 env = gym.make("llvm-ic-v0")
