@@ -48,7 +48,9 @@ func isolate(ctx context.Context, part string) error {
 	if err := cmd.Run(); err != nil && ctx.Err() == nil {
 		return fmt.Errorf("%w; the logs are in %s", err, dir)
 	}
-	_ = os.RemoveAll(dir)
+	for tries := 0; os.RemoveAll(dir) != nil && tries < 50; tries++ {
+		time.Sleep(100 * time.Millisecond) // after an interruption, its processes are still dying
+	}
 	return ctx.Err()
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/words"
 )
@@ -58,6 +59,7 @@ type attempt struct {
 	order   order
 	history history
 	again   bool // whether it was delivered before
+	more    bool // whether others wait behind it
 	// holding answers those who ask whether the task is in hand.
 	holding    *nats.Subscription
 	endRenewal func()
@@ -66,7 +68,7 @@ type attempt struct {
 func (w *worker) newAttempt(q *queue, message jetstream.Msg) *attempt {
 	a := &attempt{worker: w, queue: q, message: message, key: lastWord(message.Subject())}
 	if meta, err := message.Metadata(); err == nil {
-		a.history.Sequence, a.again = meta.Sequence.Stream, meta.NumDelivered > 1
+		a.history.Sequence, a.again, a.more = meta.Sequence.Stream, meta.NumDelivered > 1, meta.NumPending > 0
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	var renewal sync.WaitGroup
@@ -261,7 +263,7 @@ func (a *attempt) produce(ctx, closing context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer atomicfile.RemoveAll(dir)
 	job := Job{Key: a.key, Label: a.order.Label, Dir: dir}
 	if job.Input, job.Files, err = a.receive(ctx, a.order.Input, dir); err != nil {
 		return err

@@ -336,7 +336,8 @@ func TestTasksGoOnlyToMatchingWorkers(t *testing.T) {
 	c.Worker(1, having("LLVM 18"))
 	c.Worker(2, having("LLVM 19"))
 	c.Worker(1, echo)
-	old := clustertest.Connect(t, cluster.Config{Credentials: c.Credentials, Version: "v0.0.1"})
+	var said lines
+	old := clustertest.Connect(t, cluster.Config{Credentials: c.Credentials, Version: "v0.0.1", Say: said.say})
 	clustertest.Work(t, old, cluster.Worker{Name: "old", Jobs: 4, Offers: []cluster.Offer{having("LLVM 18"), having("LLVM 20")}})
 	client, tasks := c.Client(), numbered("square", 0, 20)
 	for i := range tasks {
@@ -354,6 +355,9 @@ func TestTasksGoOnlyToMatchingWorkers(t *testing.T) {
 	tasks[0].Needs = "LLVM 20"
 	wantError(t, client.Run(t.Context(), tasks, ignore), true,
 		"1 square task has LLVM 20", "old runs burnish v0.0.1", "worker-1 has LLVM 18", "worker-3 takes no square tasks")
+	if !said.has("this one is v0.0.1 and takes none") {
+		t.Errorf("the old worker said %q", said.text)
+	}
 }
 
 func TestAloneTasksHaveTheMachine(t *testing.T) {

@@ -99,6 +99,10 @@ func readCredentials(path string) (*credentials, error) {
 	if err != nil {
 		return nil, fault.Inputf("%s: the credentials cannot be read: %w", path, err)
 	}
+	var head struct{ Version int }
+	if _, _ = toml.Decode(string(text), &head); head.Version > CredentialsVersion {
+		return nil, fault.Inputf("%s has format %d, and this burnish reads up to %d; install a newer burnish", path, head.Version, CredentialsVersion)
+	}
 	c := &credentials{path: path}
 	meta, err := toml.Decode(string(text), c)
 	switch {
@@ -114,10 +118,7 @@ func readCredentials(path string) (*credentials, error) {
 		}
 		return nil, fault.Inputf(`%s%s: these are not credentials; give the file that `+"`burnish cluster start`"+` made, a NATS .creds file, or TOML such as token = "..."`, path, place)
 	}
-	switch unknown := meta.Undecoded(); {
-	case c.Version > CredentialsVersion:
-		return nil, fault.Inputf("%s has format %d, and this burnish reads up to %d; install a newer burnish", path, c.Version, CredentialsVersion)
-	case len(unknown) > 0:
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return nil, fault.Inputf("%s: there is no setting %q; the settings are url, token, user, password, nkey, creds, cert, key, ca, server_name, tls_first, name and replicas", path, unknown[0].String())
 	}
 	c.Name = cmp.Or(c.Name, defaultName)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -65,7 +66,7 @@ func (c *Client) rollCall(ctx context.Context, window time.Duration, enough func
 	defer func() { _ = answers.Unsubscribe() }()
 	// The window opens once the server has the question, however long that takes.
 	err = c.persist(ctx, requestTimeout, func(ctx context.Context) error {
-		return cmp.Or(c.conn.PublishRequest(c.subject(onRoll), answers.Subject, nil), c.conn.FlushWithContext(ctx))
+		return cmp.Or(c.conn.PublishRequest(c.subject(onRoll), answers.Subject, []byte(c.config.Version)), c.conn.FlushWithContext(ctx))
 	})
 	if err != nil {
 		return nil, err
@@ -108,7 +109,7 @@ func (c *Client) awaitWorkers(ctx context.Context, all bool, enough func([]Worke
 func (c *Client) requireWorkers(ctx context.Context, routes map[route]int) error {
 	workers, err := c.awaitWorkers(ctx, false, func(w []WorkerStatus) bool { return len(unserved(routes, w)) == 0 })
 	if missing := unserved(routes, workers); err == nil && len(missing) > 0 {
-		return fault.Inputf("%s; start `burnish worker` on a machine that has it", noWorker(missing[0], routes[missing[0]], workers))
+		return fault.Inputf("%s; start `burnish worker` on a machine that suits", noWorker(missing[0], routes[missing[0]], workers))
 	}
 	return err
 }
@@ -142,13 +143,15 @@ func noWorker(r route, tasks int, workers []WorkerStatus) string {
 	for _, w := range workers {
 		var has []string
 		for _, o := range w.Offers {
-			if o.Kind == r.Kind {
-				has = append(has, cmp.Or(o.Has, "nothing more"))
+			if o.Kind == r.Kind && o.Has != "" {
+				has = append(has, o.Has)
 			}
 		}
 		switch {
 		case w.Version != r.Version:
 			others = append(others, fmt.Sprintf("%s runs burnish %s", w.Name, w.Version))
+		case has == nil && slices.Contains(w.Offers, Capability{Kind: r.Kind}):
+			others = append(others, w.Name+" lacks it")
 		case has == nil:
 			others = append(others, fmt.Sprintf("%s takes no %s tasks", w.Name, r.Kind))
 		default:
@@ -158,7 +161,11 @@ func noWorker(r route, tasks int, workers []WorkerStatus) string {
 	if others = slices.Compact(others); others == nil {
 		others = []string{"the cluster has no workers"}
 	}
-	return fmt.Sprintf("no worker for %s has %s: %s", words.Count(tasks, r.Kind+" task"), needs, words.FirstFew(others, 4))
+	const most = 3
+	if len(others) > most+1 {
+		others = append(others[:most], fmt.Sprintf("%d more do not suit", len(others)-most))
+	}
+	return fmt.Sprintf("no worker for %s has %s: %s", words.Count(tasks, r.Kind+" task"), needs, strings.Join(others, "; "))
 }
 
 // Offered lists what the present workers of this version have for a kind of task, most slots first.

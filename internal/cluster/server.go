@@ -266,7 +266,7 @@ func writeSecret(path string, text []byte) error {
 	if err = cmp.Or(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), path)
+	return atomicfile.Rename(f.Name(), path)
 }
 
 // newCertificate returns a self-signed certificate and its key.

@@ -33,10 +33,10 @@ const (
 	onResult  = "result"  // KEY: a product, stored once
 	onAside   = "aside"   // KEY: an aside, stored
 	onHistory = "history" // KEY: a history, stored
-	onWake    = "wake"    // QUEUE: a hint that there are tasks
+	onWake    = "wake"    // QUEUE: a hint, to one idle worker, that there is a task
 	onDone    = "done"    // KEY: a hint that there is an outcome
 	onHolder  = "holder"  // KEY: answered by the worker that runs the task
-	onRoll    = "roll"    // answered by every worker, of any version, with its WorkerStatus
+	onRoll    = "roll"    // the asker's version: answered by every worker, of any version, with its WorkerStatus
 )
 
 func (c *Client) subject(words ...string) string {
@@ -137,6 +137,8 @@ func (c *Client) declare(ctx context.Context) (tasks, outcomes jetstream.Stream,
 	}
 	outcomes, err = stream(jetstream.StreamConfig{
 		Name: name + "_outcomes", Subjects: []string{c.subject(onResult, "*"), c.subject(onAside, "*"), c.subject(onHistory, "*")}, MaxMsgsPerSubject: 1,
+		// A direct read is cheaper, but a replica that answers it may be behind.
+		AllowDirect: replicas <= 1,
 	})
 	if err != nil {
 		return nil, nil, nil, err
@@ -255,9 +257,9 @@ func (c *Client) erase(ctx context.Context, stream jetstream.Stream, words ...st
 	})
 }
 
-// list maps the keys that a stream holds under a wildcard to their subjects.
-func (c *Client) list(ctx context.Context, stream jetstream.Stream, words ...string) (map[string]string, error) {
-	keys := map[string]string{}
+// list returns the keys that a stream holds under a wildcard.
+func (c *Client) list(ctx context.Context, stream jetstream.Stream, words ...string) (map[string]bool, error) {
+	keys := map[string]bool{}
 	err := c.request(ctx, func(ctx context.Context) error {
 		// Info writes to its handle, so it cannot be called on the shared one.
 		own, err := c.js.Stream(ctx, stream.CachedInfo().Config.Name)
@@ -269,7 +271,7 @@ func (c *Client) list(ctx context.Context, stream jetstream.Stream, words ...str
 			return err
 		}
 		for subject := range info.State.Subjects {
-			keys[lastWord(subject)] = subject
+			keys[lastWord(subject)] = true
 		}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -74,7 +75,7 @@ func (c *Client) Run(ctx context.Context, tasks []Task, each func(index int, r R
 		return err
 	}
 	defer func() { _ = hints.Unsubscribe() }()
-	if err := s.findOutcomes(ctx); err != nil {
+	if err := s.findOutcomes(ctx, s.in(unsent), func(it *item) { it.reused = true; s.visit(it) }); err != nil {
 		return err
 	}
 	if err := c.requireWorkers(ctx, s.routes()); err != nil {
@@ -195,10 +196,32 @@ func (s *submission) routes() map[route]int {
 	return counts
 }
 
-func (s *submission) findOutcomes(ctx context.Context) error {
-	return forEach(ctx, s.in(unsent), func(ctx context.Context, _ int, it *item) (err error) {
-		if it.reused, err = s.settled(ctx, it.key); it.reused {
-			s.visit(it)
+// findOutcomes calls found for each of the items that has an outcome.
+func (s *submission) findOutcomes(ctx context.Context, items []*item, found func(*item)) error {
+	// Listing all outcomes costs about this much less, for each, than asking for one.
+	const listingGain = 50
+	var stored uint64
+	err := s.request(ctx, func(ctx context.Context) error {
+		fresh, err := s.js.Stream(ctx, s.outcomes.CachedInfo().Config.Name)
+		if err == nil {
+			stored = fresh.CachedInfo().State.Msgs
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if stored < uint64(listingGain*len(items)) {
+		listed, err := s.list(ctx, s.outcomes, "*", "*")
+		if err != nil {
+			return err
+		}
+		items = slices.DeleteFunc(slices.Clone(items), func(it *item) bool { return !listed[it.key] })
+	}
+	return forEach(ctx, items, func(ctx context.Context, _ int, it *item) error {
+		settled, err := s.settled(ctx, it.key)
+		if settled {
+			found(it)
 		}
 		return err
 	})
@@ -206,19 +229,9 @@ func (s *submission) findOutcomes(ctx context.Context) error {
 
 // feed queues the items.
 func (s *submission) feed(ctx context.Context) error {
-	// Every hint makes every idle worker ask for a task, so one goes out for many tasks.
-	const hintEvery = 50 * time.Millisecond
-	var due sync.Map
 	return forEach(ctx, s.in(unsent), func(ctx context.Context, _ int, it *item) error {
 		_, err := s.enqueue(ctx, it)
 		it.state.CompareAndSwap(unsent, waiting)
-		queue := it.order.queue()
-		if _, pending := due.LoadOrStore(queue, true); !pending {
-			time.AfterFunc(hintEvery, func() {
-				due.Delete(queue)
-				s.hint(onWake, queue)
-			})
-		}
 		return err
 	})
 }
@@ -234,6 +247,9 @@ func (s *submission) enqueue(ctx context.Context, it *item) (added bool, err err
 		it.failure.Store(&failure)
 		s.visit(it)
 		return false, nil
+	}
+	if added {
+		s.hint(onWake, o.queue())
 	}
 	return added, err
 }
@@ -254,18 +270,15 @@ func (s *submission) sweep(ctx context.Context) error {
 			pause = min(max(sweepEvery, 10*time.Since(start)), 10*sweepEvery)
 		}
 		link = s.currentLink()
-		err = forEach(ctx, items, func(ctx context.Context, _ int, it *item) (err error) {
-			over := queued[it.key] == ""
-			if !over && thorough {
-				over, err = s.settled(ctx, it.key)
-			}
-			if over {
+		for _, it := range items {
+			if !queued[it.key] {
 				s.visit(it)
 			}
-			return err
-		})
-		if err != nil {
-			return err
+		}
+		if thorough {
+			if err := s.findOutcomes(ctx, s.in(waiting), s.visit); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -283,7 +296,7 @@ func (s *submission) deliver(ctx context.Context, it *item, scratch string, each
 			err = each(it.indexes[0], *r)
 			it.indexes = it.indexes[1:]
 		}
-		_ = os.RemoveAll(dir)
+		_ = atomicfile.RemoveAll(dir)
 		if err != nil {
 			return false, err
 		}
@@ -332,7 +345,6 @@ func (s *submission) requeue(ctx context.Context, it *item) error {
 	added, err := s.enqueue(ctx, it)
 	if added {
 		it.requeues++
-		s.hint(onWake, it.order.queue())
 	}
 	return err
 }
@@ -340,7 +352,7 @@ func (s *submission) requeue(ctx context.Context, it *item) error {
 // watchWorkers tells when the last worker for some items has gone, and fails if none comes back.
 func (s *submission) watchWorkers(ctx context.Context) error {
 	goneSince, told := map[route]time.Time{}, map[route]bool{}
-	for sleep(ctx, time.Second) {
+	for sleep(ctx, sweepEvery) {
 		link, routes := s.currentLink(), s.routes()
 		workers, err := s.rollCall(ctx, rollWindow, func(w []WorkerStatus) bool { return len(unserved(routes, w)) == 0 })
 		if err != nil || link.Err() != nil {

@@ -42,6 +42,8 @@ type queue struct {
 	route
 	handle   Handler
 	consumer jetstream.Consumer
+	// hints is set while the worker is idle.
+	hints *nats.Subscription
 }
 
 // worker asks for a task only when it could start it at once, so it never holds one that another could run.
@@ -99,28 +101,27 @@ func (c *Client) Work(parent context.Context, config Worker) (err error) {
 
 // join opens the queues, and answers roll calls until the context ends.
 func (w *worker) join(ctx context.Context) error {
-	listen := func(subject string, handle nats.MsgHandler) error {
-		subscription, err := w.conn.Subscribe(subject, handle)
-		if err == nil {
-			context.AfterFunc(ctx, func() { _ = subscription.Unsubscribe() })
-		}
-		return err
-	}
 	for _, offer := range w.Offers {
 		q := &queue{route: route{w.config.Version, offer.Kind, offer.Has}, handle: offer.Handle}
 		if slices.ContainsFunc(w.queues, func(other *queue) bool { return other.route == q.route }) {
 			continue
 		}
-		if err := cmp.Or(w.openQueue(ctx, q), listen(w.subject(onWake, q.queue()), func(*nats.Msg) { w.nudge() })); err != nil {
+		if err := w.openQueue(ctx, q); err != nil {
 			return err
 		}
 		w.queues = append(w.queues, q)
 	}
-	err := listen(w.subject(onRoll), func(m *nats.Msg) {
+	told := map[string]bool{w.config.Version: true}
+	roll, err := w.conn.Subscribe(w.subject(onRoll), func(m *nats.Msg) {
+		if theirs := clip(string(m.Data)); !told[theirs] {
+			told[theirs] = true
+			w.config.Say(fmt.Sprintf("burnish %s is looking for workers, but this one is %s and takes none of its tasks", theirs, w.config.Version))
+		}
 		answer, _ := json.Marshal(w.status())
 		_ = m.Respond(answer)
 	})
 	if err == nil {
+		context.AfterFunc(ctx, func() { _ = roll.Unsubscribe() })
 		err = w.persist(ctx, requestTimeout, w.conn.FlushWithContext)
 	}
 	if err == nil && w.Ready != nil {
@@ -148,6 +149,21 @@ func (w *worker) openQueue(ctx context.Context, q *queue) error {
 	})
 }
 
+// listen puts the worker among the idle ones, of which each hint wakes one, or takes it out.
+// It reports whether that is a change.
+func (w *worker) listen(idle bool) (changed bool) {
+	for _, q := range w.queues {
+		if idle && q.hints == nil {
+			q.hints, _ = w.conn.QueueSubscribe(w.subject(onWake, q.queue()), "idle", func(*nats.Msg) { w.nudge() })
+			changed = q.hints != nil
+		} else if !idle && q.hints != nil {
+			_ = q.hints.Unsubscribe()
+			q.hints, changed = nil, true
+		}
+	}
+	return changed
+}
+
 func (w *worker) nudge() {
 	select {
 	case w.wake <- struct{}{}:
@@ -171,6 +187,7 @@ func (w *worker) status() WorkerStatus {
 
 // dispatch serves the queues in turn, each for as many tasks as the worker has slots.
 func (w *worker) dispatch(ctx context.Context) error {
+	defer w.listen(false)
 	for ctx.Err() == nil {
 		idle := true
 		for _, q := range w.queues {
@@ -184,7 +201,8 @@ func (w *worker) dispatch(ctx context.Context) error {
 				idle = false
 			}
 		}
-		if idle {
+		// A task may have come just before the worker began to listen.
+		if idle && !w.listen(true) {
 			select {
 			case <-ctx.Done():
 			case <-w.wake:
@@ -207,17 +225,30 @@ func (w *worker) takeOne(ctx context.Context, q *queue) (found bool, err error) 
 		<-w.slots
 		return false, err
 	}
-	w.jobs.Go(func() {
+	// Two hints may have woken this one worker.
+	if w.listen(false) && a.more {
+		w.hint(onWake, q.queue())
+	}
+	run := func() {
 		defer func() { <-w.slots }()
 		defer floor.Close()
 		a.run(ctx)
-	})
+	}
+	if a.alone() {
+		run() // which leaves the door to the machine's other workers meanwhile
+	} else {
+		w.jobs.Go(run)
+	}
 	return true, nil
 }
 
 // admit returns the next task with the hold on the machine that it needs.
 func (w *worker) admit(ctx context.Context, q *queue) (*attempt, *flock.Flock, error) {
+	note := time.AfterFunc(lease, func() {
+		w.config.Say("waiting for another process on this machine, which times something or is about to")
+	})
 	floor, err := w.machine.hold(ctx, false)
+	note.Stop()
 	if err != nil {
 		return nil, nil, err
 	}
