@@ -208,7 +208,9 @@ func (r *modelRun) replay(ctx context.Context, moves []target.Move) (best *onnx.
 		r.stage("replaying")
 	}
 	r.noteFailures(failures)
-	if !best.Changed() {
+	if counts.Applied+counts.Skipped == 0 {
+		r.evidence.Reason = "the recipe has no moves"
+	} else if !best.Changed() {
 		r.evidence.Reason = "the recipe changes nothing in this model"
 	}
 	return best, earlier

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
@@ -47,7 +46,7 @@ func newRun(ctx context.Context, options Options, defaultBudget time.Duration, s
 	case options.Evals < 0:
 		err = fault.Inputf("--evals %d: give a whole number of at least 1", options.Evals)
 	case options.Search != "" && !slices.Contains(searches, options.Search):
-		err = fault.Inputf("--search %q: choose one of %s", options.Search, strings.Join(searches, ", "))
+		err = fault.Inputf("--search %q: there is no such search; %s", options.Search, fault.Choices(options.Search, searches))
 	case options.Budget == 0 && options.Evals == 0:
 		options.Budget = defaultBudget
 	}

@@ -80,7 +80,8 @@ type item struct {
 	entry *entry
 
 	row report.BatchFile
-	// result is kept only by One.
+	// alone is true for the item of One, the only kind whose result is kept.
+	alone  bool
 	result *burnish.Result
 	err    error
 	// early is true when err was known before any work, and said once it has been passed to Fail.
@@ -126,7 +127,7 @@ func Run(ctx context.Context, o Options) (*report.Batch, error) {
 // One is burnish.Optimize with the search on a cluster.
 func One(ctx context.Context, o burnish.Options, client *cluster.Client) (*burnish.Result, error) {
 	b := newBatch(Options{Cluster: client})
-	it := &item{options: o, model: isModel(o.Input, o.LLVM.Flags) && !namesLanguage(o.LLVM.Flags)}
+	it := &item{options: o, alone: true, model: isModel(o.Input, o.LLVM.Flags) && !namesLanguage(o.LLVM.Flags)}
 	b.items = []*item{it}
 	if err := b.work(ctx); err != nil {
 		return nil, err
@@ -229,8 +230,12 @@ func (b *batch) optimize(ctx context.Context, it *item) {
 	e.Shrink = func(ctx context.Context, job shrink.Options) (*shrink.Outcome, error) {
 		outcome, err := b.shrink(ctx, it, job)
 		if err == nil && b.book != nil {
-			recipe := it.entry.planned.Recipe(job, outcome)
-			keep = func() { b.book.add(context.WithoutCancel(ctx), recipe) }
+			finishing := context.WithoutCancel(ctx)
+			if recipe := it.entry.planned.Recipe(job, outcome); b.book.hasBetter(finishing, job.Options, recipe) {
+				it.row.Notes = append(it.row.Notes, "its earlier recipe stays, since that saves more or knows what the link keeps")
+			} else {
+				keep = func() { b.book.add(finishing, recipe) }
+			}
 		}
 		return outcome, err
 	}
@@ -263,7 +268,7 @@ func (b *batch) choosePolicy(target, name string, fits shipped.Fits) (*search.Po
 func (b *batch) finish(ctx context.Context, it *item, result *burnish.Result, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.Inputs == nil {
+	if it.alone {
 		it.result = result
 	}
 	if result != nil && result.Warnings != "" && b.Warn != nil {

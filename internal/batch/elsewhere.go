@@ -12,6 +12,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/batch/remote"
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/errand"
+	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/record"
 	"github.com/burnish-rl/burnish/internal/report"
@@ -110,14 +111,16 @@ func (b *batch) delegate(ctx context.Context, it *item, task cluster.Task, read 
 	var result cluster.Result
 	var again bool
 	var unread error
+	var caught fault.Panic
 	task.Label = it.options.Input
 	if err := b.courier.send(ctx, task, func(r cluster.Result) {
 		if result = r; r.Err == nil {
-			again, unread = read(r)
+			caught = fault.Catch(func() { again, unread = read(r) })
 		}
 	}); err != nil {
 		return err
 	}
+	caught.Resume()
 	if again {
 		_ = b.Cluster.Forget(ctx, result.Key) // if it stays, the next run checks it as this one does
 	}

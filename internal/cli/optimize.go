@@ -47,14 +47,11 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
   burnish optimize lz4.c --check 'cc test.c "$1" -o test && ./test'
   burnish optimize src/*.c -o out --evals 50 -- -Iinclude
   burnish optimize build/compile_commands.json --save-recipe burnish.recipes.json
-  burnish optimize build/compile_commands.json --cluster nats://127.0.0.1:4222`,
+  burnish optimize build/compile_commands.json --cluster tls://buildhost:4222`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			return arguments(1, math.MaxInt)(cmd, args[:ownArguments(cmd, args)])
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if o.Policy == "" && cmd.Flags().Changed("policy") {
-				return fault.Inputf("--policy is empty; give a file that `burnish train` wrote, shipped or none")
-			}
 			if cmd.Flags().Changed("check") && strings.TrimSpace(o.LLVM.Check) == "" {
 				return fault.Inputf(`--check is empty; give a command that tests the object in "$1", in single quotes`)
 			}
@@ -75,7 +72,7 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 		runFlags(f, &o)
 		f.BoolVar(&noRecord, "no-record", false, "keep the moves that were tried out of the store of episodes")
 	}}, flagGroup{"Flags for C, C++ and LLVM IR", func(f *pflag.FlagSet) {
-		f.StringVar(&o.LLVM.Clang, "clang", "", "the compiler's name or `PATH` (default BURNISH_CLANG, or the one on the PATH)")
+		f.StringVar(&o.LLVM.Clang, "clang", "", clangUsage)
 		f.StringVar(&o.LLVM.Check, "check", "", "test an object with a shell `COMMAND`, in which its path is \"$1\"")
 		f.Var((*budget)(&o.LLVM.CheckTimeout), "check-timeout", "`TIME` after which one run of that command has failed (default 60s)")
 		f.StringArrayVar(&o.LLVM.Exclude, "exclude", nil, "leave functions that match a `PATTERN`, such as '*_IRQHandler', as clang makes them; repeatable")
@@ -138,8 +135,8 @@ machine that you deploy to. The exit status is 1 when the models differ.`,
 
 // runFlags adds the flags that optimize and compare have for every target.
 func runFlags(f *pflag.FlagSet, o *burnish.Options) {
-	f.StringVar(&o.Report, "report", "", "write an HTML report to `FILE`")
-	f.Uint64Var(&o.Seed, "seed", 0, "seed `N` of all random inputs and choices")
+	f.StringVar(&o.Report, "report", "", reportUsage)
+	seedFlag(f, &o.Seed)
 }
 
 // measuringFlags adds the flags that say how a model is run.
@@ -153,7 +150,7 @@ func measuringFlags(f *pflag.FlagSet, o *burnish.ONNXOptions) {
 
 func runtimeFlags(f *pflag.FlagSet, o *burnish.ONNXOptions) {
 	f.StringVar(&o.Provider, "provider", "", "the execution provider's `NAME` (default cpu)")
-	f.StringVar(&o.Library, "ort-lib", "", "`PATH` of ONNX Runtime's shared library or its folder")
+	f.StringVar(&o.Library, "ort-lib", "", ortLibUsage)
 	f.StringArrayVar(&o.CustomOps, "custom-ops", nil, "a shared `LIBRARY` of custom operators; repeatable")
 }
 

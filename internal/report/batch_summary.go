@@ -193,7 +193,7 @@ func (b *Batch) nextStep() string {
 type batchPage struct {
 	*Batch
 	Headline                  string
-	Facts                     []string
+	Facts, Remarks            []string
 	Objects, Models, Failures []batchRow
 }
 
@@ -206,7 +206,7 @@ type batchRow struct {
 
 // WriteHTML writes a page that needs no other file, no network and no script.
 func (b *Batch) WriteHTML(w io.Writer) error {
-	page := batchPage{Batch: b, Headline: b.headline(), Facts: slices.Concat(b.facts(), b.remarkLines())}
+	page := batchPage{Batch: b, Headline: b.headline(), Facts: b.facts(), Remarks: b.remarkLines()}
 	if step := b.nextStep(); step != "" {
 		page.Facts = append(page.Facts, step)
 	}

@@ -41,7 +41,7 @@ func Searches() []string {
 func Run(ctx context.Context, o Options) (*Outcome, error) {
 	began := time.Now()
 	if o.Search = cmp.Or(o.Search, search.Staged); !slices.Contains(Searches(), o.Search) {
-		return nil, fault.Inputf("there is no search %q: choose one of %s", o.Search, strings.Join(Searches(), ", "))
+		return nil, fault.Inputf("there is no search %q; %s", o.Search, fault.Choices(o.Search, Searches()))
 	}
 	if err := size.Validate(o.Moves); err != nil {
 		return nil, err
@@ -55,14 +55,26 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	if o.Budget == 0 && o.Evals == 0 {
 		o.Budget = DefaultBudget
 	}
+	// What has passed the checks elsewhere nearly always passes here, so it gets the kind that costs
+	// less. That kind may refuse more, and only the other decides that a recipe is given up.
+	if f := o.Findings; f != nil && o.Check == nil {
+		first, brief := *f, o
+		first.Recipes, brief.Findings, brief.Brief = f.Recipes[:min(len(f.Recipes), 1)], &first, true
+		if outcome, err := (&run{Options: brief, began: began}).complete(ctx); err != nil || outcome.Improved || len(f.Recipes) == 0 {
+			return outcome, err
+		}
+	}
 	o.Brief = o.Search == NoSearch
-	r := &run{Options: o, began: began}
+	return (&run{Options: o, began: began}).complete(ctx)
+}
+
+func (r *run) complete(ctx context.Context) (*Outcome, error) {
 	err := r.prepareLearning()
 	if err != nil {
 		return nil, err
 	}
 	r.progress(Progress{Stage: "compiling", Ratio: 1})
-	if r.target, err = size.Open(ctx, o.Options); err != nil {
+	if r.target, err = size.Open(ctx, r.Options.Options); err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.target.Close() }() // it only ends workers
@@ -71,7 +83,7 @@ func Run(ctx context.Context, o Options) (*Outcome, error) {
 	if err := r.optimize(ctx); err != nil {
 		return nil, err
 	}
-	r.outcome.Guided = r.Policy != nil || o.Findings != nil && o.Findings.Guided
+	r.outcome.Guided = r.Policy != nil || r.Findings != nil && r.Findings.Guided
 	return &r.outcome, nil
 }
 

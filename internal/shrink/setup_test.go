@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/burnish-rl/burnish/internal/home/hometest"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
@@ -17,13 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	WorkerMain()
-	home, err := os.MkdirTemp("", "burnish-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(home) }()
-	_ = os.Setenv("BURNISH_HOME", home)
-	m.Run()
+	hometest.Main(m)
 }
 
 var (

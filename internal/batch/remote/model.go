@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish"
+	"github.com/burnish-rl/burnish/internal/capability"
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/errand"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -69,9 +69,7 @@ func SpeedNeeds(ctx context.Context, o burnish.Options) (string, error) {
 		return "", err
 	}
 	defer func() { _ = runtime.Close() }() // it only ends the worker
-	info := runtime.Info()
-	build := sha256.Sum256([]byte(info.Build))
-	return fmt.Sprintf("ONNX Runtime %s (build %x) on %s", info.Version, build[:4], info.CPU), nil
+	return capability.ORT(runtime.Info()), nil
 }
 
 // SpeedObstacle says why no worker can search with these options, or is nil.

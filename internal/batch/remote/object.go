@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/burnish-rl/burnish/internal/capability"
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/guard"
@@ -33,14 +34,11 @@ type sizeTask struct {
 	StackGrowth int      `json:"stack_growth,omitempty"`
 }
 
-// sizeNeeds names what decides an object's bytes: the vendor's build, and the target that holds unless a flag names one.
-func sizeNeeds(clang *toolchain.Clang) string { return clang.Build + " for " + clang.Triple }
-
 // SizeTask describes the search of a job whose Prepared has its bitcode and its object in two files.
 func SizeTask(job shrink.Options, policy Policy, bitcodePath, objectPath string) (cluster.Task, error) {
 	options, err := Options(job.Prepared.Flags)
 	return cluster.Task{
-		Kind: SizeKind, Needs: sizeNeeds(job.Clang),
+		Kind: SizeKind, Needs: capability.NativeLLVM(job.Clang),
 		Input: sizeTask{
 			effort:  effort{job.Budget, job.Evals, job.Search, job.Seed, policy.ref, job.Record != nil && !record.SwitchedOff()},
 			Options: options, FromIR: job.Prepared.FromIR, Exclude: job.Exclude, StackGrowth: job.StackGrowth,
@@ -70,7 +68,7 @@ func SizeOffers(ctx context.Context) ([]cluster.Offer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no objects are searched here: %w", err)
 	}
-	return []cluster.Offer{{Kind: SizeKind, Has: sizeNeeds(clang), Handle: func(ctx context.Context, job cluster.Job) (cluster.Output, error) {
+	return []cluster.Offer{{Kind: SizeKind, Has: capability.NativeLLVM(clang), Handle: func(ctx context.Context, job cluster.Job) (cluster.Output, error) {
 		return searchObject(ctx, clang, job)
 	}}}, nil
 }

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"debug/elf"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/burnish-rl/burnish/internal/home/hometest"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 	"github.com/burnish-rl/burnish/internal/llvm/object"
@@ -18,13 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	WorkerMain()
-	home, err := os.MkdirTemp("", "burnish-test-")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(home) }()
-	_ = os.Setenv("BURNISH_HOME", home)
-	m.Run()
+	hometest.Main(m)
 }
 
 func open(t *testing.T, clang *toolchain.Clang, name string, flags ...string) *Target {
