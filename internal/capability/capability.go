@@ -6,25 +6,29 @@ package capability
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 )
 
-// LLVM names a compiler's build, such as "Debian clang version 19.1.7 (3+b1)". Vendors patch
-// their releases, so a version is not enough. It suits work that names its own target.
-func LLVM(c *toolchain.Clang) string {
+// NativeLLVM names a compiler's build and its default target, such as "Debian clang version 19.1.7 (3+b1)
+// for x86_64-pc-linux-gnu". Vendors patch their releases, so a version is not enough.
+func NativeLLVM(c *toolchain.Clang) string {
 	if c.Library == "" {
-		return c.Build + " without libLLVM"
+		return c.Build + " for " + c.Triple + " without libLLVM"
 	}
-	return c.Build
+	return c.Build + " for " + c.Triple
 }
 
-// NativeLLVM adds the default target, for work that names none.
-func NativeLLVM(c *toolchain.Clang) string { return LLVM(c) + " for " + c.Triple }
-
-// ORT names a build of ONNX Runtime and the processor that it is timed on.
+// ORT names a build of ONNX Runtime and the processor that it is timed on. A build goes by its commit,
+// as in a run's summary. Its variant is a digest of its options and providers.
 func ORT(info ort.Info) string {
-	build := sha256.Sum256(fmt.Appendf(nil, "%q %q", info.Build, info.Providers))
-	return fmt.Sprintf("ONNX Runtime %s (build %x) on %s", info.Version, build[:4], info.CPU)
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q", info.Build, info.Providers))
+	build := fmt.Sprintf("variant %x", digest[:3])
+	if _, rest, found := strings.Cut(info.Build, "git-commit-id="); found {
+		commit, _, _ := strings.Cut(rest, ",")
+		build = fmt.Sprintf("build %.10s, %s", commit, build)
+	}
+	return fmt.Sprintf("ONNX Runtime %s (%s) on %s", info.Version, build, info.CPU)
 }

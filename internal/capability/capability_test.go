@@ -15,15 +15,14 @@ func TestOnlyWhatChangesResultsChangesTheWords(t *testing.T) {
 	runtime := ort.Info{Version: "1.22.0", Build: "git-commit-id=1", Library: "/a", Threads: 1, CPU: "AMD EPYC (family 25, model 1)"}
 	elsewhere, rebuilt, newer := runtime, runtime, runtime
 	elsewhere.Library, elsewhere.Threads = "/b", 4
-	rebuilt.Build, newer.CPU = "git-commit-id=2", "AMD EPYC (family 25, model 17)"
+	rebuilt.Build, newer.CPU = "git-commit-id=1, build type=Debug", "AMD EPYC (family 25, model 17)"
 	for _, c := range []struct {
 		a, b string
 		same bool
 	}{
 		{NativeLLVM(&clang), NativeLLVM(&moved), true},
-		{LLVM(&clang), LLVM(&patched), false},
-		{LLVM(&clang), LLVM(&bare), false},
-		{LLVM(&clang), LLVM(&arm), true},
+		{NativeLLVM(&clang), NativeLLVM(&patched), false},
+		{NativeLLVM(&clang), NativeLLVM(&bare), false},
 		{NativeLLVM(&clang), NativeLLVM(&arm), false},
 		{ORT(runtime), ORT(elsewhere), true},
 		{ORT(runtime), ORT(rebuilt), false},

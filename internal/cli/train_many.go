@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,10 @@ func (m *manyFlags) check(cmd *cobra.Command, algorithm *learn.Algorithm) (err e
 	if m.axes, err = sweep.ParseAxes(algorithm, m.texts); err != nil {
 		return err
 	}
-	given := func(name string) bool { return cmd.Flags().Changed(name) && cmd.Flag(name).Value.String() != "none" }
+	given := func(name string) bool {
+		value := cmd.Flag(name).Value.String()
+		return cmd.Flags().Changed(name) && value != "none" && value != "false"
+	}
 	refuse := func(why string, names ...string) {
 		for _, name := range names {
 			if err == nil && given(name) {
@@ -66,12 +70,7 @@ func (m *manyFlags) check(cmd *cobra.Command, algorithm *learn.Algorithm) (err e
 
 // sweepsSteps reports whether the grid says how long a run is.
 func (m *manyFlags) sweepsSteps() bool {
-	for _, axis := range m.axes {
-		if axis.Name == sweep.Steps {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(m.axes, func(a sweep.Axis) bool { return a.Name == sweep.Steps })
 }
 
 func (a *app) trainMany(ctx context.Context, m *manyFlags, t experiment.Train) (err error) {

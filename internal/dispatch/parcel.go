@@ -200,7 +200,7 @@ func (p *parcel) addProgram(ctx context.Context, clang *toolchain.Clang, task, n
 	if err != nil {
 		return err
 	}
-	if err := guard.Assembly(ctx, clang, bitcode, nil); err != nil {
+	if err := guard.Module(ctx, clang, bitcode); err != nil {
 		return fmt.Errorf("%s: no worker takes it: %w; leave it out with --skip-task, or run without --cluster", name, err)
 	}
 	file := p.name(".bc")

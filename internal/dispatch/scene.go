@@ -222,7 +222,7 @@ func (c *compiler) ownTask(ctx context.Context, own ownTask) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return path, guard.Assembly(ctx, clang, bitcode, nil)
+	return path, guard.Module(ctx, clang, bitcode)
 }
 
 // renamed is an environment that knows its tasks by the user's names.

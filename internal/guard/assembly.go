@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"bytes"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -23,16 +24,39 @@ const (
 // Printing IR as text is the one way through clang that does not run the assembler's parser.
 // It knows the syntax of x86, Arm, AArch64 and RISC-V, and the flags must have been checked.
 func Assembly(ctx context.Context, clang *toolchain.Clang, bitcode []byte, flags []string) error {
+	out, err := printIR(ctx, clang, bitcode, append(slices.Clone(flags), "-w"))
+	if err != nil {
+		return err
+	}
+	return safeAssembly(out)
+}
+
+// Module is Assembly for a module that will be compiled for the target that it names itself. That
+// may have any syntax, so a module for another target than clang's own may have no assembly at all.
+func Module(ctx context.Context, clang *toolchain.Clang, bitcode []byte) error {
+	out, err := printIR(ctx, clang, bitcode, []string{"-Woverride-module"})
+	if err != nil {
+		return err
+	}
+	if bytes.Contains(out.Stderr, []byte("-Woverride-module")) && anyAssembly.Match(out.Stdout) {
+		return fault.Inputf("it has inline assembly for another target than %s", clang.Triple)
+	}
+	return safeAssembly(out)
+}
+
+func printIR(ctx context.Context, clang *toolchain.Clang, bitcode []byte, flags []string) (toolchain.Output, error) {
 	out, err := toolchain.Run(ctx, toolchain.Command{
-		Path: clang.Path, Args: slices.Concat(flags, strings.Fields("-w -Qunused-arguments -S -emit-llvm -Xclang -disable-llvm-passes -x ir - -o -")),
+		Path: clang.Path, Args: slices.Concat(flags, strings.Fields("-Qunused-arguments -S -emit-llvm -Xclang -disable-llvm-passes -x ir - -o -")),
 		Stdin: bitcode, Limit: printTime, MaxOutput: printBytes,
 	})
 	if exit, refused := errors.AsType[*toolchain.ExitError](err); refused && exit.Status > 0 {
 		first, _, _ := strings.Cut(exit.Error(), "\n")
-		return fault.Inputf("clang refuses the task: %s", first)
-	} else if err != nil {
-		return err
+		err = fault.Inputf("clang refuses the task: %s", first)
 	}
+	return out, err
+}
+
+func safeAssembly(out toolchain.Output) error {
 	if found := unsafeAssembly(string(out.Stdout)); found != "" {
 		return fault.Inputf("its inline assembly has %s, with which it could read a file", found)
 	}
@@ -40,6 +64,7 @@ func Assembly(ctx context.Context, clang *toolchain.Clang, bitcode []byte, flags
 }
 
 var (
+	anyAssembly = regexp.MustCompile(`\basm( \w+)*\s+"`)
 	// beforeAssembly ends the IR before a string of assembly: a call's, the module's, or one more line of the module's.
 	beforeAssembly = regexp.MustCompile(`(\basm( \w+)* |\n\s*)$`)
 	escape         = regexp.MustCompile(`\\[0-9A-Fa-f]{2}|\\\\`)

@@ -21,9 +21,9 @@ const (
 
 // order lists the layers. A layer is a folder with all below it, and imports only those after it.
 var order = strings.Fields(`
-	cli doctest advice adapt batch
+	cli doctest advice adapt batch sweep dispatch
 	burnish
-	errand sweep dispatch server manual leaderboard experiment guard capability agent workload
+	errand server manual leaderboard experiment guard capability agent workload
 	cc shrink record shipped report cluster search learn onnx llvm design tasks gym
 	store proc nn objective target episode gymspace env
 	arrowfile sheet download python atomicfile home version words fault

@@ -264,15 +264,19 @@ func (r *Sweep) table() []string {
 
 func (r *Sweep) measureLines() (lines []string) {
 	episodes := words.Count(r.ScoreEpisodes, "episode")
+	lead := "best first, by "
+	if len(r.Groups) == 1 {
+		lead = "the score is "
+	}
 	switch r.Measure {
 	case "":
 		return []string{"runs on data alone have no score, so this is no ranking; `burnish diagnose DATASET POLICY...` estimates one, and --env with --offline measures it"}
 	case MeanReturn:
-		lines = []string{"best first, by each policy's mean return over the same " + episodes}
+		lines = []string{lead + "each policy's mean return over the same " + episodes}
 	case ImaginedReturn:
-		lines = []string{"best first, by each policy's mean return over the same " + episodes + " in the world model; `burnish eval` gives the real one"}
+		lines = []string{lead + "each policy's mean return over the same " + episodes + " in the world model; `burnish eval` gives the real one"}
 	case RewardError:
-		lines = []string{"best first, by the root mean square error of each model's rewards on its held-out episodes"}
+		lines = []string{lead + "the root mean square error of each model's rewards on its held-out episodes"}
 	}
 	switch {
 	case len(r.Groups) == len(r.Runs):

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -233,6 +234,10 @@ func (s *Sweep) trainHere(ctx context.Context, due []int) {
 		t.Threads, t.Resume = threads, missing == nil
 		t.Progress = func(p learn.Progress) { s.advance(i, 0.99*min(float64(p.Step)/float64(p.Steps), 1)) }
 		r, _, err := t.Run(ctx)
+		if t.Resume && r == nil && errors.Is(err, fault.ErrInput) {
+			why, _, _ := strings.Cut(err.Error(), ";") // the rest is advice for a single run
+			err = fmt.Errorf("%s; remove its checkpoint to start it anew", why)
+		}
 		if r != nil && r.Outcome == report.Interrupted && r.Policy != "" {
 			_ = os.Remove(r.Policy) // among the others it would be taken for a finished one, and the checkpoint holds it
 		}
@@ -291,7 +296,8 @@ func (s *Sweep) settle(ctx context.Context, i int, r *report.Training, err error
 
 func (s *Sweep) blame(ctx context.Context, i int, err error) {
 	if run := &s.evidence.Runs[i]; errors.Is(err, learn.ErrDiverged) {
-		run.Outcome, run.Reason = report.Diverged, err.Error()
+		run.Outcome = report.Diverged
+		run.Reason, _, _ = strings.Cut(err.Error(), "; the last good checkpoint") // the rest is advice for a single run
 	} else if err != nil && ctx.Err() == nil {
 		run.Outcome, run.Reason = report.Failed, err.Error()
 	}
@@ -344,7 +350,11 @@ func (s *Sweep) end(ctx context.Context, began time.Time, err error) (*report.Sw
 		return nil, err
 	}
 	if err == nil && r.Failed > 0 {
-		err = fmt.Errorf("%s of %s failed; the same command tries them again, and skips the others", words.Grouped(r.Failed), words.Count(len(r.Runs), "run"))
+		advice := "the same command tries them again, and skips the others"
+		if s.Cluster != nil {
+			advice = "after `burnish cluster retry`, " + advice
+		}
+		err = fmt.Errorf("%s of %s failed; %s", words.Grouped(r.Failed), words.Count(len(r.Runs), "run"), advice)
 	}
 	return r, errors.Join(err, atomicfile.Write(r.Results, r.WriteCSV))
 }

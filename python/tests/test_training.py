@@ -63,6 +63,8 @@ def test_ctrl_c_returns_the_policy_so_far_and_the_run_can_go_on(tmp_path):
         ("ppo", "CartPol-v1", {}, "CartPole-v1"),
         ("ppo", object(), {}, "give a name"),
         ("dqn", None, {"data": [1]}, "holds int"),
+        ("ppo", "CartPole-v1", {"sweep": "seed=1,2"}, "train makes one policy"),
+        ("ppo", "CartPole-v1", {"cluster_credentials": "absent.toml"}, "absent.toml"),
     ],
 )
 def test_a_bad_call_of_train_is_an_input_error(algorithm, env, more, message):

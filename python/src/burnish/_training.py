@@ -89,6 +89,8 @@ def train(
     report: StrPath | None = None,
     resume: bool = False,
     restart: bool = False,
+    cluster: str | None = None,
+    cluster_credentials: StrPath | None = None,
     progress: Follow = None,
     **settings: Setting,
 ) -> TrainResult:
@@ -97,10 +99,13 @@ def train(
     `steps` counts those of the environment. On data alone it counts updates, 30,000 by default.
     Any other keyword is a flag of `burnish train ALGORITHM --help`, as in `learning_rate=3e-4`
     or `hidden=(64, 64)`. With `output`, the metrics, the report and a checkpoint are written
-    beside the policy. Without it nothing is written but a `report`.
+    beside the policy. Without it nothing is written but a `report`. With the URL of a
+    `cluster`, one of its workers trains, and keeps no checkpoint.
 
     Ctrl-C returns the policy so far, with `interrupted` set.
     """
+    if "sweep" in settings:
+        raise InputError("train makes one policy; for a sweep, run `burnish train --sweep`")
     if output is None and resume:
         raise InputError("resume needs the output of the run to go on with")
     with tempfile.TemporaryDirectory(prefix="burnish-python-") as folder:
@@ -123,6 +128,8 @@ def train(
             report=report,
             resume=resume,
             restart=restart,
+            cluster=cluster,
+            cluster_credentials=cluster_credentials,
         )
         reply = _command.run(["train", algorithm, *flags, *_command.flags(**values)], (), progress)
         evidence = reply.evidence
@@ -202,12 +209,15 @@ def collect(
     seed: int = 0,
     threads: int | None = None,
     onnx_actions: Literal["clip", "scale"] | None = None,
+    cluster: str | None = None,
+    cluster_credentials: StrPath | None = None,
     progress: Follow = None,
 ) -> Evaluation:
     """Plays as `evaluate` does, and writes the episodes as a dataset in the folder `output`.
 
     With a `quality` in place of a `policy`, a teacher is trained for `teacher_steps`, and plays as
     it was along the way. The folder `teacher` keeps it, or holds one that is trained already.
+    With the URL of a `cluster`, its workers play the episodes.
     """
     with tempfile.TemporaryDirectory(prefix="burnish-python-") as folder:
         flags = _command.flags(
@@ -227,6 +237,8 @@ def collect(
             seed=seed,
             threads=threads,
             onnx_actions=onnx_actions or _onnx_actions(policy),
+            cluster=cluster,
+            cluster_credentials=cluster_credentials,
         )
         return _evaluation(_command.run(["collect", *flags], [_name(env)], progress), folder)
 
