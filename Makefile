@@ -28,7 +28,7 @@ demo: runtime
 # TOOLS=--strict fails where a compiler or tool cannot be installed. go vet is part of lint.
 test: runtime .venv/installed
 	clangs=$$(scripts/test-tools $(TOOLS)) && BURNISH_TEST_CLANGS="$${BURNISH_TEST_CLANGS:-$$clangs}" go test -vet=off $(ARGS) ./...
-	$(MAKE) test-python test-compat ARGS=
+	$(MAKE) -j2 test-python test-compat ARGS=
 
 # ARGS goes to pytest, as in ARGS="-k optimize".
 test-python: build .venv/installed

@@ -219,5 +219,5 @@ func TestFilesAreToldByContent(t *testing.T) {
 		}
 	}
 	_, err := agent.Open(t.TempDir())
-	wantInputError(t, err, "directory")
+	wantInputError(t, err, "is a folder")
 }

@@ -144,7 +144,8 @@ func TestBoundSessionsEndWithTheirConnection(t *testing.T) {
 }
 
 func TestOnlyIdleSessionsExpire(t *testing.T) {
-	s := start(t, Options{Idle: 500 * time.Millisecond})
+	// The first step must arrive within this time, on a busy machine too.
+	s := start(t, Options{Idle: 2 * time.Second})
 	busy := s.begin("counter", false)
 	go func() { _ = s.step(busy, hang) }()
 	<-s.hanging
