@@ -22,6 +22,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
 	"github.com/burnish-rl/burnish/internal/store"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // DefaultBudget is the time for all targets together.
@@ -80,7 +81,7 @@ func runWith(ctx context.Context, o Options, kindOf func(string, Options) kind) 
 	}
 	defer func() { _ = scratch.Close() }() // the next run removes what is left
 
-	r := &report.Learned{Command: "learn", Version: report.Version(), DryRun: o.DryRun, DamagedRuns: logs.damaged, Targets: []*report.Lesson{}}
+	r := &report.Learned{Command: "learn", Version: version.String(), DryRun: o.DryRun, DamagedRuns: logs.damaged, Targets: []*report.Lesson{}}
 	var ready []*lesson
 	for _, target := range targets {
 		l := &lesson{Options: o, kind: kindOf(target, o), dir: filepath.Join(scratch.Dir, target), report: &report.Lesson{Target: target}}
@@ -299,7 +300,7 @@ func (l *lesson) attempt(policyID string) string {
 		ids = append(ids, r.ID)
 	}
 	slices.Sort(ids)
-	return keyOf(fmt.Sprint(ids, policyID, l.Steps, l.Evals, l.Seed, report.Version()))
+	return keyOf(fmt.Sprint(ids, policyID, l.Steps, l.Evals, l.Seed, version.String()))
 }
 
 // learn explores, trains, tests and adopts.

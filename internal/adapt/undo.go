@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shipped"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // lock keeps other calls from changing a target's policy. A search never waits for it.
@@ -69,7 +70,7 @@ func Undo(target string, reset, dryRun bool) (*report.Undone, error) {
 			chosen, latest = []string{target}, at
 		}
 	}
-	r := &report.Undone{Command: "learn", Version: report.Version(), DryRun: dryRun, Targets: []report.InUse{}}
+	r := &report.Undone{Command: "learn", Version: version.String(), DryRun: dryRun, Targets: []report.InUse{}}
 	for _, target := range chosen {
 		now, err := goBack(target, reset, dryRun)
 		if err != nil && len(r.Targets) > 0 {

@@ -9,12 +9,13 @@ import (
 	"github.com/burnish-rl/burnish/internal/design/logbook"
 	"github.com/burnish-rl/burnish/internal/design/space"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 func (q Request) evidence(log *logbook.Log, result design.Result) *report.Design {
 	d := log.Data
 	r := &report.Design{
-		Command: "design", Version: report.Version(), Method: string(result.Method), Seed: q.Propose.Seed,
+		Command: "design", Version: version.String(), Method: string(result.Method), Seed: q.Propose.Seed,
 		Objective: report.DesignObjective{Name: d.Name, Maximize: d.Maximize, Unit: log.Units[d.Name].Text},
 		Log:       q.logRead(log), Contexts: contexts(log), Candidates: len(log.Candidates),
 		Limits:   each(log.Limits, func(l space.Limit) string { return l.Text }),

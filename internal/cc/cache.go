@@ -11,8 +11,8 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/cc/build"
 	"github.com/burnish-rl/burnish/internal/cc/recipes"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/shrink"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -72,7 +72,7 @@ func (u *unit) snapshot(ctx context.Context, start []target.Move) (*snapshot, er
 		code = append(code, u.project.portable(a))
 	}
 	named, clang := u.namedFiles(), u.options.Clang
-	tools := []any{report.Version(), clang.Build, clang.Triple, clang.Library}
+	tools := []any{version.String(), clang.Build, clang.Triple, clang.Library}
 	if info, err := os.Stat(clang.Path); err == nil {
 		tools = append(tools, info.Size(), info.ModTime().UnixNano())
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/cc"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 const (
@@ -93,7 +93,7 @@ func (a *app) root() *cobra.Command {
   make CC="burnish cc" && burnish report
   burnish design log.csv --minimize latency -o next.csv
   burnish train ppo --env CartPole-v1 --steps 200000 -o cartpole.safetensors`,
-		Version:       report.Version(),
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Args:          noVerb,

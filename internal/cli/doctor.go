@@ -16,6 +16,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -46,7 +47,7 @@ llvm, only that one is checked.`,
 		Args:      arguments(0, 1),
 		ValidArgs: []string{"onnx", "llvm"},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d := diagnosis{Version: report.Version(), Policies: adapt.InUse()}
+			d := diagnosis{Version: version.String(), Policies: adapt.InUse()}
 			d.Cache, _ = home.Cache()     // printed as none
 			d.Store, _ = readStoreState() // no fault of it stops a run
 			var err error

@@ -20,8 +20,8 @@ import (
 	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/server"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -132,7 +132,7 @@ func (a *app) announce(address, token string, child bool) {
 			PID     int    `json:"pid"`
 			Version string `json:"version"`
 			Token   string `json:"token,omitempty"`
-		}{address, os.Getpid(), report.Version(), token})
+		}{address, os.Getpid(), version.String(), token})
 		a.printf("%s\n", line)
 		return
 	}

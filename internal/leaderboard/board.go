@@ -3,10 +3,8 @@ package leaderboard
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -24,6 +22,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/llvm/passes"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -83,7 +82,7 @@ func open(ctx context.Context, s experiment.Setup, defaults env.Options) (_ *boa
 }
 
 func (b *board) heading(command string) Heading {
-	return Heading{Command: command, Version: report.Version(), Environment: b.Environment, RewardName: b.session.Spec().Reward.Name, LLVM: b.major}
+	return Heading{Command: command, Version: version.String(), Environment: b.Environment, RewardName: b.session.Spec().Reward.Name, LLVM: b.major}
 }
 
 // programs lists the first few programs of the tasks, each once, or with a limit of zero all.
@@ -151,7 +150,7 @@ func lock(output string) (unlock func(), err error) {
 	if free, err := l.TryLock(); err == nil && !free {
 		return nil, fault.Inputf("%s: another run is writing these results; wait for it, or choose another output", output)
 	}
-	return func() { _ = errors.Join(os.Remove(l.Path()), l.Close()) }, nil // one that stays does no harm
+	return func() { experiment.Unlock(l) }, nil
 }
 
 func (h *Heading) notef(format string, args ...any) {

@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/fault"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/store"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // Run says what was searched, and how.
@@ -168,7 +168,7 @@ func (r *Run) describe() store.Run {
 	about := store.Run{
 		ID: store.NewID(), Started: began.UTC().Truncate(time.Millisecond), Seconds: time.Since(began).Round(time.Millisecond).Seconds(),
 		Command: r.Command, Target: r.Target, Input: r.Input, Objective: r.Objective,
-		Burnish: report.Version(), Tool: r.Tool, Machine: r.Machine, Threads: r.Threads,
+		Burnish: version.String(), Tool: r.Tool, Machine: r.Machine, Threads: r.Threads,
 		Search: r.Search, Policy: r.Policy, Seed: r.Seed, Stop: string(r.Stop),
 	}
 	about.Dir, _ = filepath.Abs(r.Dir) // without a working folder, paths stay as they were given

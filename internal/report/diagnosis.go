@@ -9,6 +9,7 @@ import (
 	"github.com/burnish-rl/burnish/env"
 	"github.com/burnish-rl/burnish/episode"
 	"github.com/burnish-rl/burnish/internal/learn/judge"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -83,7 +84,7 @@ type Finding struct {
 // NewDiagnosis starts one with what reading the dataset has found.
 func NewDiagnosis(path string, h episode.Header, log *judge.Log, o judge.Options) *Diagnosis {
 	return &Diagnosis{
-		Command: "diagnose", Version: Version(), Gamma: o.Gamma, Steps: log.FitSteps(), Seed: o.Seed, Policies: []*Judged{}, options: o,
+		Command: "diagnose", Version: version.String(), Gamma: o.Gamma, Steps: log.FitSteps(), Seed: o.Seed, Policies: []*Judged{}, options: o,
 		Data: Logged{Path: path, Env: h.Env, Summary: log.Summary, Return: spread(log.Returns), DiscountedReturn: spread(log.Discounted), action: h.Action},
 	}
 }

@@ -47,9 +47,3 @@ func shortened(name string, limit int) string {
 	}
 	return name
 }
-
-// Plain is words.Plain.
-func Plain(s string) string { return words.Plain(s) }
-
-// ByteSize is words.ByteSize.
-func ByteSize(bytes int64) string { return words.ByteSize(bytes) }

@@ -11,8 +11,8 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/proc"
-	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/server/pb"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/target"
 )
 
@@ -63,7 +63,7 @@ func (s *server) withinBatch(count int, what string) error {
 func (s *server) Describe(context.Context, *pb.DescribeRequest) (*pb.DescribeResponse, error) {
 	o := &s.options
 	reply := &pb.DescribeResponse{
-		Version: report.Version(), Remote: s.guard.Remote(), Sessions: int64(s.table.count()), IdleSeconds: o.Idle.Seconds(),
+		Version: version.String(), Remote: s.guard.Remote(), Sessions: int64(s.table.count()), IdleSeconds: o.Idle.Seconds(),
 		MaxSessions: int64(o.MaxSessions), MaxMessageBytes: int64(o.MaxMessageBytes), MaxBatch: int64(o.MaxBatch),
 	}
 	for _, entry := range s.catalog.Entries() {
