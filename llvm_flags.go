@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // compilerFlags is the user's flags, sorted. They may be a whole line from a build's log.

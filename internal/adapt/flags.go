@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // Patterns of options, as for argv.Arg.Is. They name what is allowed, since every release of clang

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/corpus"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"

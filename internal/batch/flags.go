@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish"
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/compdb"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )

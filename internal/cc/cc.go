@@ -16,11 +16,11 @@ import (
 	"strings"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/build"
 	"github.com/burnish-rl/burnish/internal/cc/recipes"
 	"github.com/burnish-rl/burnish/internal/cc/settings"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 	"github.com/burnish-rl/burnish/internal/words"
 )

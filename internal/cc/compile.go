@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/build"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 

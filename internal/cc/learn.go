@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // lastObject is the name, among a unit's uses, of the symbols of the object that it made last.

@@ -12,10 +12,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/build"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
 	"github.com/burnish-rl/burnish/internal/cc/merged"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // compileNote is what a compile for full LTO tells the link, whose command line need not repeat it.

@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/recipes"
 	"github.com/burnish-rl/burnish/internal/cc/settings"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/shrink"
 )
 

@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/build"
 	"github.com/burnish-rl/burnish/internal/cc/recipes"
 	"github.com/burnish-rl/burnish/internal/cc/settings"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // buildFolder stands for the folder that a generator such as CMake was told to build in.

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/build"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // writeSideFiles writes what clang would put beside the object.

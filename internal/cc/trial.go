@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
 	"github.com/burnish-rl/burnish/internal/cc/merged"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
 

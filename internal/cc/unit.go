@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/build"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
 	"github.com/burnish-rl/burnish/internal/cc/recipes"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/size"
 	"github.com/burnish-rl/burnish/internal/shrink"
 	"github.com/burnish-rl/burnish/target"

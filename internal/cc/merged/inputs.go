@@ -7,8 +7,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
 	"github.com/burnish-rl/burnish/internal/cc/linkmap"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // Input is an object or an archive with bitcode in it.

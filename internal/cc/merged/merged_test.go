@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/llvmtest"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )

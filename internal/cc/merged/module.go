@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/burnish-rl/burnish/internal/cc/argv"
+	"github.com/burnish-rl/burnish/internal/llvm/argv"
 )
 
 // Module is what a link needs to know of some bitcode.

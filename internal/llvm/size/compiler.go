@@ -50,12 +50,12 @@ const noOutliner = "-enable-machine-outliner=never"
 
 func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 	o.Jobs = cmp.Or(max(o.Jobs, 0), runtime.GOMAXPROCS(0))
-	c := &compiler{Options: o, flags: slices.Clone(o.Flags), slots: make(chan struct{}, o.Jobs), limit: 10 * time.Minute}
+	c := &compiler{Options: o, flags: readFlags(o.Input, o.Flags), slots: make(chan struct{}, o.Jobs), limit: 10 * time.Minute}
 	if o.Prepared != nil {
-		c.flags = slices.Clone(o.Prepared.Flags)
+		c.flags = readFlags(o.Input, o.Prepared.Flags)
 	}
 	if o.WholeProgram { // the linker has run its passes, so the baseline is the linker's own object
-		c.flags = append(c.flags, noPasses...)
+		c.flags = readFlags(o.Input, o.Flags, noPasses)
 	}
 	if o.Clang.Library != "" && !c.flags.needDriver() {
 		if c.pool = o.Workers; c.pool == nil && o.Brief {
@@ -67,7 +67,7 @@ func newCompiler(ctx context.Context, o Options) (*compiler, error) {
 	if o.Prepared != nil && c.pool == nil {
 		return nil, fault.Inputf("%s: %w", o.Input, ErrNeedsSource)
 	}
-	if o.Prepared == nil && c.flags.isIR(o.Input) {
+	if o.Prepared == nil && c.flags.isIR {
 		if err := c.adoptTarget(ctx); err != nil {
 			c.close()
 			return nil, err
@@ -98,7 +98,7 @@ func (c *compiler) adoptTarget(ctx context.Context) error {
 			return err
 		}
 	}
-	if c.flags.last("--target", "-target") != "" {
+	if c.flags.Target() != "" {
 		return nil
 	}
 	triple := ""
@@ -113,7 +113,7 @@ func (c *compiler) adoptTarget(ctx context.Context) error {
 		}
 	}
 	if triple != "" && triple != c.Clang.Triple {
-		c.flags = append(flags{"--target=" + triple}, c.flags...)
+		c.flags = readFlags(c.Input, []string{"--target=" + triple}, c.flags.words)
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func (c *compiler) input() string {
 // fromSource compiles the input to standard output.
 func (c *compiler) fromSource(ctx context.Context, limit time.Duration, extra ...string) (toolchain.Output, error) {
 	defer c.hold()()
-	args := slices.Concat(c.flags, []string{"-c", c.input(), "-o", "-"}, extra)
+	args := slices.Concat(c.flags.words, []string{"-c", c.input(), "-o", "-"}, extra)
 	return toolchain.Run(ctx, toolchain.Command{Path: c.Clang.Path, Args: args, Dir: c.Dir, Limit: limit})
 }
 
@@ -147,7 +147,7 @@ func (c *compiler) fromIR(ctx context.Context, module []byte, extra ...string) (
 }
 
 func (c *compiler) onIR(extra ...string) toolchain.Command {
-	args := slices.Concat(c.flags, []string{"-Qunused-arguments", "-Wno-override-module", "-c", "-x", "ir", "-", "-o", "-"}, extra)
+	args := slices.Concat(c.flags.words, []string{"-Qunused-arguments", "-Wno-override-module", "-c", "-x", "ir", "-", "-o", "-"}, extra)
 	return toolchain.Command{Path: c.Clang.Path, Args: args, Dir: c.Dir, Limit: c.limit}
 }
 
@@ -181,10 +181,10 @@ func (c *compiler) blame(err error) error {
 	switch {
 	case !refused:
 		return err
-	case c.flags.isIR(c.Input) && (exit.Status < 0 || strings.Contains(exit.Stderr, "Stack dump")):
+	case c.flags.isIR && (exit.Status < 0 || strings.Contains(exit.Stderr, "Stack dump")):
 		first, _, _ := strings.Cut(exit.Stderr, "PLEASE submit")
 		exit.Stderr = strings.TrimSpace(first) + "\n" + c.Input + ": clang crashed on this IR, so it may be corrupt"
-	case !strings.Contains(exit.Stderr, filepath.Base(c.Input)) && c.flags.isIR(c.Input):
+	case !strings.Contains(exit.Stderr, filepath.Base(c.Input)) && c.flags.isIR:
 		exit.Stderr = c.Input + ": " + exit.Stderr
 	}
 	return fault.Inputf("%w", exit)
@@ -218,7 +218,7 @@ func (c *compiler) readPipelines(ctx context.Context) {
 		c.pipelines = [2]string{marked, marked}
 		return
 	}
-	for i, level := range []string{cmp.Or(c.flags.last("-O"), "-O0"), "-Oz"} {
+	for i, level := range []string{cmp.Or(c.flags.Last("-O*"), "-O0"), "-Oz"} {
 		fallback := "default<O2>"
 		if (level == "-Os" || level == "-Oz") && c.Clang.Major < 23 { // which has only the attributes
 			fallback = "default<" + level[1:] + ">"
@@ -289,7 +289,7 @@ func (c *compiler) backEndFlags(r recipe, final bool) (flags []string) {
 func (c *compiler) sets(option string) bool {
 	name := optionName(option)
 	return slices.ContainsFunc(c.flags.valuesOf("-mllvm"), func(o string) bool { return optionName(o) == name }) ||
-		strings.Contains(name, "outliner") && c.flags.last("-moutline", "-mno-outline") != "" && c.flags.last("-moutline-", "-mno-outline-") == ""
+		strings.Contains(name, "outliner") && c.flags.Has("-moutline -mno-outline")
 }
 
 // generate makes machine code of a finished module, or with no libLLVM, of the source.

@@ -1,6 +1,7 @@
 package size
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -42,7 +43,7 @@ func (t *Target) allowsEdit(edit transform.Step) bool {
 	case edit.Key == transform.FramePointer && edit.Value == "none":
 		return t.mayOmitFramePointer()
 	case edit.Key == transform.FramePointer:
-		return t.flags.last("-fomit-frame-pointer", "-fno-omit-frame-pointer") != "-fomit-frame-pointer" || t.original.file.Machine == "x86-64"
+		return t.flags.Last(framePointers) != "-fomit-frame-pointer" || t.original.file.Machine == "x86-64"
 	}
 	return !slices.ContainsFunc(edit.Options, t.sets)
 }
@@ -53,15 +54,10 @@ func (t *Target) mayOmitFramePointer() bool {
 	if t.flags.wantFramePointer() {
 		return false
 	}
-	if t.flags.isIR(t.Input) && !t.WholeProgram { // whose own flags are unknown
-		return t.flags.last("-fomit-frame-pointer") != ""
+	if t.flags.isIR && !t.WholeProgram { // whose own flags are unknown
+		return t.flags.Has("-fomit-frame-pointer")
 	}
-	triple := t.flags.last("--target=")
-	if named := t.flags.valuesOf("-target"); named != nil {
-		triple = named[len(named)-1]
-	} else if triple == "" {
-		triple = t.Clang.Triple
-	}
+	triple := cmp.Or(t.flags.Target(), t.Clang.Triple)
 	return t.suits("arm", "riscv") && !containsAny(triple, "linux", "bsd", "android", "fuchsia")
 }
 
@@ -78,7 +74,7 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 	switch {
 	case slices.ContainsFunc(v.every, func(edit transform.Step) bool { return !t.allowsEdit(edit) }):
 		return false
-	case v.minSize && t.flags.last("-O") == "-Oz" && !t.flags.isIR(t.Input):
+	case v.minSize && t.flags.Last("-O*") == "-Oz" && !t.flags.isIR:
 		return false
 	case t.WholeProgram && v.passOptions != nil:
 		return false
@@ -99,7 +95,7 @@ func (t *Target) allowsSetting(s *setting, v *value) bool {
 // guardsReturns reports whether a flag or an attribute hardens returns against speculation.
 func (t *Target) guardsReturns() bool {
 	if t.pool == nil {
-		return t.rules.undefined["__x86_return_thunk"] || t.flags.last("-mharden-sls", "-mspeculative-load-hardening", "-mlvi-", "-mseses") != ""
+		return t.rules.undefined["__x86_return_thunk"] || t.flags.Has("-mharden-sls* -mspeculative-load-hardening -mlvi-* -mseses")
 	}
 	return slices.ContainsFunc(t.survey.Functions, func(f transform.Function) bool { return f.GuardsReturns })
 }

@@ -31,7 +31,7 @@ func Prepare(ctx context.Context, o Options) (*Prepared, error) {
 	if c.pool == nil || c.flags.unsupported() != "" {
 		return nil, ErrNeedsSource
 	}
-	p := &Prepared{Flags: c.flags, FromIR: c.flags.isIR(c.Input)}
+	p := &Prepared{Flags: c.flags.words, FromIR: c.flags.isIR}
 	if p.Object, p.Diagnostics, err = c.baseline(ctx); err != nil {
 		return nil, err
 	}

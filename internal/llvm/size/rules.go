@@ -74,7 +74,7 @@ func (t *Target) newRules(analysis *object.File) rules {
 	}
 	r.depths, r.separate = r.functions.Depths(r.entries), !r.linked && t.flags.functionSections()
 	share := plausibleShareOther
-	if t.flags.last("-O") == "-Oz" && !t.flags.isIR(t.Input) {
+	if t.flags.Last("-O*") == "-Oz" && !t.flags.isIR {
 		share = plausibleShare
 	}
 	r.mostSaved = max(plausibleBytes, int(share*float64(t.original.file.Bytes())))
