@@ -161,12 +161,11 @@ func checkMention(root *cobra.Command, text string) (err error) {
 }
 
 // TestManualNamesOnlyWhatExists covers what make test-docs cannot run too: marked blocks, commands
-// within a sentence, and the flags that head a table's rows.
+// within a sentence, and tables of flags.
 func TestManualNamesOnlyWhatExists(t *testing.T) {
 	root := commandTree()
 	commands := allCommands(root)
-	// These head rows as flags of other programs.
-	foreign := []string{"--coverage", "--define-macro", "--gc-sections", "--quick"}
+	listsFlags := regexp.MustCompile(`^(?i:flags?|filter|setting)$`)
 	for _, page := range doctest.Pages(t) {
 		report := func(line int, err error) {
 			if err != nil {
@@ -181,7 +180,7 @@ func TestManualNamesOnlyWhatExists(t *testing.T) {
 		}
 		for _, key := range page.Keys {
 			flag := flagWord.FindString(key.Text)
-			if strings.HasPrefix(flag, "--") && !slices.Contains(foreign, flag) && !slices.ContainsFunc(commands, func(c *cobra.Command) bool { return hasFlag(c, flag) }) {
+			if strings.HasPrefix(flag, "--") && listsFlags.MatchString(key.Column) && !slices.ContainsFunc(commands, func(c *cobra.Command) bool { return hasFlag(c, flag) }) {
 				report(key.Line, errors.New("no command has the flag "+flag))
 			}
 		}

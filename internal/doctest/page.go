@@ -34,7 +34,7 @@ type Page struct {
 	Blocks  []Block
 	Links   []Span // the destinations of links and images
 	Code    []Span // code within a line
-	Keys    []Span // of that, what stands in a table's first column
+	Keys    []Key  // of that, what stands in a table's first column
 	Anchors map[string]bool
 }
 
@@ -42,6 +42,12 @@ type Page struct {
 type Span struct {
 	Text string
 	Line int
+}
+
+// Key is code in a table's first column, with that column's heading.
+type Key struct {
+	Span
+	Column string
 }
 
 // Block is a fenced block, with what the comments before it say. Its line is that of its first text.
@@ -117,7 +123,8 @@ func parse(path string, source []byte) (Page, error) {
 			span := Span{words, line(start)}
 			page.Code = append(page.Code, span)
 			if cell, ok := n.Parent().(*tables.TableCell); ok && cell.PreviousSibling() == nil {
-				page.Keys = append(page.Keys, span)
+				column, _ := wordsOf(cell.Parent().Parent().FirstChild().FirstChild(), source)
+				page.Keys = append(page.Keys, Key{span, column})
 			}
 		case *ast.HTMLBlock:
 			if err := next.note(n, source); err != nil {
@@ -163,9 +170,9 @@ func (b *Block) note(comment *ast.HTMLBlock, source []byte) error {
 	return nil
 }
 
-// wordsOf returns the text within a heading or an inline node, and where it starts.
+// wordsOf returns the text within a heading, a cell or an inline node, and where it starts.
 func wordsOf(node ast.Node, source []byte) (words string, start int) {
-	if node.Type() != ast.TypeInline && node.Kind() != ast.KindHeading {
+	if node.Type() != ast.TypeInline && node.Kind() != ast.KindHeading && node.Kind() != tables.KindTableCell {
 		return "", 0
 	}
 	if leaf, ok := node.(*ast.Text); ok {

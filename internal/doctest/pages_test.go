@@ -26,7 +26,7 @@ func TestParse(t *testing.T) {
 	}
 	for _, c := range [][2]any{
 		{slices.Sorted(maps.Keys(page.Anchors)), []string{"burnish-cc-the-cache", "limits", "limits-1"}},
-		{page.Keys, []Span{{"--a", 4}}},
+		{page.Keys, []Key{{Span{"--a", 4}, "--a"}}},
 		{page.Links, []Span{{"y.md#z", 4}}},
 		{page.Blocks[0].Given, []string{"touch a"}},
 		{page.Blocks[0].NotRun, "slow"},
