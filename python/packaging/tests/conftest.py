@@ -8,9 +8,12 @@ def runner(folder, unset, **changes):
     variables = {name: value for name, value in os.environ.items() if not name.startswith(unset)}
 
     def output(*command):
-        return subprocess.check_output(
-            command, cwd=folder, env=variables | changes, stdin=subprocess.DEVNULL, text=True
+        # Python under Wine starts only if all three streams are pipes.
+        done = subprocess.run(
+            command, cwd=folder, env=variables | changes, input="", capture_output=True, text=True
         )
+        assert done.returncode == 0, f"{command}\n{done.stdout}{done.stderr}"
+        return done.stdout
 
     return output
 
