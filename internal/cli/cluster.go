@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -155,20 +156,22 @@ func (a *app) printTaskCount(verb string, count int, rest string, err error) err
 
 func (a *app) printClusterStatus(s *cluster.Status) {
 	const shownKey, mostAside = 8, 50
-	other := func(version string) string {
-		if version == s.Version {
-			return ""
-		}
-		return "; only for burnish " + version
-	}
 	workers, queues := [][]string{{"worker", "busy", "done", "takes"}}, [][]string{{"queue", "waiting", "running", "workers", "needs"}}
 	running, aside := [][]string{{"running on", "for", "task"}}, [][]string{{"set aside", "task", "attempts", "last on", "reason"}}
+	var above []string
 	for _, w := range s.Workers {
-		var offers []string
-		for _, offer := range w.Offers {
-			offers = append(offers, offer.String())
+		row, takes := []string{w.Name, fmt.Sprintf("%d/%d", len(w.Running), w.Jobs), words.Grouped(w.Done)}, w.Takes()
+		if w.Version != s.Version {
+			takes = append([]string{"only the tasks of burnish " + w.Version}, takes...)
 		}
-		workers = append(workers, []string{w.Name, fmt.Sprintf("%d/%d", len(w.Running), w.Jobs), words.Grouped(w.Done), strings.Join(offers, ", ") + other(w.Version)})
+		if slices.Equal(takes, above) {
+			takes = []string{"the same"}
+		} else {
+			above = takes
+		}
+		for _, line := range takes {
+			workers, row = append(workers, append(row, line)), make([]string, len(row))
+		}
 		for _, task := range w.Running {
 			running = append(running, []string{w.Name, fmt.Sprintf("%.0f s", task.Seconds), task.Label})
 		}
@@ -176,7 +179,10 @@ func (a *app) printClusterStatus(s *cluster.Status) {
 	waiting := 0
 	for _, q := range s.Queues {
 		if waiting += q.Waiting; q.Waiting+q.Running > 0 {
-			needs := strings.TrimPrefix(q.Needs+other(q.Version), "; ")
+			needs := q.Needs
+			if q.Version != s.Version {
+				needs = strings.TrimSuffix("burnish "+q.Version+", "+needs, ", ")
+			}
 			queues = append(queues, []string{q.Kind, words.Grouped(q.Waiting), words.Grouped(q.Running), words.Grouped(q.Workers), needs})
 		}
 	}

@@ -72,7 +72,7 @@ func (a *app) announceWorker(s cluster.WorkerStatus) {
 		return
 	}
 	a.printf("%s\n", words.Plain(fmt.Sprintf("%s, burnish %s, takes %s at once:", s.Name, s.Version, words.Count(s.Jobs, "task"))))
-	for _, offer := range s.Offers {
-		a.printf("  %s\n", words.Plain(offer.String()))
+	for _, line := range s.Takes() {
+		a.printf("  %s\n", words.Plain(line))
 	}
 }

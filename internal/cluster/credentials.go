@@ -62,11 +62,14 @@ type credentials struct {
 	path string
 }
 
-var (
-	validName  = regexp.MustCompile(`^[A-Za-z0-9_-]{1,32}$`)
-	nkeySeed   = regexp.MustCompile(`(?m)^SU[A-Z2-7]{56}\s*$`)
-	credsStart = regexp.MustCompile(`^\s*-+BEGIN NATS USER JWT`)
+const (
+	validName  = `^[A-Za-z0-9_-]{1,32}$`
+	nkeySeed   = `(?m)^SU[A-Z2-7]{56}\s*$`
+	credsStart = `^\s*-+BEGIN NATS USER JWT`
 )
+
+// matches compiles its pattern at each call, and not at the start of every `burnish cc`.
+func matches(pattern, text string) bool { return regexp.MustCompile(pattern).MatchString(text) }
 
 // defaultDir holds a server's files, and the credentials that clients read unless told otherwise.
 func defaultDir() (string, error) {
@@ -107,9 +110,9 @@ func readCredentials(path string) (*credentials, error) {
 	meta, err := toml.Decode(string(text), c)
 	switch {
 	case err == nil:
-	case credsStart.Match(text):
+	case matches(credsStart, string(text)):
 		c.Creds = string(text)
-	case nkeySeed.Match(text):
+	case matches(nkeySeed, string(text)):
 		c.NKey = string(text)
 	default:
 		place := ""
@@ -155,7 +158,7 @@ func (c *credentials) check() error {
 		problem = "there are no credentials in it; give a token, a user and password, an nkey, creds, or a cert and key"
 	case ways > 1:
 		problem = "give only one of token, user, nkey and creds"
-	case !validName.MatchString(c.Name):
+	case !matches(validName, c.Name):
 		problem = "name must be 1 to 32 letters, digits, hyphens and underscores"
 	case c.Replicas < 0 || c.Replicas > 5:
 		problem = "replicas must be from 1 to 5"
@@ -167,7 +170,7 @@ func (c *credentials) check() error {
 
 // content returns a setting that is either a file's text or its path.
 func (c *credentials) content(setting, value string) ([]byte, error) {
-	if strings.Contains(value, "\n") || nkeySeed.MatchString(value) {
+	if strings.Contains(value, "\n") || matches(nkeySeed, value) {
 		return []byte(value), nil
 	}
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {

@@ -193,9 +193,9 @@ func TestDamagedFilesAreSentAgain(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t)
 	c.Worker(1, echo)
-	client, data := c.Client(), noise(300<<10)
+	client, data := c.Client(), noise(2<<20+1)
 	store, piece := must(client.JetStream().ObjectStore(t.Context(), "burnish_files")), fmt.Sprintf("%x.0", sha256.Sum256(data))
-	must(store.PutBytes(t.Context(), piece, data[1:]))
+	must(store.PutBytes(t.Context(), piece, data[1:2<<20]))
 	wantEcho(t, client, "a damaged input", map[string][]byte{"model": data})
 	if err := store.Delete(t.Context(), piece); err != nil {
 		t.Fatal(err)

@@ -189,25 +189,13 @@ func (c *Client) upload(ctx context.Context, b blob) error {
 	turn.(*sync.Mutex).Lock()
 	defer turn.(*sync.Mutex).Unlock()
 	defer c.uploads.CompareAndDelete(b.Digest, turn)
-	missing := map[string]bool{}
-	for offset := int64(0); offset < b.Size; offset += pieceBytes {
-		err := c.request(ctx, func(ctx context.Context) error {
-			info, err := c.files.GetInfo(ctx, b.pieceName(offset))
-			if errors.Is(err, jetstream.ErrObjectNotFound) || err == nil && time.Since(info.ModTime) > keepFor/2 {
-				missing[b.pieceName(offset)], err = true, nil
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if len(missing) == 0 {
-		return nil
+	// The last piece is stored last, when the others are fresh, so it answers for them all.
+	if fresh, err := c.isFresh(ctx, b.pieceName(b.Size-1)); fresh || err != nil {
+		return err
 	}
 	return b.eachPiece(func(name string, piece []byte) error {
-		if !missing[name] {
-			return nil
+		if fresh, err := c.isFresh(ctx, name); fresh || err != nil {
+			return err
 		}
 		return c.refused(c.transfer(ctx, func(ctx context.Context) error {
 			options := &jetstream.ObjectMetaOptions{ChunkSize: uint32(min(chunkBytes, c.conn.MaxPayload()/2))}
@@ -215,6 +203,19 @@ func (c *Client) upload(ctx context.Context, b blob) error {
 			return err
 		}))
 	})
+}
+
+// isFresh reports whether a piece is stored, and has half its time left.
+func (c *Client) isFresh(ctx context.Context, name string) (fresh bool, err error) {
+	err = c.request(ctx, func(ctx context.Context) error {
+		info, err := c.files.GetInfo(ctx, name)
+		fresh = err == nil && time.Since(info.ModTime) < keepFor/2
+		return err
+	})
+	if errors.Is(err, jetstream.ErrObjectNotFound) {
+		return false, nil
+	}
+	return fresh, err
 }
 
 func (c *Client) transfer(ctx context.Context, do func(context.Context) error) error {
@@ -266,7 +267,7 @@ func (c *Client) downloadFile(ctx context.Context, b blob, path string) error {
 	return f.Close()
 }
 
-// download checks what it writes against the digest. It removes damaged content, so that it is sent again.
+// download checks what it writes against the digest. It removes incomplete or damaged content, so that it is sent again.
 func (c *Client) download(ctx context.Context, b blob, w io.Writer) (err error) {
 	sum := sha256.New()
 	w = io.MultiWriter(w, sum)
@@ -283,17 +284,15 @@ func (c *Client) download(ctx context.Context, b blob, w io.Writer) (err error) 
 		}
 	}
 	switch {
-	case errors.Is(err, jetstream.ErrObjectNotFound):
-		return errMissing
 	case err == nil && hex.EncodeToString(sum.Sum(nil)) == b.Digest:
 		return nil
-	case err != nil && !errors.Is(err, jetstream.ErrDigestMismatch):
+	case err != nil && !isAny(err, jetstream.ErrDigestMismatch, jetstream.ErrObjectNotFound):
 		return err
 	}
 	for offset := int64(0); stored && offset < b.Size; offset += pieceBytes {
 		err := c.request(ctx, func(ctx context.Context) error { return c.files.Delete(ctx, b.pieceName(offset)) })
-		if err != nil {
-			break
+		if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+			return err
 		}
 	}
 	return errMissing

@@ -42,11 +42,16 @@ type Capability struct {
 	Has  string `json:"has"`
 }
 
-func (c Capability) String() string {
-	if c.Has == "" {
-		return c.Kind
+// Takes describes the offers, in a line for each thing that the worker has.
+func (w WorkerStatus) Takes() (lines []string) {
+	kinds := map[string][]string{}
+	for _, o := range w.Offers {
+		kinds[o.Has] = append(kinds[o.Has], o.Kind)
 	}
-	return c.Kind + " (" + c.Has + ")"
+	for _, has := range slices.Sorted(maps.Keys(kinds)) {
+		lines = append(lines, strings.TrimSuffix(strings.Join(kinds[has], ", ")+": "+has, ": "))
+	}
+	return lines
 }
 
 // Running is a task that a worker has in hand.
