@@ -167,7 +167,9 @@ func origin(k measure.Kernel) string {
 	return name
 }
 
-// timeShares estimates each node's share of a run, by the name of its first output.
+// timeShares estimates each node's share of a run, by the name of its first output. The shares
+// only order moves, and may add up to nearly 2: a fused kernel's time goes to the node that it is
+// named after, and the other nodes of its chain still get a share by their load.
 func timeShares(m *graph.Model, sizes map[string][]int64, measured measure.Cost) map[string]float64 {
 	byKernel := map[string]float64{}
 	for _, k := range measured.Kernels {
