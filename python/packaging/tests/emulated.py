@@ -79,7 +79,9 @@ def test_arm64_linux(run, tmp_path):
 def wine(tmp_path_factory):
     """Returns the words that start a program in a new Windows 10."""
     prefix = tmp_path_factory.mktemp("wine")
-    words = ["env", f"WINEPREFIX={prefix}", "WINEDEBUG=-all", "WINEDLLOVERRIDES=mscoree=;mshtml="]
+    # No offers to download, and for NumPy the C library that comes with Python.
+    libraries = "WINEDLLOVERRIDES=mscoree=;mshtml=;ucrtbase=native,builtin"
+    words = ["env", f"WINEPREFIX={prefix}", "WINEDEBUG=-all", libraries]
     subprocess.run([*words, "wine", "winecfg", "-v", "win10"], check=True)
     # Go needs this library of Windows 10, which Wine 8 lacks. An older function does the same.
     library = prefix / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
@@ -109,12 +111,12 @@ def test_windows(wine, run, tmp_path):
 
 
 def test_the_wheel_for_windows(wine, tool, run, tmp_path):
-    """Python is conda-forge's. pip runs here, and only fetches; the wheel is installed there."""
+    """Python is conda-forge's 3.11, since later ones call what Wine 8 lacks."""
     python, wheels = tmp_path / "python", tmp_path / "wheels"
     conda = "--yes", "--quiet", "--platform=win-64", "--override-channels", "--channel=conda-forge"
-    tool("micromamba", "create", *conda, "--prefix", python, "python=3.12")
+    tool("micromamba", "create", *conda, "--prefix", python, "python=3.11")
     wheel = built("burnish-*-win_amd64.whl")
-    foreign = "--platform=win_amd64", "--python-version=3.12", "--only-binary=:all:"
+    foreign = "--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:"
     tool(sys.executable, "-m", "pip", "download", "--quiet", *foreign, "--dest", wheels, wheel)
     (pip,) = (python / "Lib" / "ensurepip" / "_bundled").glob("pip-*.whl")
     there = [*wine, python / "python.exe"]
