@@ -14,13 +14,14 @@ import (
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
 	"github.com/burnish-rl/burnish/internal/shrink"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // result puts an outcome in the report's terms.
 func (r *objectRun) result(o size.Options, out *shrink.Outcome) *Result {
 	e := &report.Size{
 		Run: report.Run{
-			Command: "optimize", Target: llvmTarget, Version: report.Version(), Outcome: report.NoGain, Reason: oneLine(out.Reason),
+			Command: "optimize", Target: llvmTarget, Version: version.String(), Outcome: report.NoGain, Reason: oneLine(out.Reason),
 			Seconds: time.Since(r.began).Seconds(), Interrupted: r.caller.Err() != nil, Notes: r.flags.notes,
 		},
 		RelativeSize: 1, Before: objectFigures(r.Input, out.Before), After: objectFigures(r.Output, out.After),

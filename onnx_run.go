@@ -12,6 +12,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/onnx/rewrite"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/search"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // modelRun is one call of Optimize or Compare on ONNX models.
@@ -33,7 +34,7 @@ func newModelRun(ctx context.Context, command string, options Options) (*modelRu
 	r, err := newRun(ctx, options, DefaultONNXBudget, append(search.Names(), search.Planned))
 	return &modelRun{
 		run: r, clock: schedule{began: r.began, budget: r.Budget},
-		evidence: report.Speed{Run: report.Run{Command: command, Target: onnxTarget, Version: report.Version()}, Speedup: 1},
+		evidence: report.Speed{Run: report.Run{Command: command, Target: onnxTarget, Version: version.String()}, Speedup: 1},
 	}, err
 }
 

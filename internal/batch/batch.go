@@ -225,6 +225,7 @@ func (b *batch) optimize(ctx context.Context, it *item) {
 			it.errand.Amend(run)
 		}
 		run.Notes, run.Worker = slices.Concat(it.row.Notes, run.Notes), it.row.Worker
+		run.Interrupted = run.Interrupted && (it.model || run.Worker == nil)
 	}
 	var keep func()
 	e.Shrink = func(ctx context.Context, job shrink.Options) (*shrink.Outcome, error) {

@@ -87,6 +87,7 @@ func TestWhatBecomesOfADatabasesEntries(t *testing.T) {
 		"cc -Werror -Wp,-D_FORTIFY_SOURCE=2 -Wp,-MMD,a.d -fconserve-stack a.c other.o -lm -o app": "-Wp,-D_FORTIFY_SOURCE=2 " + gcc,
 		"gcc/bin/arm-none-eabi-gcc -mthumb --specs=nano.specs -c a.c":                             "--target=arm-none-eabi -fshort-enums --sysroot=" + resolved("gcc/arm-none-eabi") + " -mthumb " + gcc,
 
+		"clang -c -DFROM=a.c":                   "which its command does not name",
 		"clang -c a.S":                          "1 × assembly",
 		"clang -c vendor/v.c":                   "1 × excluded by the settings",
 		"clang -E a.c":                          "1 × no compile",
@@ -100,7 +101,7 @@ func TestWhatBecomesOfADatabasesEntries(t *testing.T) {
 		"clang -B. -fno-integrated-as -c a.c":   "which can run a program",
 		"clang --config=./more.cfg -O1 -c a.c ": "which can run a program",
 	} {
-		words := strings.Fields(command)
+		words := strings.Fields(strings.ReplaceAll(command, "=", " "))
 		file := words[slices.IndexFunc(words, func(w string) bool { return strings.HasSuffix(w, ".c") || strings.HasSuffix(w, ".S") })]
 		text, _ := json.Marshal([]map[string]string{{"directory": ".", "file": file, "command": command}})
 		must(t, os.WriteFile("db.json", text, 0o644))

@@ -56,7 +56,11 @@ func (b *batch) planDatabase(ctx context.Context, path string, flags []string) e
 	})
 	d := database{batch: b, top: resolved(filepath.Dir(path)), extra: flags, seen: map[string]bool{}, unknown: map[string][]string{}}
 	for _, i := range order {
-		if e := entries[i]; e.Err != nil {
+		e := entries[i]
+		if e.Err == nil && compilesAnother(e) {
+			e.Err = fmt.Errorf("is for %s, which its command does not name", shown(e.File))
+		}
+		if e.Err != nil {
 			b.newItem(shown(cmp.Or(e.File, path)), false).err = fault.Inputf("%s: entry %d %w; have the build write it again", path, i+1, e.Err)
 		} else if reason, err := d.take(ctx, e); err != nil {
 			return err
@@ -85,6 +89,12 @@ func (b *batch) checkDatabaseOptions(flags []string) error {
 		return fault.Inputf("--save-recipe: `burnish cc` replays only recipes that keep to its own limits; give them as exclude_functions and stack_growth in %s", settings.FileName)
 	}
 	return nil
+}
+
+// compilesAnother reports whether an entry for a source has a compile that lacks it, which no build writes.
+func compilesAnother(e compdb.Entry) bool {
+	return e.Driver().Known && slices.Contains(e.Words, "-c") && !slices.ContainsFunc(e.Words, e.IsFile) &&
+		argv.Parse([]string{"input" + filepath.Ext(e.File)}).Args[0].IsC()
 }
 
 // shown spells a path from the working folder, if it lies there.

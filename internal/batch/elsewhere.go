@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,10 +45,11 @@ func (b *batch) shrink(ctx context.Context, it *item, job shrink.Options) (*shri
 	saved, err := b.searchObjectElsewhere(ctx, it, &checking)
 	if it.stays(err) {
 		return shrink.Run(ctx, job)
-	} else if err != nil {
+	} else if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	outcome, err := shrink.Run(ctx, checking)
+	// A check that was cut short would write clang's object, though a better one is known.
+	outcome, err := shrink.Run(context.WithoutCancel(ctx), checking)
 	if err == nil {
 		outcome.Recorded = saved
 	}
