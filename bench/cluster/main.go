@@ -27,11 +27,14 @@ type settings struct {
 type part struct {
 	name string
 	run  func(context.Context, *lab) error
+	// prepare, if set, runs first, outside the namespaces.
+	prepare func(context.Context) error
 }
 
 var parts = []part{
-	{"faults", faults},
-	{"simulation", simulation},
+	{"size", sizeSearch, fetchSources},
+	{"faults", faults, nil},
+	{"simulation", simulation, nil},
 }
 
 func main() {
@@ -71,6 +74,11 @@ func run(ctx context.Context) (err error) {
 		case inside == p.name:
 			return runInLab(ctx, s, p)
 		case inside == "" && (chosen == nil || slices.Contains(chosen, p.name)):
+			if p.prepare != nil {
+				if err := p.prepare(ctx); err != nil {
+					return fmt.Errorf("%s: %w", p.name, err)
+				}
+			}
 			if err := isolate(ctx, p.name); err != nil {
 				return fmt.Errorf("%s: %w", p.name, err)
 			}
