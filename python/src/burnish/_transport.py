@@ -7,6 +7,7 @@ gRPC's runtime does not survive os.fork, so this speaks the little HTTP that is 
 
 from __future__ import annotations
 
+import contextlib
 import ipaddress
 import re
 import socket
@@ -244,7 +245,7 @@ class Transport:
         # A step has no deadline, so only probes can tell a slow server from one that is gone.
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         for name, value in ("TCP_KEEPIDLE", 30), ("TCP_KEEPINTVL", 10), ("TCP_KEEPCNT", 6):
-            if hasattr(socket, name):
+            with contextlib.suppress(AttributeError, OSError):  # not every system has each
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
         if self._tls is None:
             return sock
