@@ -270,7 +270,7 @@ func TestThreeServersOutlastOne(t *testing.T) {
 	half := make(chan struct{})
 	// The worker is told of one server, and discovers the others.
 	clustertest.Work(t, clustertest.Connect(t, as(t, nodes[0].ClientURL(), "token = 't'")), cluster.Worker{Jobs: 2, Offers: []cluster.Offer{
-		echo, onNumber("square", func(_ context.Context, n int) error {
+		echo, onNumber("square", func(context.Context, int) error {
 			if calls.Add(1) > 10 {
 				<-half
 			}

@@ -263,7 +263,7 @@ func (a *attempt) produce(ctx, closing context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer atomicfile.RemoveAll(dir)
+	defer func() { _ = atomicfile.RemoveAll(dir) }()
 	job := Job{Key: a.key, Label: a.order.Label, Dir: dir}
 	if job.Input, job.Files, err = a.receive(ctx, a.order.Input, dir); err != nil {
 		return err

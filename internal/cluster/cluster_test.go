@@ -354,7 +354,7 @@ func TestTasksGoOnlyToMatchingWorkers(t *testing.T) {
 	})
 	tasks[0].Needs = "LLVM 20"
 	wantError(t, client.Run(t.Context(), tasks, ignore), true,
-		"1 square task has LLVM 20", "old runs burnish v0.0.1", "worker-1 has LLVM 18", "worker-3 takes no square tasks")
+		"1 square task, for which it needs LLVM 20", "old runs burnish v0.0.1", "worker-1 has LLVM 18", "worker-3 takes no square tasks")
 	if !said.has("this one is v0.0.1 and takes none") {
 		t.Errorf("the old worker said %q", said.text)
 	}

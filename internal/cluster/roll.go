@@ -170,7 +170,7 @@ func noWorker(r route, tasks int, workers []WorkerStatus) string {
 	if len(others) > most+1 {
 		others = append(others[:most], fmt.Sprintf("%d more do not suit", len(others)-most))
 	}
-	return fmt.Sprintf("no worker for %s has %s: %s", words.Count(tasks, r.Kind+" task"), needs, strings.Join(others, "; "))
+	return fmt.Sprintf("no worker can take %s, for which it needs %s: %s", words.Count(tasks, r.Kind+" task"), needs, strings.Join(others, "; "))
 }
 
 // Offered lists what the present workers of this version have for a kind of task, most slots first.
