@@ -21,6 +21,7 @@ type settings struct {
 	burnish string // the binary's absolute path
 	quick   bool
 	seed    uint64
+	evals   int
 }
 
 // part is one measurement. It prints its table, and fails if a guarantee did not hold.
@@ -54,7 +55,8 @@ func run(ctx context.Context) (err error) {
 	var s settings
 	flag.StringVar(&s.burnish, "burnish", "bin/burnish", "the `PATH` of the binary")
 	flag.BoolVar(&s.quick, "quick", false, "run each part at a small size")
-	flag.Uint64Var(&s.seed, "seed", 1, "seed `N` of the faults")
+	flag.Uint64Var(&s.seed, "seed", 1, "seed `N` of the search and the faults")
+	flag.IntVar(&s.evals, "evals", 50, "`N` candidates for each file of the size search")
 	var chosen []string
 	for args := os.Args[1:]; len(args) > 0; args = flag.Args()[min(1, flag.NArg()):] {
 		_ = flag.CommandLine.Parse(args) // which exits on an error

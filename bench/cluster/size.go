@@ -18,7 +18,6 @@ import (
 
 const (
 	sizeDatabase = "build/sources/compile_commands.json"
-	sizeEvals    = 40
 	// A quick run takes every quickStep-th file.
 	quickStep = 10
 	sizeFloor = 1.7
@@ -66,7 +65,7 @@ func sizeSearch(ctx context.Context, l *lab) error {
 			identical++
 		}
 	}
-	fmt.Printf("\n%d files at --evals %d with clang %s, on one-core workers in their own network namespaces; this machine has %d cores\n\n", len(one.Files), sizeEvals, one.Compiler, runtime.NumCPU())
+	fmt.Printf("\n%d files at --evals %d with clang %s, on one-core workers in their own network namespaces; this machine has %d cores\n\n", len(one.Files), l.evals, one.Compiler, runtime.NumCPU())
 	fmt.Println("| workers | wall time | workers' CPU | submitter's CPU | server's CPU | bytes before | bytes after |")
 	fmt.Println("| --- | --- | --- | --- | --- | --- | --- |")
 	for i, r := range runs {
@@ -128,7 +127,7 @@ func (l *lab) searchWith(ctx context.Context, database string, workers int) (r s
 	if err != nil {
 		return r, err
 	}
-	args := []string{"optimize", database, "--json", "-o", filepath.Join(h.dir, "objects"), "--evals", strconv.Itoa(sizeEvals), "--seed", strconv.FormatUint(l.seed, 10)}
+	args := []string{"optimize", database, "--json", "-o", filepath.Join(h.dir, "objects"), "--evals", strconv.Itoa(l.evals), "--seed", strconv.FormatUint(l.seed, 10)}
 	submit := h.command(l.burnish, append(args, l.clusterFlags()...)...)
 	submit.Stderr = os.Stderr
 	began := time.Now()
