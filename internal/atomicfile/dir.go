@@ -46,7 +46,10 @@ func exchangeInSteps(staged, path string) error {
 	return Rename(aside, staged)
 }
 
-// syncTree syncs many files at once, so that they share the journal's commits.
+// syncBatch is how many paths are synced together. A tree that has more is cheaper to sync with its whole disk.
+const syncBatch = 4096
+
+// syncTree holds one batch of paths at a time, since a dataset may have millions.
 func syncTree(root string) error {
 	var files, dirs []string
 	err := filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
@@ -55,8 +58,23 @@ func syncTree(root string) error {
 		} else if err == nil && d.Type().IsRegular() {
 			files = append(files, path)
 		}
+		if err != nil || len(files)+len(dirs) < syncBatch {
+			return err
+		}
+		whole, err := syncDisk(root)
+		if !whole {
+			err = syncEach(files, dirs)
+		} else if err == nil {
+			err = fs.SkipAll
+		}
+		files, dirs = files[:0], dirs[:0]
 		return err
 	})
+	return cmp.Or(err, syncEach(files, dirs))
+}
+
+// syncEach syncs many files at once, so that they share the journal's commits.
+func syncEach(files, dirs []string) error {
 	errs := make([]error, 32)
 	fault.Each(len(errs), func(worker int) {
 		for i := worker; i < len(files) && errs[worker] == nil; i += len(errs) {
@@ -66,7 +84,7 @@ func syncTree(root string) error {
 			syncDir(dirs[i])
 		}
 	})
-	return cmp.Or(err, cmp.Or(errs...))
+	return cmp.Or(errs...)
 }
 
 func syncFile(path string) error {

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package atomicfile
+
+func syncDisk(string) (done bool, err error) { return false, nil }
