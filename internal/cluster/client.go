@@ -197,7 +197,7 @@ func (c *Client) explain(err error) error {
 	c.mu.Unlock()
 	path := c.credentials.path
 	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fault.Inputf("the server at %s is not the one that %s trusts (%w); copy the credentials from that server again, or set ca in them", c.servers, path, bad.Err)
+		return fault.Inputf("the server at %s is not the one that %s trusts (%w); copy the credentials from that server again, or set ca and server_name in them", c.servers, path, bad.Err)
 	}
 	switch text := strings.ToLower(err.Error()); {
 	case strings.Contains(text, "authorization") || strings.Contains(text, "authentication"):
