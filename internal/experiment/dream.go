@@ -13,6 +13,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/dream"
 	"github.com/burnish-rl/burnish/internal/learn/policy"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // InDream spells `train dream --from FILE` as a run in the environment world:FILE.
@@ -103,5 +104,5 @@ func Score(ctx context.Context, path, dataset string) (*report.Prediction, error
 	if skipped > 0 {
 		notes = append(notes, fmt.Sprintf("%d steps are left out, whose reward is unknown, or whose action is masked or new to the model", skipped))
 	}
-	return &report.Prediction{Command: "policy score", Version: report.Version(), Model: path, Dataset: dataset, Errors: errors, Notes: notes}, nil
+	return &report.Prediction{Command: "policy score", Version: version.String(), Model: path, Dataset: dataset, Errors: errors, Notes: notes}, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/fqi"
 	"github.com/burnish-rl/burnish/internal/nn"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // Fitting is a study of fitted Q-iteration on a tabular environment.
@@ -42,7 +43,7 @@ func (f Fitting) Run(ctx context.Context) (*report.Fitting, error) {
 	nn.SetThreads(f.Threads)
 	defer nn.SetThreads(0)
 	r := &report.Fitting{
-		Command: "diagnose fqi", Version: report.Version(), Environment: st.Environment,
+		Command: "diagnose fqi", Version: version.String(), Environment: st.Environment,
 		States: task.States, Gamma: f.Gamma, Best: task.Best, Iterations: f.Iterations, Seed: f.Seed,
 	}
 	r.Variants, r.Projections, err = f.Study.Run(ctx, task)

@@ -22,6 +22,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/rollout"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/tasks"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // Random stands for a policy that takes legal actions at random.
@@ -86,7 +87,7 @@ func (p Play) Run(ctx context.Context) (*report.Evaluation, error) {
 // playParts plays one part after another, as one run. The quality may be nil.
 func (p Play) playParts(ctx context.Context, st *stage, parts []part, quality *report.Quality) (_ *report.Evaluation, err error) {
 	r := &report.Evaluation{
-		Command: "eval", Version: report.Version(), Policy: p.Policy, Environment: st.Environment,
+		Command: "eval", Version: version.String(), Policy: p.Policy, Environment: st.Environment,
 		Actions: Random, Epsilon: p.Epsilon, Seed: p.Seed, Dataset: p.Dataset, Quality: quality,
 	}
 	if err := st.needReward(); err != nil && p.Dataset == "" {

@@ -34,6 +34,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/learn/share"
 	"github.com/burnish-rl/burnish/internal/report"
 	"github.com/burnish-rl/burnish/internal/shipped"
+	"github.com/burnish-rl/burnish/internal/version"
 )
 
 // Algorithms lists the learners, in the order of `burnish train --help`.
@@ -140,7 +141,7 @@ func (t Train) begin(ctx context.Context) (s *session, err error) {
 		return s, err
 	}
 	r := &report.Training{
-		Command: "train", Version: report.Version(), Algorithm: c.Algorithm.Name,
+		Command: "train", Version: version.String(), Algorithm: c.Algorithm.Name,
 		Data: t.Data, From: t.From, Seed: t.Seed, PlannedSteps: t.Steps,
 		Offline: t.Env != "" && c.Algorithm.Offline(t.Settings),
 	}

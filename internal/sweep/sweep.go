@@ -24,6 +24,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/fault"
 	"github.com/burnish-rl/burnish/internal/learn"
 	"github.com/burnish-rl/burnish/internal/report"
+	"github.com/burnish-rl/burnish/internal/version"
 	"github.com/burnish-rl/burnish/internal/words"
 )
 
@@ -183,7 +184,7 @@ func (s *Sweep) rehearse(ctx context.Context) (map[string]*experiment.Rehearsal,
 // begin gives each run its files, and returns those that have not finished earlier.
 func (s *Sweep) begin() (due []int) {
 	r := &report.Sweep{
-		Command: "train --sweep", Version: report.Version(), Algorithm: s.algorithm.Name, Data: s.Data, From: s.From,
+		Command: "train --sweep", Version: version.String(), Algorithm: s.algorithm.Name, Data: s.Data, From: s.From,
 		Environment: report.Environment{Env: s.scoring.setup.Env, Options: s.Options},
 		Output:      s.Output, Results: s.folder.path(resultsName), Measure: s.scoring.measure, ScoreEpisodes: s.scoring.episodes,
 	}
