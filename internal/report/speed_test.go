@@ -128,3 +128,14 @@ func TestPageIsSelfContained(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAWideIntervalIsCalledNoisy(t *testing.T) {
+	for high, want := range map[float64]bool{1.03: false, 3.58: true} {
+		r := sample("m")
+		r.Outcome, r.Timings = NoGain, r.Timings[:1]
+		r.Timings[0].Low, r.Timings[0].High = 0.95, high
+		if got := strings.Contains(text(t, r.WriteSummary), "too noisy to tell"); got != want {
+			t.Errorf("an interval from 0.95 to %v: the note is there: %v", high, got)
+		}
+	}
+}
