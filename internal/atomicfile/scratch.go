@@ -33,6 +33,8 @@ func NewScratch(parent, prefix string) (*Scratch, error) {
 		return nil, err
 	}
 	sweep(parent, prefix)
+	making.RLock()
+	defer making.RUnlock()
 	dir, err := os.MkdirTemp(parent, prefix)
 	if err != nil {
 		return nil, err
@@ -63,6 +65,16 @@ func (s *Scratch) Close() (err error) {
 
 // live holds each *Scratch that has not been closed.
 var live sync.Map
+
+// making is shared while a folder is being made.
+var making sync.RWMutex
+
+// Halt is Abandon for a process whose other goroutines are still at work: from
+// now on NewScratch never returns, so no folder appears before the exit.
+func Halt() {
+	making.Lock()
+	Abandon()
+}
 
 // Abandon removes every scratch folder of this process, staged files included,
 // although they are in use. The process must exit next.

@@ -33,7 +33,7 @@ func watchSignals() (ctx context.Context, stop func()) {
 		case <-stopped:
 		case <-time.After(grace):
 		}
-		atomicfile.Abandon()
+		atomicfile.Halt()
 		die(s)
 	}()
 	return ctx, func() {

@@ -37,7 +37,7 @@ func watchSignals(c *console) (ctx context.Context, stop func()) {
 				cancel()
 				c.interrupted()
 			case s == syscall.SIGQUIT || time.Since(first) > echoWindow:
-				atomicfile.Abandon()
+				atomicfile.Halt()
 				c.endBar()
 				c.say("stopped at once")
 				os.Exit(exitFailed)
