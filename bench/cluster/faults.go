@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -25,6 +26,8 @@ const (
 	// A long cut outlasts both a lease and the connection; a short one outlasts neither.
 	shortCut, longCut = 2 * time.Second, 12 * time.Second
 )
+
+var errGaveUp = errors.New("a worker ended by itself")
 
 // faults runs tasks while workers and the server are killed and links are cut.
 func faults(ctx context.Context, l *lab) error {
@@ -68,12 +71,9 @@ func faults(ctx context.Context, l *lab) error {
 	if err != nil {
 		return err
 	}
-	runs := make([]int, count)
-	for _, e := range finished {
-		runs[e.Number]++
-	}
-	if slices.Contains(runs, 0) && t.lost == 0 {
-		return fmt.Errorf("task %d has a result, but no handler finished it", slices.Index(runs, 0))
+	runs, err := t.audit(finished, length)
+	if err != nil {
+		return err
 	}
 	twice := len(slices.DeleteFunc(runs, func(n int) bool { return n < 2 }))
 	fmt.Printf("\n%d tasks of %.1f s on %d workers of %d slots, each in its own network namespace, over TLS (seed %d)\n\n", count, length.Seconds(), faultWorkers, faultJobs, l.seed)
@@ -81,6 +81,11 @@ func faults(ctx context.Context, l *lab) error {
 	fmt.Println("| ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |")
 	fmt.Printf("| %d | %d | %d | %d | %d | %d | %d | %d | %d | %d | %.0f s |\n", s.kills, s.restarts, s.workerCuts, s.serverCuts,
 		t.lost, t.countedTwice, t.wrong, t.setAside, len(begun)-len(finished), twice, t.delivered.Sub(t.submitted).Seconds())
+	if slices.ContainsFunc(s.workers, (*process).over) {
+		return errGaveUp
+	} else if !l.quick && min(s.kills, s.restarts, s.workerCuts, s.serverCuts, len(begun)-len(finished)) == 0 {
+		return errors.New("a kind of fault never happened, or none met a task")
+	}
 	return t.verdict()
 }
 
@@ -129,6 +134,9 @@ func (s *saboteur) killWorker(ctx context.Context, spared int) (err error) {
 	i := s.random.IntN(faultWorkers)
 	if i == spared {
 		i = (i + 1) % faultWorkers
+	}
+	if s.workers[i].over() {
+		return errGaveUp
 	}
 	s.workers[i].kill()
 	s.kills++

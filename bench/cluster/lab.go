@@ -196,6 +196,15 @@ func (h *host) start(ctx context.Context, cmd *exec.Cmd) (*process, error) {
 	}
 }
 
+func (p *process) over() bool {
+	select {
+	case <-p.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 // kill sends SIGKILL, and stop SIGINT. Both wait for the end.
 func (p *process) kill() { _ = p.cmd.Process.Kill(); <-p.ended }
 func (p *process) stop() { _ = p.cmd.Process.Signal(os.Interrupt); <-p.ended }

@@ -43,9 +43,8 @@ func payload(number, size int) []byte {
 // entry is a line of the ledger, a file that handlers append to without the engine's knowledge.
 type entry struct {
 	Number int
-	Start  time.Time
-	// End is zero in the line that is written at the start.
-	End time.Time
+	// Slept is zero in the line that is written at the start.
+	Slept time.Duration
 }
 
 func (l *lab) ledger() string { return filepath.Join(l.dir, "ledger") }
@@ -61,7 +60,7 @@ func (l *lab) readLedger() (begun, finished []entry, err error) {
 		var e entry
 		if err := json.Unmarshal(lines.Bytes(), &e); err != nil {
 			return nil, nil, err
-		} else if e.End.IsZero() {
+		} else if e.Slept == 0 {
 			begun = append(begun, e)
 		} else {
 			finished = append(finished, e)
@@ -128,14 +127,14 @@ func napper(ledger *os.File) cluster.Handler {
 		if err != nil {
 			return out, err
 		}
-		e := entry{Number: n.Number, Start: time.Now()}
+		e, start := entry{Number: n.Number}, time.Now()
 		if err := json.NewEncoder(ledger).Encode(e); err != nil {
 			return out, err
 		}
 		if !pause(ctx, n.Length) {
 			return out, ctx.Err()
 		}
-		e.End = time.Now()
+		e.Slept = time.Since(start)
 		out = cluster.Output{Value: answer{n.Number, sha256.Sum256(data)}, Files: map[string]cluster.File{"payload": {Data: append(data, '!')}}}
 		return out, json.NewEncoder(ledger).Encode(e)
 	}
@@ -189,6 +188,22 @@ func (l *lab) submitNaps(ctx context.Context, client *cluster.Client, count int,
 		}
 	}
 	return t, err
+}
+
+// audit holds the results against the ledger, and returns how often each task ran for its whole length.
+func (t *tally) audit(finished []entry, length time.Duration) ([]int, error) {
+	runs := make([]int, len(t.right))
+	for _, e := range finished {
+		if e.Slept >= length {
+			runs[e.Number]++
+		}
+	}
+	for n, times := range t.right {
+		if times > 0 && runs[n] == 0 {
+			return nil, fmt.Errorf("task %d has a result, but no handler finished it", n)
+		}
+	}
+	return runs, nil
 }
 
 func (t *tally) verdict() error {
