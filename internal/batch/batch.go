@@ -197,7 +197,7 @@ func (b *batch) work(ctx context.Context) error {
 func (b *batch) timeModels(ctx context.Context, models []*item) error {
 	models = slices.DeleteFunc(models, func(it *item) bool { return it.row.Outcome != "" })
 	if b.courier != nil && len(models) > 0 && ctx.Err() == nil {
-		release, err := cluster.HoldMachine(ctx)
+		release, err := b.Cluster.HoldMachine(ctx)
 		if err == nil {
 			defer release()
 		} else if ctx.Err() == nil {

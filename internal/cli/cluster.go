@@ -161,6 +161,9 @@ func (a *app) printClusterStatus(s *cluster.Status) {
 	var above []string
 	for _, w := range s.Workers {
 		row, takes := []string{w.Name, fmt.Sprintf("%d/%d", len(w.Running), w.Jobs), words.Grouped(w.Done)}, w.Takes()
+		if w.Held {
+			takes = append([]string{"nothing while another process holds its machine"}, takes...)
+		}
 		if w.Version != s.Version {
 			takes = append([]string{"only the tasks of burnish " + w.Version}, takes...)
 		}

@@ -122,11 +122,14 @@ func TestUnsuitableServersAreRefused(t *testing.T) {
 	const closed, token = "authorization { token: " + secret + " }", "token = '" + secret + "'\n"
 	ca, cert, key := issue(t, "127.0.0.1")
 	secure := fmt.Sprintf("JETSTREAM\n%s\ntls { cert_file: %q, key_file: %q, ca_file: %q, ", closed, cert, key, ca)
+	certified := fmt.Sprintf("ca = %q\ncert = %q\nkey = %q", ca, cert, key)
 	for want, c := range map[string][2]string{
 		"refused the credentials":    {"JETSTREAM\nauthorization { token: other }", token},
 		"admits clients without":     {"JETSTREAM", token},
 		"has no JetStream":           {closed, token},
 		"is not the one that":        {secure + "}", token},
+		"anybody could send work":    {strings.Replace(secure, closed, "", 1) + "}", certified},
+		"turn on its authorization":  {strings.Replace(secure, closed, "accounts { $SYS { users: [{user: u, password: p}] } }", 1) + "}", certified},
 		"check cert, key":            {secure + "verify: true }", token + fmt.Sprintf("ca = %q", ca)},
 		"offers no TLS":              {"JETSTREAM\n" + closed, token + fmt.Sprintf("ca = %q", ca)},
 		"see name and replicas":      {"JETSTREAM\n" + closed, token + "replicas = 3"},
@@ -136,6 +139,10 @@ func TestUnsuitableServersAreRefused(t *testing.T) {
 	}
 	web, _ := serve(t, func(conn net.Conn) { _, _ = io.WriteString(conn, "HTTP/1.1 400 Bad Request\r\n\r\n") })
 	wantRefusal(t, as(t, web, token), "is not a NATS server")
+	old, _ := serve(t, func(conn net.Conn) {
+		_, _ = io.WriteString(conn, `INFO {"version":"2.9.10","auth_required":true,"max_payload":1048576}`+"\r\nPONG\r\n")
+	})
+	wantRefusal(t, as(t, old, token), "is NATS 2.9.10, and burnish needs 2.10")
 	silent, _ := serve(t, func(net.Conn) {})
 	wantRefusal(t, as(t, silent, token), "no cluster answers at "+silent)
 }

@@ -147,7 +147,7 @@ func (a *attempt) vet(ctx context.Context) (verdict, error) {
 func (a *attempt) weighHistory(ctx context.Context) (verdict, error) {
 	h := &a.history
 	if len(h.Unfinished) >= mostLosses {
-		workers, err := a.rollCall(ctx, 2*rollWindow, nil)
+		workers, err := a.rollCall(ctx, absentAfter, nil)
 		if err != nil {
 			return 0, err
 		}
@@ -160,15 +160,14 @@ func (a *attempt) weighHistory(ctx context.Context) (verdict, error) {
 	}
 	// One broken machine must not use up the attempts of every task.
 	if slices.Contains(h.Failed, a.identity()) {
-		workers, err := a.colleagues(ctx)
+		untried, err := a.hasColleague(ctx, func(other WorkerStatus) bool {
+			return other.serves(a.queue.route) && !slices.Contains(h.Failed, identity{other.ID, other.Name})
+		})
 		if err != nil {
 			return 0, err
-		}
-		for _, other := range serving(a.queue.route, workers) {
-			if !slices.Contains(h.Failed, identity{other.ID, other.Name}) {
-				a.giveBack(failurePause)
-				return leaveIt, nil
-			}
+		} else if untried {
+			a.giveBack(failurePause)
+			return leaveIt, nil
 		}
 	}
 	return runIt, nil

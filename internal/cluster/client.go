@@ -10,6 +10,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -49,6 +50,8 @@ type Client struct {
 	servers     servers
 	conn        *nats.Conn
 	js          jetstream.JetStream
+	// certified says that the present server asked for the client's certificate.
+	certified atomic.Bool
 	// These three are set once, by Connect.
 	tasks, outcomes jetstream.Stream
 	files           jetstream.ObjectStore
@@ -67,6 +70,7 @@ type Client struct {
 	breakLink context.CancelFunc
 	giveUp    *time.Timer
 	dialError error
+	saidSlow  time.Time
 }
 
 // ownVersion tells builds apart. A commit does not identify a changed tree, so there the binary does.
@@ -159,6 +163,14 @@ func (c *Client) dial() error {
 		if err != nil {
 			return err
 		}
+		if pairs := config.Certificates; pairs != nil {
+			// Each handshake calls the first, and then the second if the server asks.
+			config.VerifyConnection = func(tls.ConnectionState) error { c.certified.Store(false); return nil }
+			config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+				c.certified.Store(true)
+				return &pairs[0], nil
+			}
+		}
 		options = append(options, nats.Secure(config))
 	}
 	if c.credentials.TLSFirst {
@@ -167,7 +179,7 @@ func (c *Client) dial() error {
 	if c.conn, err = nats.Connect(c.servers.String(), options...); err != nil {
 		return c.explain(err)
 	}
-	if err := c.checkClosed(c.conn); err != nil {
+	if err := cmp.Or(c.checkClosed(c.conn), c.checkVersion()); err != nil {
 		c.conn.Close()
 		return err
 	}
@@ -176,10 +188,21 @@ func (c *Client) dial() error {
 
 // checkClosed refuses a server through which anybody could send tasks and results.
 func (c *Client) checkClosed(conn *nats.Conn) error {
-	if conn.AuthRequired() || c.credentials.Cert != "" {
+	// A server whose only user is that of its system account claims to require a sign-in, and admits those who offer none.
+	if c.certified.Load() || conn.AuthRequired() && c.credentials.ways() > 0 {
 		return nil
 	}
 	return fault.Inputf("the server at %s admits clients without credentials, so anybody could send work to its workers; turn on its authorization, or use `burnish cluster start`", c.servers)
+}
+
+// checkVersion refuses a server that would drop the metadata of streams and consumers.
+func (c *Client) checkVersion() error {
+	var major, minor int
+	theirs := c.conn.ConnectedServerVersion()
+	if _, err := fmt.Sscanf(theirs, "%d.%d", &major, &minor); err != nil || major > 2 || major == 2 && minor >= 10 {
+		return nil
+	}
+	return fault.Inputf("the server at %s is NATS %s, and burnish needs 2.10 or later; upgrade it, or use `burnish cluster start`", c.servers, theirs)
 }
 
 func (c *Client) noteDialError(err error) {

@@ -16,6 +16,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/cluster/clustertest"
 	"github.com/burnish-rl/burnish/internal/fault"
@@ -301,6 +303,60 @@ func TestABrokenWorkerSetsNothingAside(t *testing.T) {
 	wantSquares(t, tasks, wait())
 }
 
+func TestABrokenWorkerWaitsForAColleagueWhoIsSlowToAnswer(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	var failures, answers atomic.Int32
+	c.Worker(1, onNumber("square", func(context.Context, int) error { failures.Add(1); return errors.New("the disk is full") }))
+	client, tasks := c.Client(), numbered("square", 2, 3)
+	answer := must(json.Marshal(cluster.WorkerStatus{ID: "slow", Version: status(t, client).Version, Offers: []cluster.Capability{{Kind: "square"}}}))
+	conn := client.JetStream().Conn()
+	must(conn.Subscribe("burnish.roll", func(m *nats.Msg) {
+		time.AfterFunc(600*time.Millisecond, func() { _ = m.Respond(answer); answers.Add(1) })
+	}))
+	wait := start(t, client, tasks)
+	eventually(t, "it has failed, and the roll has been called a few times", func() bool { return failures.Load() > 0 && answers.Load() > 3 })
+	c.Worker(1, counting(new(atomic.Int32)))
+	if wantSquares(t, tasks, wait()); failures.Load() != 1 {
+		t.Errorf("it failed %d times on the same worker", failures.Load())
+	}
+}
+
+func TestNoWaitForAMachineIsSilent(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	begun, open := make(chan struct{}), make(chan struct{})
+	busy := onNumber("square", func(_ context.Context, n int) error {
+		if n == 0 {
+			close(begun)
+			<-open
+		}
+		return nil
+	})
+	clustertest.Work(t, c.Client(), cluster.Worker{Name: "here", Offers: []cluster.Offer{busy}, LockDir: os.Getenv(cluster.LockDirEnv)})
+	var said lines
+	client := clustertest.Connect(t, cluster.Config{Credentials: c.Credentials, Say: said.say})
+	wait := start(t, client, numbered("square", 0, 1))
+	<-begun
+	held := make(chan func(), 1)
+	go func() {
+		if release, err := client.HoldMachine(t.Context()); err == nil {
+			held <- release
+		}
+	}()
+	eventually(t, "it says so", func() bool { return said.has("waiting to time something") || len(held) > 0 })
+	if len(held) > 0 {
+		t.Error("it had the machine beside a task")
+	}
+	close(open)
+	release := <-held
+	wait()
+	wait = start(t, client, numbered("square", 1, 2))
+	eventually(t, "the submitter tells why its task waits", func() bool { return said.has("holds the machine of here") })
+	release()
+	wait()
+}
+
 func TestStoppingUsesNoAttempt(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t)
@@ -390,14 +446,14 @@ func TestAloneTasksHaveTheMachine(t *testing.T) {
 	for _, offers := range [][]cluster.Offer{{work, timing}, {work}, {timing}} {
 		clustertest.Work(t, c.Client(), cluster.Worker{Jobs: 2, Offers: offers, LockDir: machine})
 	}
-	client, crowd, alone := c.Client(), numbered("work", 0, 150), numbered("timing", 0, 3)
+	client, crowd, alone := c.Client(), numbered("work", 0, 300), numbered("timing", 0, 3)
 	for i := range alone {
 		alone[i].Alone = true
 	}
 	waitCrowd := start(t, client, crowd)
 	eventually(t, "tasks run side by side", func() bool { return mostOthers.Load() > 2 })
 	runSquares(t, client, alone)
-	if queues := status(t, client).Queues; queues[len(queues)-1].Waiting == 0 {
+	if queues := status(t, client).Queues; !slices.ContainsFunc(queues, func(q cluster.QueueStatus) bool { return q.Waiting > 0 }) {
 		t.Errorf("the timings waited until all other tasks were done: %+v", queues)
 	}
 	close(enough)

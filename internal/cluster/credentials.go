@@ -141,15 +141,19 @@ func readSecret(path string) ([]byte, error) {
 	return bytes.TrimPrefix(text, []byte("\uFEFF")), nil
 }
 
-func (c *credentials) check() error {
-	ways := 0
+// ways counts the ways to sign in that are given, apart from a certificate.
+func (c *credentials) ways() (ways int) {
 	for _, given := range []string{c.Token, c.User, c.NKey, c.Creds} {
 		if given != "" {
 			ways++
 		}
 	}
+	return ways
+}
+
+func (c *credentials) check() error {
 	problem := ""
-	switch {
+	switch ways := c.ways(); {
 	case (c.User == "") != (c.Password == ""):
 		problem = "give both user and password"
 	case (c.Cert == "") != (c.Key == ""):

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -25,7 +26,7 @@ import (
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "16") // these tests mostly wait
 	_ = os.Unsetenv(cluster.CredentialsEnv)
-	hometest.Main(m)
+	hometest.Main(m, cluster.LockDirEnv)
 }
 
 func must[T any](value T, err error) T {
@@ -78,11 +79,11 @@ func mortal(t *testing.T, c *clustertest.Cluster, jobs int, offer func(kill func
 	clustertest.Work(t, client, cluster.Worker{Jobs: jobs, Offers: []cluster.Offer{offer(func() { sever(); client.Close() })}})
 }
 
-// shortenLeases makes the leases of the present queues lapse between two heartbeats.
-func shortenLeases(t *testing.T, client *cluster.Client) {
+// shortenLeases changes the leases of the present queues. Heartbeats come every second.
+func shortenLeases(t *testing.T, client *cluster.Client, lease time.Duration) {
 	stream := must(client.JetStream().Stream(t.Context(), "burnish_tasks"))
 	for info := range stream.ListConsumers(t.Context()).Info() {
-		info.Config.AckWait = 500 * time.Millisecond
+		info.Config.AckWait = lease
 		must(stream.UpdateConsumer(t.Context(), info.Config))
 	}
 }
@@ -137,7 +138,7 @@ func TestALongTaskRunsOnce(t *testing.T) {
 	if n := deliveries(); n != 1 {
 		t.Errorf("it was delivered %d times in spite of its heartbeats", n)
 	}
-	shortenLeases(t, client)
+	shortenLeases(t, client, 500*time.Millisecond)
 	eventually(t, "its lease has lapsed", func() bool { return deliveries() > 2 })
 	close(open)
 	if wantSquares(t, tasks, wait()); calls.Load() != 1 {
@@ -163,7 +164,7 @@ func TestATaskThatKillsItsWorkersIsSetAside(t *testing.T) {
 		})
 	}
 	client, tasks := c.Client(), numbered("square", 0, 14)
-	shortenLeases(t, client)
+	shortenLeases(t, client, 2*time.Second)
 	results := start(t, client, tasks)()
 	wantError(t, results[0].Err, false, "set aside", "died while running it")
 	wantSquares(t, tasks[1:], results[1:])
@@ -203,6 +204,25 @@ func TestDamagedFilesAreSentAgain(t *testing.T) {
 	wantEcho(t, client, "a damaged input", map[string][]byte{"model": data}) // its result's file has expired
 }
 
+func TestOnlyMissingPiecesAreSentAgain(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t)
+	c.Worker(3, onNumber("square", func(context.Context, int) error { return nil }))
+	client, data, tasks := c.Client(), noise(4<<20+1), numbered("square", 0, 7)
+	for i := range tasks {
+		tasks[i].Files = map[string]cluster.File{"dataset": {Data: data}}
+	}
+	runSquares(t, client, tasks[:1])
+	store, digest := must(client.JetStream().ObjectStore(t.Context(), "burnish_files")), fmt.Sprintf("%x", sha256.Sum256(data))
+	sound := must(store.GetInfo(t.Context(), digest+".1")).NUID
+	if err := store.Delete(t.Context(), digest+".0"); err != nil {
+		t.Fatal(err)
+	}
+	if runSquares(t, client, tasks[1:]); must(store.GetInfo(t.Context(), digest+".1")).NUID != sound {
+		t.Error("a sound piece was removed, which can undo an upload time after time")
+	}
+}
+
 func TestAFullStoreIsReported(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t)
@@ -213,6 +233,26 @@ func TestAFullStoreIsReported(t *testing.T) {
 	must(client.JetStream().UpdateStream(t.Context(), config))
 	err := client.Run(t.Context(), []cluster.Task{{Kind: "echo", Files: map[string]cluster.File{"model": {Data: noise(3 << 20)}}}}, ignore)
 	wantError(t, err, false, "stores no more", "maximum bytes")
+}
+
+func TestAServerThatCannotWriteSaysSo(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("open files cannot be removed")
+	}
+	dir := t.TempDir()
+	s := must(cluster.StartServer(t.Context(), cluster.ServerConfig{Listen: "127.0.0.1:0", Dir: dir}))
+	t.Cleanup(s.Stop)
+	conn := clustertest.Connect(t, cluster.Config{Credentials: s.Credentials}).JetStream().Conn()
+	if err := os.RemoveAll(filepath.Join(dir, "jetstream", "$G", "streams", "burnish_outcomes", "msgs")); err != nil {
+		t.Fatal(err)
+	}
+	for n := range 20 { // more than the file that is open takes
+		_ = conn.Publish(fmt.Sprint("burnish.result.", n), make([]byte, 500<<10))
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	wantError(t, s.Wait(ctx), false, "can store no more in "+dir, "no such file")
 }
 
 func TestEverythingStoredExpires(t *testing.T) {

@@ -72,11 +72,15 @@ func (m machine) hold(ctx context.Context, alone bool) (*flock.Flock, error) {
 }
 
 // HoldMachine waits until no worker on this machine runs a task, and keeps it so until release is called.
-func HoldMachine(ctx context.Context) (release func(), err error) {
+func (c *Client) HoldMachine(ctx context.Context) (release func(), err error) {
 	m, err := openMachine("")
 	if err != nil {
 		return nil, err
 	}
+	note := time.AfterFunc(absentAfter, func() {
+		c.config.Say("waiting to time something until this machine's workers have finished the tasks in hand; `burnish cluster status` lists them")
+	})
+	defer note.Stop()
 	floor, err := m.hold(ctx, true)
 	if err != nil {
 		return nil, err

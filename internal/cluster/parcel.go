@@ -267,30 +267,48 @@ func (c *Client) downloadFile(ctx context.Context, b blob, path string) error {
 	return f.Close()
 }
 
-// download checks what it writes against the digest. It removes incomplete or damaged content, so that it is sent again.
-func (c *Client) download(ctx context.Context, b blob, w io.Writer) (err error) {
+// download checks what it writes against the digest. It marks incomplete or damaged content, so that it is sent again.
+func (c *Client) download(ctx context.Context, b blob, w io.Writer) error {
 	sum := sha256.New()
 	w = io.MultiWriter(w, sum)
-	stored := len(b.Data) == 0
-	_, err = w.Write(b.Data)
-	for offset := int64(0); stored && err == nil && offset < b.Size; offset += pieceBytes {
-		var piece []byte
-		err = c.transfer(ctx, func(ctx context.Context) (err error) {
-			piece, err = c.readPiece(ctx, b.pieceName(offset))
-			return err
-		})
-		if err == nil {
-			_, err = w.Write(piece)
-		}
-	}
-	switch {
-	case err == nil && hex.EncodeToString(sum.Sum(nil)) == b.Digest:
-		return nil
-	case err != nil && !isAny(err, jetstream.ErrDigestMismatch, jetstream.ErrObjectNotFound):
+	if _, err := w.Write(b.Data); err != nil {
 		return err
 	}
-	for offset := int64(0); stored && offset < b.Size; offset += pieceBytes {
-		err := c.request(ctx, func(ctx context.Context) error { return c.files.Delete(ctx, b.pieceName(offset)) })
+	var names []string
+	for offset := int64(0); len(b.Data) == 0 && offset < b.Size; offset += pieceBytes {
+		var piece []byte
+		name, last := b.pieceName(offset), b.pieceName(b.Size-1)
+		err := c.transfer(ctx, func(ctx context.Context) (err error) {
+			piece, err = c.readPiece(ctx, name)
+			return err
+		})
+		// The sound pieces stay. Their sender may be filling the gaps, and would never finish if every
+		// task that shares the file removed them. Without the last piece, it looks at each.
+		switch missing := errors.Is(err, jetstream.ErrObjectNotFound); {
+		case missing && name == last:
+			return errMissing
+		case missing:
+			return c.discard(ctx, last)
+		case errors.Is(err, jetstream.ErrDigestMismatch):
+			return c.discard(ctx, name, last)
+		case err != nil:
+			return err
+		}
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+		names = append(names, name)
+	}
+	if hex.EncodeToString(sum.Sum(nil)) != b.Digest {
+		return c.discard(ctx, names...)
+	}
+	return nil
+}
+
+// discard removes pieces, and returns errMissing unless that fails.
+func (c *Client) discard(ctx context.Context, names ...string) error {
+	for _, name := range names {
+		err := c.request(ctx, func(ctx context.Context) error { return c.files.Delete(ctx, name) })
 		if err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
 			return err
 		}

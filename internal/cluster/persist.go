@@ -18,7 +18,7 @@ import (
 // persist repeats a request, which must be harmless to repeat, through outages and elections.
 func (c *Client) persist(ctx context.Context, timeout time.Duration, request func(context.Context) error) error {
 	const mostDoubts = 8
-	for since, told, doubts := time.Now(), false, 0; ; {
+	for since, doubts := time.Now(), 0; ; {
 		link := c.currentLink()
 		attempt, cancel := context.WithTimeout(ctx, timeout)
 		stop := context.AfterFunc(link, cancel)
@@ -40,12 +40,21 @@ func (c *Client) persist(ctx context.Context, timeout time.Duration, request fun
 				return err
 			}
 		case waited > max(c.config.Patience, 2*timeout):
-			return fmt.Errorf("the cluster at %s does not answer: %w", c.servers, err)
-		case waited > 2*requestTimeout && !told:
-			told = true
-			c.config.Say(fmt.Sprintf("the cluster at %s is slow to answer; still trying", c.servers))
+			return fmt.Errorf("the cluster at %s does not answer (%w); see its log, and run the same command to go on", c.servers, err)
+		case waited > 2*requestTimeout:
+			c.saySlow()
 		}
 		sleep(ctx, retryPause)
+	}
+}
+
+// saySlow speaks for all the requests that wait, once a minute.
+func (c *Client) saySlow() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.saidSlow) > time.Minute {
+		c.saidSlow = time.Now()
+		c.config.Say(fmt.Sprintf("the cluster at %s is slow to answer, or its disk is full; still trying", c.servers))
 	}
 }
 

@@ -34,6 +34,8 @@ type WorkerStatus struct {
 	Offers  []Capability `json:"offers"`
 	Running []Running    `json:"running"`
 	Done    int          `json:"done"`
+	// Held says that another process has had the worker's machine for some seconds.
+	Held bool `json:"held"`
 }
 
 // Capability is an Offer as others see it.
@@ -119,9 +121,13 @@ func (c *Client) requireWorkers(ctx context.Context, routes map[route]int) error
 	return err
 }
 
+func (w WorkerStatus) serves(r route) bool {
+	return w.Version == r.Version && slices.Contains(w.Offers, Capability{r.Kind, r.Needs})
+}
+
 func serving(r route, workers []WorkerStatus) (able []WorkerStatus) {
 	for _, w := range workers {
-		if w.Version == r.Version && slices.Contains(w.Offers, Capability{r.Kind, r.Needs}) {
+		if w.serves(r) {
 			able = append(able, w)
 		}
 	}

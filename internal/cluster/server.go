@@ -137,11 +137,25 @@ func (s *Server) start(ctx context.Context) error {
 // Wait returns when the context ends, or with an error when the server can store no more.
 func (s *Server) Wait(ctx context.Context) error {
 	for sleep(ctx, time.Second) {
-		if !s.nats.JetStreamEnabled() {
-			return fmt.Errorf("the server has stopped storing tasks; check the disk of %s", filepath.Dir(s.Credentials))
+		if why := s.writeFailure(); why != "" {
+			return fmt.Errorf("the server can store no more in %s (%s); free or mend that disk and start it again, which keeps what it has stored", filepath.Dir(s.Credentials), why)
 		}
 	}
 	return nil
+}
+
+// writeFailure says why the server stores nothing, or "". After one failed write, a stream leaves all
+// others unanswered until a restart.
+func (s *Server) writeFailure() string {
+	if !s.nats.JetStreamEnabled() {
+		return "JetStream has shut down"
+	}
+	for _, problem := range s.nats.Healthz(&server.HealthzOptions{Details: true}).Errors {
+		if _, why, found := strings.Cut(problem.Error, "write error: "); found {
+			return why
+		}
+	}
+	return ""
 }
 
 // Stop ends the server. What it stored is there at the next start.

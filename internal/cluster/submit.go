@@ -349,18 +349,25 @@ func (s *submission) requeue(ctx context.Context, it *item) error {
 	return err
 }
 
-// watchWorkers tells when the last worker for some items has gone, and fails if none comes back.
+// watchWorkers tells when the last worker for some items has gone or is held, and fails if none comes back.
 func (s *submission) watchWorkers(ctx context.Context) error {
-	goneSince, told := map[route]time.Time{}, map[route]bool{}
+	goneSince, told, toldHeld := map[route]time.Time{}, map[route]bool{}, map[route]bool{}
+	free := func(workers []WorkerStatus) []WorkerStatus {
+		return slices.DeleteFunc(slices.Clone(workers), func(w WorkerStatus) bool { return w.Held })
+	}
 	for sleep(ctx, sweepEvery) {
 		link, routes := s.currentLink(), s.routes()
-		workers, err := s.rollCall(ctx, rollWindow, func(w []WorkerStatus) bool { return len(unserved(routes, w)) == 0 })
+		workers, err := s.rollCall(ctx, rollWindow, func(w []WorkerStatus) bool { return len(unserved(routes, free(w))) == 0 })
 		if err != nil || link.Err() != nil {
 			clear(goneSince) // nobody can answer in an outage
 			continue
 		}
 		for r, count := range routes {
-			if serving(r, workers) != nil {
+			if able := serving(r, workers); able != nil {
+				if len(free(able)) == 0 && !toldHeld[r] {
+					toldHeld[r] = true
+					s.config.Say(fmt.Sprintf("the %s tasks wait: another process holds the machine of %s, as a timing does", r.Kind, able[0].Name))
+				}
 				if told[r] {
 					s.config.Say("a worker is back")
 				}
@@ -372,11 +379,11 @@ func (s *submission) watchWorkers(ctx context.Context) error {
 				goneSince[r] = time.Now()
 			}
 			switch gone := time.Since(goneSince[r]); {
-			case gone > s.config.Patience:
-				return fmt.Errorf("%s; with a worker, the same command goes on from here", noWorker(r, count, workers))
 			case gone > absentAfter && !told[r]:
 				told[r] = true
 				s.config.Say(fmt.Sprintf("%s; waiting %s for one", noWorker(r, count, workers), spell(s.config.Patience)))
+			case gone > s.config.Patience:
+				return fmt.Errorf("%s; with a worker, the same command goes on from here", noWorker(r, count, workers))
 			}
 		}
 	}

@@ -58,13 +58,16 @@ type worker struct {
 	wake    chan struct{}
 	jobs    sync.WaitGroup
 
-	// roster is the last roll call, which only the dispatching goroutine uses.
-	roster   []WorkerStatus
-	rosterAt time.Time
+	// roster is the last roll call, which only the dispatching goroutine uses. It is whole unless it ended early.
+	roster      []WorkerStatus
+	rosterWhole bool
+	rosterAt    time.Time
 
 	mu      sync.Mutex
 	running map[*attempt]time.Time
 	done    int
+	// heldSince is when it began to wait for the machine, or zero.
+	heldSince time.Time
 }
 
 // Work takes tasks until the context ends. It then gives back those in hand, and returns nil.
@@ -175,6 +178,7 @@ func (w *worker) status() WorkerStatus {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := WorkerStatus{ID: w.id, Name: w.Name, Version: w.config.Version, Jobs: w.Jobs, Done: w.done, Offers: []Capability{}, Running: []Running{}}
+	s.Held = !w.heldSince.IsZero() && time.Since(w.heldSince) > absentAfter
 	for _, q := range w.queues {
 		s.Offers = append(s.Offers, Capability{q.Kind, q.Needs})
 	}
@@ -242,13 +246,25 @@ func (w *worker) takeOne(ctx context.Context, q *queue) (found bool, err error) 
 	return true, nil
 }
 
-// admit returns the next task with the hold on the machine that it needs.
-func (w *worker) admit(ctx context.Context, q *queue) (*attempt, *flock.Flock, error) {
+// shareMachine waits for a place on the floor, and lets it be known if that takes long.
+func (w *worker) shareMachine(ctx context.Context) (*flock.Flock, error) {
+	mark := func(since time.Time) {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.heldSince = since
+	}
+	mark(time.Now())
+	defer mark(time.Time{})
 	note := time.AfterFunc(lease, func() {
 		w.config.Say("waiting for another process on this machine, which times something or is about to")
 	})
-	floor, err := w.machine.hold(ctx, false)
-	note.Stop()
+	defer note.Stop()
+	return w.machine.hold(ctx, false)
+}
+
+// admit returns the next task with the hold on the machine that it needs.
+func (w *worker) admit(ctx context.Context, q *queue) (*attempt, *flock.Flock, error) {
+	floor, err := w.shareMachine(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -320,11 +336,13 @@ func (w *worker) claim(ctx context.Context, q *queue) (*attempt, error) {
 	return nil, nil
 }
 
-// colleagues returns the workers that answered a recent roll call.
-func (w *worker) colleagues(ctx context.Context) (_ []WorkerStatus, err error) {
-	if time.Since(w.rosterAt) > lease {
-		w.roster, err = w.rollCall(ctx, rollWindow/2, nil)
-		w.rosterAt = time.Now()
+// hasColleague reports whether a worker that suits has answered a recent roll call. Each answer is
+// believed at once, but silence only after a long wait, since a busy worker is slow to answer.
+func (w *worker) hasColleague(ctx context.Context, suits func(WorkerStatus) bool) (_ bool, err error) {
+	found := func(workers []WorkerStatus) bool { return slices.ContainsFunc(workers, suits) }
+	if time.Since(w.rosterAt) > lease || !w.rosterWhole && !found(w.roster) {
+		w.roster, err = w.rollCall(ctx, absentAfter, found)
+		w.rosterAt, w.rosterWhole = time.Now(), err == nil && !found(w.roster)
 	}
-	return w.roster, err
+	return found(w.roster), err
 }

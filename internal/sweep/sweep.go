@@ -328,7 +328,7 @@ func (s *Sweep) scoreTheRest(ctx context.Context) error {
 		}
 	}
 	if len(due) > 0 && s.scoring.timed() && s.Cluster != nil {
-		release, err := cluster.HoldMachine(ctx)
+		release, err := s.Cluster.HoldMachine(ctx)
 		if err != nil {
 			return err
 		}
