@@ -25,11 +25,6 @@ Curves = Mapping[str, Sequence[Sequence[Point]]]
 """For each method, a curve for each seed. The curves of a method have equally many points."""
 
 
-def reach(points: Sequence[Point], goal: float) -> float | None:
-    """The evaluations of the first point that is as good as the goal. Nothing is interpolated."""
-    return next((point.evals for point in sorted(points) if point.value <= goal), None)
-
-
 def mean_curve(seeds: Sequence[Sequence[Point]]) -> list[Point]:
     return [Point(*map(mean, zip(*alike, strict=True))) for alike in zip(*seeds, strict=True)]
 
