@@ -77,7 +77,8 @@ var (
 )
 
 // unsafeAssembly names what it first finds in printed IR that may open a file, or is empty.
-// An operand is replaced by a symbol's name, which must neither become a directive nor break out of its quotes.
+// An operand is replaced by a symbol's name, which must neither become a directive nor begin a statement.
+// The quotes that an odd name is given do not prevent that, since they may close a string of the assembly's.
 func unsafeAssembly(ir string) string {
 	var before string
 	var inString, hasOperands, oddName bool
@@ -87,7 +88,8 @@ func unsafeAssembly(ir string) string {
 			continue
 		}
 		if strings.HasSuffix(before, "@") {
-			oddName = oddName || strings.ContainsAny(unescaped(piece), "\\\"\n\r")
+			name := unescaped(piece)
+			oddName = oddName || strings.ContainsAny(name, `\"`) || boundary.MatchString(name)
 		}
 		if !beforeAssembly.MatchString(before) {
 			continue
@@ -109,7 +111,7 @@ func unsafeAssembly(ir string) string {
 		}
 	}
 	if hasOperands && oddName {
-		return "operands, and a symbol with a quote or a line break in its name"
+		return "operands, and a symbol whose name has a quote or the end of a statement"
 	}
 	return ""
 }
