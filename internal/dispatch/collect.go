@@ -102,15 +102,15 @@ func Collect(ctx context.Context, client *cluster.Client, g experiment.Graded) (
 	if p.timed && g.Quality != "" && (g.Quality != experiment.Random || g.Teacher != "") {
 		return nil, fault.Inputf("%s measures time, and --quality would compare the workers' timings with a teacher's on this machine; give --policy, or collect without --cluster", g.Env)
 	}
-	c := &collector{client: client, parcel: p, usage: report.ClusterUse{Workers: map[string]int{}}, unchecked: map[string]int{}, rounded: map[string]bool{}}
+	c := &collector{client: client, parcel: p, usage: report.ClusterUse{Workers: map[string]int{}}, unchecked: map[string]int{}, rounded: map[string]bool{}, timings: map[string][]float64{}}
 	g.Elsewhere = c.play
 	r, err := g.Run(ctx)
 	if r == nil {
 		return nil, err
 	}
 	r.Cluster = &c.usage
-	if p.timed && len(c.usage.Workers) > 1 {
-		r.Notes = append(r.Notes, fmt.Sprintf("the rewards were timed on %d workers of one processor model, so returns do not compare between them; %s in an episode's metadata names its own", len(c.usage.Workers), timedBy))
+	if r.KeepApart(c.timings); len(r.ByWorker) > 0 {
+		r.Notes = append(r.Notes, fmt.Sprintf("the rewards were timed on %d workers of one processor model, so returns do not compare between them; %s in an episode's metadata names its own", len(r.ByWorker), timedBy))
 	}
 	if len(c.rounded) > 0 {
 		r.Notes = append(r.Notes, fmt.Sprintf("episodes from %s replay correctly, but are not those of a local run, as when a processor rounds differently", words.FirstFew(slices.Sorted(maps.Keys(c.rounded)), 3)))
@@ -127,6 +127,8 @@ type collector struct {
 	unchecked map[string]int
 	// rounded has the workers whose episodes replay only approximately.
 	rounded map[string]bool
+	// timings has each worker's returns, if they are timings.
+	timings map[string][]float64
 }
 
 // play is rollout.Run on the cluster. Results that are early wait on the disk.
@@ -258,6 +260,7 @@ func (c *collector) take(ctx context.Context, config *rollout.Config, s stretch,
 		}
 		if c.timed {
 			p.Log.Metadata = map[string]string{timedBy: r.Worker}
+			c.timings[r.Worker] = append(c.timings[r.Worker], p.Return)
 		}
 		if err := ctx.Err(); err != nil {
 			return err

@@ -62,6 +62,8 @@ type Evaluation struct {
 
 	// ByTask is in the order of each task's first episode.
 	ByTask []TaskSpread `json:"by_task"`
+	// ByWorker is empty unless the rewards are timings from several machines.
+	ByWorker []WorkerSpread `json:"by_worker,omitempty"`
 	// These have an element for each episode.
 	Returns []float64 `json:"returns"`
 	Lengths []int     `json:"lengths"`
@@ -122,6 +124,22 @@ type TaskSpread struct {
 	Spread
 }
 
+// WorkerSpread is the Spread of the episodes that one worker timed.
+type WorkerSpread struct {
+	Worker string `json:"worker"`
+	Spread
+}
+
+// KeepApart takes the returns that each worker timed. If there are several, the summary pools none of them.
+func (r *Evaluation) KeepApart(returns map[string][]float64) {
+	if len(returns) < 2 {
+		return
+	}
+	for _, worker := range slices.Sorted(maps.Keys(returns)) {
+		r.ByWorker = append(r.ByWorker, WorkerSpread{worker, spread(returns[worker])})
+	}
+}
+
 func spread(returns []float64) (s Spread) {
 	if s.Episodes = len(returns); s.Episodes == 0 {
 		return s
@@ -156,14 +174,14 @@ func (r *Evaluation) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
 
 // WriteSummary writes a few lines for a terminal.
 func (r *Evaluation) WriteSummary(w io.Writer) error {
-	mean := "mean return " + Number(r.Mean)
-	if r.Episodes > 1 {
-		mean += " ± " + Number(r.Error) + " (standard error)"
-	}
+	mean := r.meanLine()
 	played, episodes := r.Policy+" on "+r.Env, words.Count(r.Episodes, "episode")
 	headline, lines := played+"   "+mean+" over "+episodes, []string{}
 	if r.Dataset != "" {
 		headline, lines = played+" → "+r.Dataset+"   "+episodes+", "+words.Count(r.Steps, "step"), []string{mean}
+	}
+	if len(r.ByWorker) > 0 {
+		return writeLines(w, headline, slices.Concat(r.workerLines(), []string{r.lengthsLine(), r.actionsLine(), r.Cluster.line()}, r.Notes))
 	}
 	if len(r.Recipes) > 0 {
 		lines = append(lines, fmt.Sprintf("%s in %s, each up to its episode's best state, for `burnish optimize --recipe`",
@@ -178,6 +196,25 @@ func (r *Evaluation) WriteSummary(w io.Writer) error {
 	}
 	lines = slices.Concat(lines, []string{r.lengthsLine(), r.actionsLine(), r.Cluster.line()}, r.taskLines(), r.Notes)
 	return writeLines(w, headline, lines)
+}
+
+func (s Spread) meanLine() string {
+	line := "mean return " + Number(s.Mean)
+	if s.Episodes > 1 {
+		line += " ± " + Number(s.Error) + " (standard error)"
+	}
+	return line
+}
+
+func (r *Evaluation) workerLines() (lines []string) {
+	const shown = 8
+	for _, w := range r.ByWorker[:min(len(r.ByWorker), shown)] {
+		lines = append(lines, w.meanLine()+" over "+words.Count(w.Episodes, "episode")+" timed by "+w.Worker)
+	}
+	if more := len(r.ByWorker) - shown; more > 0 {
+		lines = append(lines, "and "+words.Count(more, "more worker")+"; --json gives each")
+	}
+	return lines
 }
 
 func (r *Evaluation) lengthsLine() string {
