@@ -53,6 +53,8 @@ func Wanted(inputs []string) bool { return len(inputs) > 1 || compdb.Is(inputs[0
 type batch struct {
 	Options
 	items []*item
+	// ofBuild has the files that a database's compilers read and write.
+	ofBuild []string
 	// clang is nil when no input needs it.
 	clang   *toolchain.Clang
 	courier *courier

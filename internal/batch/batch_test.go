@@ -77,15 +77,44 @@ func TestOutputsAreNeitherEachOtherNorInputs(t *testing.T) {
 	}
 }
 
+func TestEachInputHasARecipeOfItsOwnWhereverItsOutputGoes(t *testing.T) {
+	enter(t, "src/bert.onnx", "", "src/bert.opt.onnx", "")
+	for _, folder := range []string{"", "out"} {
+		var got []string
+		for _, it := range planned(t, Options{
+			Inputs: strings.Fields("src/bert.onnx src/bert.opt.onnx zoo:bert"), Each: burnish.Options{Output: folder, SaveRecipe: "r"},
+		}).items {
+			got = append(got, filepath.Base(it.options.SaveRecipe))
+		}
+		if strings.Join(got, " ") != "bert.opt.onnx.json bert.opt.opt.onnx.json bert-2.opt.onnx.json" {
+			t.Errorf("with -o %q the recipes are %s", folder, got)
+		}
+	}
+}
+
+func TestTheFilesOfASkippedEntryAreKept(t *testing.T) {
+	enter(t, "a.c", "", "a.S", "nop", "db.json", `[
+		{"directory": ".", "file": "a.c", "command": "clang -c a.c"},
+		{"directory": ".", "file": "a.S", "command": "clang -c a.S -o a.opt.o"}]`)
+	b := planned(t, Options{Inputs: []string{"db.json"}, Each: burnish.Options{Output: ".", Report: "a.S"}})
+	if got := b.items[0].options.Output; got != "a-2.opt.o" {
+		t.Errorf("the output is %s", got)
+	}
+	if err := b.checkCompanions(); !errors.Is(err, fault.ErrInput) {
+		t.Errorf("a report in place of a source: got %v", err)
+	}
+}
+
 func TestWhatBecomesOfADatabasesEntries(t *testing.T) {
 	const gcc = "-Wno-everything -Qunused-arguments"
 	enter(t, "a.c", "", "a.S", "", "vendor/v.c", "", "more", "-DFROM_FILE -MD", "burnish.toml", `exclude_files = ["vendor/"]`,
-		"gcc/bin/arm-none-eabi-gcc", "", "gcc/arm-none-eabi/include/stdlib.h", "")
+		"gcc/bin/arm-none-eabi-gcc", "", "gcc/arm-none-eabi/include/stdlib.h", "", "gcc/arm-none-eabi/include/newlib-nano/newlib.h", "")
 	for command, want := range map[string]string{
 		"ccache clang -Os -MD -MT a.o -MF a.d -fstack-usage -save-temps -o a.o -c a.c":            "-Os",
 		"clang++ @more -Xclang -include-pch -Xclang a.pch -Xclang -include -Xclang a.h -c a.c":    "-DFROM_FILE -Xclang -include -Xclang a.h -x c++",
 		"cc -Werror -Wp,-D_FORTIFY_SOURCE=2 -Wp,-MMD,a.d -fconserve-stack a.c other.o -lm -o app": "-Wp,-D_FORTIFY_SOURCE=2 " + gcc,
-		"gcc/bin/arm-none-eabi-gcc -mthumb --specs=nano.specs -c a.c":                             "--target=arm-none-eabi -fshort-enums --sysroot=" + resolved("gcc/arm-none-eabi") + " -mthumb " + gcc,
+		"gcc/bin/arm-none-eabi-gcc -mthumb --specs=nano.specs -c a.c":                             "--target=arm-none-eabi -fshort-enums --sysroot=" + resolved("gcc/arm-none-eabi") + " -isystem " + resolved("gcc/arm-none-eabi/include/newlib-nano") + " -mthumb " + gcc,
+		"gcc -w -fsingle-precision-constant -funsigned-bitfields -c a.c":                          "-w " + gcc,
 
 		"clang -c -DFROM=a.c":                   "which its command does not name",
 		"clang -c a.S":                          "1 × assembly",
@@ -99,6 +128,8 @@ func TestWhatBecomesOfADatabasesEntries(t *testing.T) {
 		"clang -Xclang -load -Xclang p -c a.c":  "1 × the option -Xclang -load",
 		"clang -Wp,-load,p.so -c a.c":           "which can run a program",
 		"clang -B. -fno-integrated-as -c a.c":   "which can run a program",
+		"clang --ptxas-path=./p -c a.c":         "which can run a program",
+		"clang --target=./p -c a.c":             "which can run a program",
 		"clang --config=./more.cfg -O1 -c a.c ": "which can run a program",
 	} {
 		words := strings.Fields(strings.ReplaceAll(command, "=", " "))

@@ -85,11 +85,11 @@ func TestObjectsAreTheSameWithNoWorkerOneOrTwo(t *testing.T) {
 func TestWhatCannotBeSentIsSearchedHere(t *testing.T) {
 	enter(t, "blob", "bytes", "a.c", `asm(".incbin \"blob\"");`, "db.json", `[
 		{"directory": ".", "file": "a.c", "command": "clang -c a.c"},
-		{"directory": ".", "file": "a.c", "command": "clang -Wa,--noexecstack -fsplit-stack -c a.c"}]`)
+		{"directory": ".", "file": "a.c", "command": "clang -fsplit-stack -c a.c"}]`)
 	client, _ := start(t, 1, remote.SizeOffers)
 	s, err := Run(t.Context(), Options{Inputs: []string{"db.json"}, Cluster: client, Each: burnish.Options{Evals: 1}})
 	must(t, err)
-	for i, want := range []string{"a worker takes no -", "its inline assembly has incbin"} {
+	for i, want := range []string{"its inline assembly has incbin", "a worker takes no -fsplit-stack"} {
 		if f := s.Files[i]; f.Worker != nil || !strings.Contains(strings.Join(f.Notes, "\n"), "not sent to the cluster: "+want) || !strings.Contains(read(t, f.Output), "bytes") {
 			t.Errorf("got %+v, want %q", f, want)
 		}
@@ -135,7 +135,7 @@ func TestAModelIsSearchedThereAndTimedHere(t *testing.T) {
 	wasteful := onnxtest.Model(1, onnxtest.Waste)
 	must(t, modelfile.Save(t.Context(), wasteful, "net.onnx", nil))
 	client, _ := start(t, 1, remote.SpeedOffers)
-	r, err := One(t.Context(), burnish.Options{Input: "net.onnx", Evals: 3, Budget: 20e9, Record: true}, client)
+	r, err := One(t.Context(), burnish.Options{Input: "net.onnx", Evals: 3, Record: true}, client)
 	must(t, err)
 	if text := summary(t, r); !r.Improved || !strings.Contains(text, "searched by worker") || !strings.Contains(text, "outputs match") {
 		t.Errorf("got\n%s", text)

@@ -57,6 +57,9 @@ func (b *batch) planDatabase(ctx context.Context, path string, flags []string) e
 	d := database{batch: b, top: resolved(filepath.Dir(path)), extra: flags, seen: map[string]bool{}, unknown: map[string][]string{}}
 	for _, i := range order {
 		e := entries[i]
+		if e.Driver().Known { // another command may be the one that runs burnish
+			b.ofBuild = append(b.ofBuild, e.File, cmp.Or(e.Output, compdb.From(e.Dir, argv.Parse(e.Words).Product(e.File))))
+		}
 		if e.Err == nil && compilesAnother(e) {
 			e.Err = fmt.Errorf("is for %s, which its command does not name", shown(e.File))
 		}

@@ -47,8 +47,9 @@ func runsProgram(c *argv.Call) string {
 		name, _, _ := strings.Cut(a.Words[0], "=")
 		line := strings.Join(a.Words, "=")
 		switch {
-		case a.Is("-fplugin* -fpass-plugin* -fno-integrated-as -no-integrated-as -ccc-* --config-* -Xclang=* -wrapper"),
-			a.Is("--config*") && strings.ContainsAny(line, `/\`), // a bare name is one of the compiler's own files
+		case a.Is("-fplugin* -fpass-plugin* -fno-integrated-as -no-integrated-as -ccc-* --config-* -Xclang=* -wrapper --ptxas-path* --cuda-path*"),
+			// A bare name is one of the compiler's own files, and an external assembler is named after its target.
+			a.Is("--config* --target* -target") && strings.ContainsAny(line, `/\`),
 			a.Is("-mllvm*") && strings.Contains(line, "-load"),
 			a.Is("-Wp,*") && !macrosOnly.MatchString(line),
 			!a.Is("-D*") && handsOnResponse.MatchString(line), strings.HasPrefix(line, "-D@"):
@@ -70,7 +71,7 @@ func (d *database) flagsOf(ctx context.Context, e *entry) (flags, notes []string
 		unknown := d.unknownToClang(ctx, options)
 		options = slices.DeleteFunc(options, func(a argv.Arg) bool { return slices.Contains(unknown, a.Words[0]) || a.Is("-Werror*") })
 		if len(unknown) > 0 {
-			notes = append(notes, "options that clang does not know were left out: "+strings.Join(unknown, " "))
+			notes = append(notes, "options that clang lacks were left out: "+strings.Join(unknown, " "))
 		}
 	}
 	flags = append(flags, argv.Words(options)...)
@@ -103,17 +104,34 @@ func (e *entry) likeGCC(target string) (flags []string) {
 	for _, root := range []string{target, filepath.Join("lib", target)} {
 		root = filepath.Join(filepath.Dir(filepath.Dir(resolved(program))), root)
 		if _, err := os.Stat(filepath.Join(root, "include", "stdlib.h")); err == nil && program != "" {
-			return append(flags, "--sysroot="+root)
+			return slices.Concat(flags, []string{"--sysroot=" + root}, e.nanoHeaders(root))
 		}
 	}
 	return flags
 }
 
-var unknownArgument = regexp.MustCompile(`error: unknown argument:? '([^']+)'`)
+// nanoHeaders does what nano.specs does to a compile: newlib-nano has a newlib.h of its own, under which struct _reent is smaller.
+func (e *entry) nanoHeaders(root string) []string {
+	if !slices.ContainsFunc(e.call.Args, func(a argv.Arg) bool { return a.Is("-specs* --specs*") && strings.HasSuffix(a.Value(), "nano.specs") }) {
+		return nil
+	}
+	for _, folder := range []string{"newlib-nano", "nano"} { // the second is Debian's
+		dir := filepath.Join(root, "include", folder)
+		if _, err := os.Stat(filepath.Join(dir, "newlib.h")); err == nil {
+			return []string{"-isystem", dir}
+		}
+	}
+	return nil
+}
+
+// unknownArgument matches what clang says of an option that it refuses, and of one that it takes and ignores.
+var unknownArgument = regexp.MustCompile(`(?:error: unknown argument:?|warning: optimization flag|warning: the clang compiler does not support) '([^']+)'`)
 
 // unknownToClang asks the driver, which with -### runs nothing. A build has few lists of options that differ.
 func (d *database) unknownToClang(ctx context.Context, options []argv.Arg) []string {
-	code := argv.Words(slices.DeleteFunc(slices.Clone(options), func(a argv.Arg) bool { return a.Kind == argv.Preprocessor || a.Is("@*") }))
+	code := argv.Words(slices.DeleteFunc(slices.Clone(options), func(a argv.Arg) bool {
+		return a.Kind == argv.Preprocessor || a.Kind == argv.Cosmetic && a.Is("-w -W*") || a.Is("@*")
+	}))
 	key := strings.Join(code, "\x00")
 	unknown, asked := d.unknown[key]
 	if !asked {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/burnish-rl/burnish/internal/atomicfile"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 )
 
 // place is a file's identity on a disk that may not tell capitals apart.
@@ -17,12 +18,9 @@ func place(path string) string { return strings.ToLower(resolved(path)) }
 // nameOutputs gives each item NAME.opt.o or NAME.opt.onnx: beside its input, or in a folder that mirrors the
 // inputs' own. A name that an input, an object of the build or an earlier item has gets a number.
 func (b *batch) nameOutputs(folder string) {
-	taken, root := map[string]bool{}, b.commonFolder()
-	for _, it := range b.items {
-		taken[place(it.options.Input)] = true
-		if it.row.Replaces != "" {
-			taken[place(it.row.Replaces)] = true
-		}
+	taken, recipes, root := names{}, names{}, b.commonFolder()
+	for _, path := range b.untouchable() {
+		taken[place(path)] = true
 	}
 	for _, it := range b.items {
 		beside, mirrored := it.stems(root)
@@ -33,18 +31,35 @@ func (b *batch) nameOutputs(folder string) {
 		if folder != "" {
 			stem = filepath.Join(folder, mirrored)
 		}
-		number := ""
-		for n := 2; taken[place(stem+number+extension)]; n++ {
-			number = "-" + strconv.Itoa(n)
-		}
 		o := &it.options
-		o.Output = stem + number + extension
-		taken[place(o.Output)] = true
-		if recipe := mirrored + number + extension + ".json"; it.entry == nil {
+		o.Output = taken.claim(stem, extension, place)
+		if it.entry == nil { // a recipe's name does not depend on -o, which a replay may change
+			recipe := recipes.claim(mirrored, extension+".json", strings.ToLower)
 			o.Recipe, o.SaveRecipe = within(b.Each.Recipe, recipe), within(b.Each.SaveRecipe, recipe)
 		}
 	}
 	b.summary.Output = folder
+}
+
+// names holds the identities of the files that are spoken for.
+type names map[string]bool
+
+func (taken names) claim(stem, extension string, identity func(string) string) string {
+	name := stem + extension
+	for n := 2; taken[identity(name)]; n++ {
+		name = stem + "-" + strconv.Itoa(n) + extension
+	}
+	taken[identity(name)] = true
+	return name
+}
+
+// untouchable lists the inputs, and the sources and products of a database's entries, skipped or not.
+func (b *batch) untouchable() []string {
+	paths := slices.Concat(b.Inputs, b.ofBuild)
+	for _, it := range b.items {
+		paths = append(paths, it.options.Input, it.row.Replaces)
+	}
+	return paths
 }
 
 func within(folder, name string) string {
@@ -57,7 +72,7 @@ func within(folder, name string) string {
 // stems returns the input's path without its extension: as it was given, and from root.
 func (it *item) stems(root string) (given, fromRoot string) {
 	input := it.options.Input
-	if name, ok := strings.CutPrefix(input, zooPrefix); ok {
+	if name, ok := strings.CutPrefix(input, guard.ZooPrefix); ok {
 		return filepath.Base(name), filepath.Base(name)
 	}
 	if extension := filepath.Ext(input); !it.model || strings.EqualFold(extension, ".onnx") {
@@ -74,7 +89,7 @@ func (it *item) stems(root string) (given, fromRoot string) {
 // commonFolder is the deepest folder that holds every input that is a file.
 func (b *batch) commonFolder() (root string) {
 	for _, it := range b.items {
-		if strings.HasPrefix(it.options.Input, zooPrefix) {
+		if strings.HasPrefix(it.options.Input, guard.ZooPrefix) {
 			continue
 		}
 		dir, _ := filepath.Abs(filepath.Dir(it.options.Input))
@@ -137,10 +152,10 @@ func (b *batch) makeFolders() (tidy func(), err error) {
 
 // checkCompanions refuses a report or a recipes file that cannot be written, or is another file of the run.
 func (b *batch) checkCompanions() error {
-	inputs := slices.Concat(b.Inputs, b.Each.ONNX.Rules, b.Each.ONNX.CustomOps, []string{b.Each.ONNX.Inputs, b.Each.Policy})
+	inputs := slices.Concat(b.untouchable(), b.Each.ONNX.Rules, b.Each.ONNX.CustomOps, []string{b.Each.ONNX.Inputs, b.Each.Policy})
 	outputs := map[string]bool{}
 	for _, it := range b.items {
-		inputs = append(inputs, it.options.Input, it.options.Recipe, it.row.Replaces)
+		inputs = append(inputs, it.options.Recipe)
 		outputs[place(it.options.Output)], outputs[place(it.options.SaveRecipe)] = true, true
 	}
 	companions := []string{b.Each.Report}

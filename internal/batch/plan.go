@@ -10,12 +10,11 @@ import (
 
 	"github.com/burnish-rl/burnish"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/llvm/argv"
 	"github.com/burnish-rl/burnish/internal/llvm/compdb"
 	"github.com/burnish-rl/burnish/internal/llvm/toolchain"
 )
-
-const zooPrefix = "zoo:"
 
 // plan lists the items and names their outputs. It refuses what is wrong with the whole call, and writes nothing.
 func (b *batch) plan(ctx context.Context) error {
@@ -62,7 +61,7 @@ func (b *batch) newItem(input string, model bool) *item {
 	}
 	if info, err := os.Stat(input); err == nil {
 		it.weight = info.Size()
-	} else if !strings.HasPrefix(input, zooPrefix) { // said at once, and not when its turn comes
+	} else if !strings.HasPrefix(input, guard.ZooPrefix) { // said at once, and not when its turn comes
 		it.err = fault.Unreadable(input, err)
 	}
 	b.items = append(b.items, it)
@@ -96,7 +95,7 @@ func (b *batch) planFiles(ctx context.Context, flags []string) (err error) {
 
 // isModel tells the inputs apart as burnish.Optimize does, but a -x is not meant for what is plainly a model.
 func isModel(input string, flags []string) bool {
-	if strings.HasPrefix(input, zooPrefix) || strings.EqualFold(filepath.Ext(input), ".onnx") {
+	if strings.HasPrefix(input, guard.ZooPrefix) || strings.EqualFold(filepath.Ext(input), ".onnx") {
 		return true
 	}
 	source := argv.Parse([]string{"input" + filepath.Ext(input)}).Args[0]

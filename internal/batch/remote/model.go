@@ -17,6 +17,7 @@ import (
 	"github.com/burnish-rl/burnish/internal/cluster"
 	"github.com/burnish-rl/burnish/internal/errand"
 	"github.com/burnish-rl/burnish/internal/fault"
+	"github.com/burnish-rl/burnish/internal/guard"
 	"github.com/burnish-rl/burnish/internal/onnx/modelfile"
 	"github.com/burnish-rl/burnish/internal/onnx/ort"
 	"github.com/burnish-rl/burnish/internal/record"
@@ -30,7 +31,6 @@ import (
 const SpeedKind = "speed"
 
 const (
-	zooPrefix   = "zoo:"
 	modelFolder = "model/"
 	inputsFile  = "inputs.npz"
 )
@@ -91,7 +91,7 @@ func SpeedTask(o burnish.Options, policy Policy, needs string) (cluster.Task, er
 		Model:  o.Input, Shapes: x.Shapes, Tolerance: x.Tolerance, Threads: max(x.Threads, 1), Portable: x.Portable,
 		NoGenerated: x.NoGenerated, SkipRules: x.SkipRules, Keep: x.Keep, KeepInputs: x.KeepInputs, MaxGrowth: x.MaxGrowth,
 	}
-	if !strings.HasPrefix(o.Input, zooPrefix) {
+	if !strings.HasPrefix(o.Input, guard.ZooPrefix) {
 		model, err := modelfile.Load(o.Input)
 		if err != nil {
 			return cluster.Task{}, err
@@ -176,7 +176,7 @@ func (t *speedTask) options(job cluster.Job) (burnish.Options, error) {
 	if t.Threads > runtime.NumCPU() {
 		return o, fault.Inputf("it needs %d threads, and the worker has %d", t.Threads, runtime.NumCPU())
 	}
-	if !strings.HasPrefix(t.Model, zooPrefix) {
+	if !strings.HasPrefix(t.Model, guard.ZooPrefix) {
 		o.Input = job.Files[t.Model]
 	}
 	for _, name := range t.Rules {

@@ -18,13 +18,13 @@ type Option struct {
 	Value string `json:"value,omitempty"`
 }
 
-// The allow-list. No option on it names a file or a program, or passes words on to another.
+// The allow-list. No option on it names a file or a program, or passes on words of the task's choice.
 const (
 	plainSwitches = `-O -O0 -O1 -O2 -O3 -O4 -Os -Oz -Og -Ofast -pthread -static -nostdlib -ansi
 		-g -g0 -g1 -g2 -g3 -ggdb -ggdb0 -ggdb1 -ggdb2 -ggdb3 -glldb -gmlt -gline-tables-only -gdwarf -gdwarf-2 -gdwarf-3 -gdwarf-4 -gdwarf-5
 		-gdwarf32 -gdwarf64 -gcolumn-info -gno-column-info -gstrict-dwarf -gno-strict-dwarf -gz
 		-m16 -m32 -m64 -mx32 -marm -msoft-float -mhard-float -mlittle-endian -mbig-endian -mgeneral-regs-only -mcmse -mpure-code
-		-fno-lto -fhosted -ffreestanding`
+		-fno-lto -fno-fat-lto-objects -fhosted -ffreestanding -Wa,--noexecstack -Wa,--fatal-warnings -Wa,-mthumb`
 
 	// fSwitches and mSwitches follow -f and -m, or -fno- and -mno-.
 	fSwitches = `function-sections data-sections unique-section-names common builtin short-enums short-wchar signed-char unsigned-char
@@ -38,7 +38,8 @@ const (
 		visibility-inlines-hidden addrsig ident gnu89-inline ms-extensions asm gnu-keywords permissive elide-constructors
 		sized-deallocation aligned-allocation aligned-new char8_t coroutines operator-names access-control dollars-in-identifiers
 		align-functions pack-struct emulated-tls integrated-as debug-macro standalone-debug limit-debug-info
-		eliminate-unused-debug-types force-dwarf-frame c++-static-destructors finite-loops keep-static-consts cf-protection`
+		eliminate-unused-debug-types force-dwarf-frame c++-static-destructors finite-loops keep-static-consts cf-protection
+		declspec check-new non-call-exceptions stack-check var-tracking single-precision-constant defer-pop`
 
 	mSwitches = `thumb unaligned-access strict-align long-calls movt implicit-float execute-only restrict-it outline outline-atomics
 		relax save-restore red-zone omit-leaf-frame-pointer stackrealign retpoline speculative-load-hardening fix-cortex-a53-835769
@@ -59,13 +60,13 @@ var valued = sync.OnceValue(func() map[string]*regexp.Regexp {
 	for pattern, names := range map[string]string{
 		`(x86_64|i[3-6]86|arm|thumb|aarch64|riscv)[A-Za-z0-9_.-]{0,64}`: "--target",
 		word: `-march -mcpu -mtune -mfpu -mfloat-abi -mabi -meabi -mcmodel -mfpmath -mtp -mbranch-protection -msign-return-address
-			-mharden-sls -mfunction-return -mframe-chain -mimplicit-it -mstack-protector-guard -mtls-dialect -gz
+			-mharden-sls -mfunction-return -mframe-chain -mimplicit-it -Wa,-mimplicit-it -mstack-protector-guard -mtls-dialect -gz
 			-fvisibility -ftls-model -ffp-contract -ffp-model -ffp-exception-behavior -fexcess-precision -fdenormal-fp-math
 			-fcf-protection -ftrivial-auto-var-init -fzero-call-used-regs -fstrict-flex-arrays -flax-vector-conversions`,
 		number: `-msmall-data-limit -mregparm -mstack-alignment -mprefer-vector-width -falign-functions -falign-loops -fpack-struct
 			-fmax-type-align -ftemplate-depth -fconstexpr-depth -fconstexpr-steps -fbracket-depth`,
 		`posix`:                       "-mthread-model",
-		`ssp-buffer-size=` + number:   "--param",
+		`[a-z][a-z-]*=` + number:      "--param",
 		`[rxwad][0-9]{1,2}`:           "-ffixed-",
 		`[A-Za-z_][A-Za-z0-9_]{0,63}`: "-fno-builtin-",
 		`--?[a-z0-9-]+(=(-?` + number + `|true|false|always|never))?`: "-mllvm",
@@ -123,7 +124,7 @@ func spell(options []Option) (flags []string, err error) {
 
 // frontEndOnly lists the options, beside the preprocessor's, whose whole effect is in the bitcode.
 const frontEndOnly = `-std=* --std* -stdlib=* --stdlib* --gcc-toolchain=* -gcc-toolchain --gcc-install-dir=* -resource-dir* --driver-mode=g*
-	-fpch-* -fno-pch-* -finput-charset=* -fexec-charset=* -frandom-seed=* -no-canonical-prefixes -canonical-prefixes`
+	-fpch-* -fno-pch-* -finput-charset=* -fexec-charset=* -frandom-seed=* -fgnuc-version=* -no-canonical-prefixes -canonical-prefixes`
 
 // Options returns what a worker must know of a compile's flags. The error names one that it would refuse.
 func Options(flags []string) (options []Option, err error) {

@@ -17,6 +17,7 @@ func TestAWorkerSpellsOnlyWhatShapesTheCode(t *testing.T) {
 		"-target thumbv7em-none-eabi -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -ffunction-sections":  "--target=thumbv7em-none-eabi -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -ffunction-sections",
 		"-fno-builtin-memcpy -ffixed-r9 -mno-red-zone -mllvm=-inline-threshold=5 -g3 -meabi gnu":    "-fno-builtin-memcpy -ffixed-r9 -mno-red-zone -mllvm -inline-threshold=5 -g3 -meabi gnu",
 		"-Xclang -include -Xclang pch.h -mllvm -enable-machine-outliner=never -march=rv32imc_zicsr": "-mllvm -enable-machine-outliner=never -march=rv32imc_zicsr",
+		"-Wa,-mimplicit-it=thumb -Wa,--noexecstack --param=min-pagesize=0 -fgnuc-version=9":         "-Wa,-mimplicit-it=thumb -Wa,--noexecstack --param min-pagesize=0",
 	} {
 		options, err := Options(strings.Fields(flags))
 		spelled, spellErr := spell(options)
@@ -26,7 +27,7 @@ func TestAWorkerSpellsOnlyWhatShapesTheCode(t *testing.T) {
 	}
 	for _, flags := range []string{
 		"-fplugin=a.so", "-fpass-plugin=a.so", "-Xclang -load", "-B/opt/bin", "@more", "--config=a.cfg", "-mllvm -info-output-file=a",
-		"-fno-integrated-as", "-Wa,-I.", "-march=native", "-fprofile-use=a", "-fropi", "-mthread-model single", "--target=nvptx64", "-fstack-usage",
+		"-fno-integrated-as", "-Wa,-I.", "-Wa,-mimplicit-it=thumb,-I.", "-march=native", "-fprofile-use=a", "-fropi", "-mthread-model single", "--target=nvptx64", "-fstack-usage",
 	} {
 		if _, err := Options(strings.Fields(flags)); err == nil {
 			t.Errorf("%s would be sent", flags)
