@@ -21,18 +21,12 @@ const (
 		-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-tables-only -gz* -gcolumn-info -gno-column-info -nostdlib -static -G* -EL -EB`
 
 	// features follow -f or -fno-.
-	features = `PIC PIE pic pie plt ropi rwpi common builtin* freestanding hosted function-sections data-sections unique-section-names
-		exceptions cxx-exceptions rtti rtti-data threadsafe-statics use-cxa-atexit use-init-array sized-deallocation aligned-allocation aligned-new
-		unwind-tables asynchronous-unwind-tables omit-frame-pointer optimize-sibling-calls visibility* semantic-interposition
-		strict-aliasing strict-overflow strict-enums strict-flex-arrays* strict-return strict-vtable-pointers wrapv* trapv delete-null-pointer-checks
-		signed-char unsigned-char signed-bitfields short-enums short-wchar pack-struct* char8_t dollars-in-identifiers operator-names
-		stack-protector* stack-clash-protection stack-check cf-protection* trivial-auto-var-init=* zero-call-used-regs=* zero-initialized-in-bss
-		inline inline-functions inline-hint-functions gnu89-inline gnu-keywords gnu-unique ms-extensions ms-compatibility declspec asm permissive
-		unroll-loops vectorize slp-vectorize tree-vectorize jump-tables merge-all-constants merge-constants addrsig ident align-functions* align-loops*
-		fast-math math-errno finite-math-only trapping-math rounding-math signed-zeros associative-math reciprocal-math unsafe-math-optimizations
-		fp-contract=* fp-model=* excess-precision=* denormal-fp-math=* single-precision-constant tls-model=* emulated-tls direct-access-external-data
-		constexpr-depth=* constexpr-steps=* template-depth* bracket-depth=* coroutines elide-constructors access-control check-new c++-static-destructors
-		input-charset=* exec-charset=* standalone-debug limit-debug-info debug-types-section eliminate-unused-debug-types integrated-as lto openmp-simd`
+	features = argv.Switches + `
+		ropi rwpi builtin* freestanding hosted rtti-data visibility* strict-flex-arrays* strict-vtable-pointers wrapv*
+		pack-struct* stack-protector* cf-protection* trivial-auto-var-init=* zero-call-used-regs=* gnu-unique ms-compatibility
+		merge-constants align-functions* align-loops* fp-contract=* fp-model=* excess-precision=* denormal-fp-math=*
+		tls-model=* constexpr-depth=* constexpr-steps=* template-depth* bracket-depth=* input-charset=* exec-charset=*
+		debug-types-section lto openmp-simd`
 
 	// unsafeMachineOptions are those that begin with -m and are not about the processor.
 	unsafeMachineOptions = `-mllvm* -mmlir* -module* -migrate* -multi*`

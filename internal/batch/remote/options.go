@@ -26,21 +26,7 @@ const (
 		-m16 -m32 -m64 -mx32 -marm -msoft-float -mhard-float -mlittle-endian -mbig-endian -mgeneral-regs-only -mcmse -mpure-code
 		-fno-lto -fno-fat-lto-objects -fhosted -ffreestanding -Wa,--noexecstack -Wa,--fatal-warnings -Wa,-mthumb`
 
-	// fSwitches and mSwitches follow -f and -m, or -fno- and -mno-.
-	fSwitches = `function-sections data-sections unique-section-names common builtin short-enums short-wchar signed-char unsigned-char
-		signed-bitfields omit-frame-pointer optimize-sibling-calls jump-tables pic PIC pie PIE plt semantic-interposition
-		direct-access-external-data exceptions cxx-exceptions rtti threadsafe-statics use-cxa-atexit use-init-array
-		unwind-tables asynchronous-unwind-tables stack-protector stack-protector-strong stack-protector-all stack-clash-protection
-		stack-size-section strict-aliasing strict-overflow strict-enums strict-return wrapv trapv delete-null-pointer-checks
-		fast-math math-errno finite-math-only unsafe-math-optimizations associative-math reciprocal-math signed-zeros trapping-math
-		rounding-math honor-nans honor-infinities approx-func inline inline-functions inline-hint-functions unroll-loops
-		vectorize slp-vectorize tree-vectorize tree-slp-vectorize merge-all-constants zero-initialized-in-bss
-		visibility-inlines-hidden addrsig ident gnu89-inline ms-extensions asm gnu-keywords permissive elide-constructors
-		sized-deallocation aligned-allocation aligned-new char8_t coroutines operator-names access-control dollars-in-identifiers
-		align-functions pack-struct emulated-tls integrated-as debug-macro standalone-debug limit-debug-info
-		eliminate-unused-debug-types force-dwarf-frame c++-static-destructors finite-loops keep-static-consts cf-protection
-		declspec check-new non-call-exceptions stack-check var-tracking single-precision-constant defer-pop`
-
+	// mSwitches follow -m or -mno-. Those of -f are argv.Switches.
 	mSwitches = `thumb unaligned-access strict-align long-calls movt implicit-float execute-only restrict-it outline outline-atomics
 		relax save-restore red-zone omit-leaf-frame-pointer stackrealign retpoline speculative-load-hardening fix-cortex-a53-835769
 		80387 x87 mmx sse sse2 sse3 ssse3 sse4 sse4.1 sse4.2 avx avx2 avx512f avx512bw avx512cd avx512dq avx512vl fma f16c
@@ -94,7 +80,7 @@ func (o Option) allowed() bool {
 			!strings.HasPrefix(o.Value, "native") && // which is another processor on each machine
 			(o.Name != "-mllvm" || size.IsSetting(o.Value) || among(llvmOptions, name))
 	}
-	if name, ok := strings.CutPrefix(o.Name, "-f"); ok && o.Name != "-fno-integrated-as" && among(fSwitches, strings.TrimPrefix(name, "no-")) {
+	if name, ok := strings.CutPrefix(o.Name, "-f"); ok && o.Name != "-fno-integrated-as" && among(argv.Switches, strings.TrimPrefix(name, "no-")) {
 		return true
 	}
 	name, ok := strings.CutPrefix(o.Name, "-m")
