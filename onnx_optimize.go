@@ -78,10 +78,10 @@ func (r *modelRun) improve(ctx context.Context, replayed *recipe) (*onnx.Candida
 	if err == nil {
 		r.stage("profiling")
 		_, err = r.model.Baseline().Cost(r.caller)
-	}
-	if errors.Is(err, ort.ErrCrashed) && !r.interrupted() {
-		// The model has just run, so the crash was not its fault.
-		_, err = r.model.Baseline().Cost(r.caller)
+		if errors.Is(err, ort.ErrCrashed) && !r.interrupted() {
+			// The model has just run, so the crash was not its fault.
+			_, err = r.model.Baseline().Cost(r.caller)
+		}
 	}
 	if err != nil && r.interrupted() {
 		r.evidence.Reason = "the run was interrupted before the search began"
