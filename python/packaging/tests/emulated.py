@@ -19,7 +19,17 @@ pytestmark = pytest.mark.timeout(1800)
 WITH_QEMU = r"""
 mount -t binfmt_misc none "$0"
 printf %s ':arm64:M:16:\x02\x00\xb7\x00::/usr/bin/qemu-aarch64:' >"$0/register"
-QEMU_LD_PREFIX=/usr/aarch64-linux-gnu exec "$@"
+QEMU_CPU=cortex-a72 QEMU_LD_PREFIX=$PWD/root exec "$@"
+"""
+# ONNX Runtime crashes on this machine's /proc/cpuinfo. QEMU looks for a file in its prefix first.
+CORTEX_A72 = """processor\t: {}
+Features\t: fp asimd cpuid
+CPU implementer\t: 0x41
+CPU architecture: 8
+CPU variant\t: 0x0
+CPU part\t: 0xd08
+CPU revision\t: 3
+
 """
 
 USE = """
@@ -71,6 +81,9 @@ def does_all_but_llvm(run, burnish, folder, platform):
 def test_arm64_linux(run, tmp_path):
     binary = unpack(built("burnish_*_linux_arm64.tar.gz"), tmp_path) / "burnish"
     (table := tmp_path / "binfmt").mkdir()
+    (proc := tmp_path / "root" / "proc").mkdir(parents=True)
+    (proc / "cpuinfo").write_text("".join(map(CORTEX_A72.format, range(os.cpu_count()))))
+    (tmp_path / "root" / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
     burnish = ["unshare", "-rm", "sh", "-ec", WITH_QEMU, table, binary]
     does_all_but_llvm(run, burnish, tmp_path, ["linux", "arm64"])
 
