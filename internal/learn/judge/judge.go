@@ -37,7 +37,7 @@ const (
 	Leaves Concern = "leaves-data"
 	// Blind means that the log's rewards are all alike and no end changes a return, so every policy gets one estimate.
 	Blind Concern = "blind"
-	// Unsettled means that fitted Q evaluation came to no answer.
+	// Unsettled means that fitted Q evaluation came to no firm answer, or to none at all.
 	Unsettled Concern = "unsettled"
 	// Overestimates means that its Q-values promise far more than fitted Q evaluation or any logged return.
 	Overestimates Concern = "overestimates"
@@ -64,7 +64,7 @@ type Verdict struct {
 	// Estimate is nil without rewards, after a Glance, or if its fit broke down.
 	Estimate *Estimate `json:"estimate,omitempty"`
 	// Score ranks it: the estimate, with the log's worst return in its place for the share
-	// of the actions that leave the data. It is nil if the estimate or the policy is not to be relied on.
+	// of the actions that leave the data. It is nil without an estimate, and if it is Diverged or Blind.
 	Score *float64 `json:"score,omitempty"`
 	// Values is nil without Q-values or rewards.
 	Values *Values `json:"values,omitempty"`
@@ -81,7 +81,7 @@ func (v *Verdict) Has(concerns ...Concern) bool {
 }
 
 // Sound reports whether there is an estimate, and no reason to think it or the policy wrong.
-func (v *Verdict) Sound() bool { return v.Score != nil && !v.Has(Leaves) }
+func (v *Verdict) Sound() bool { return v.Score != nil && !v.Has(Leaves, Unsettled) }
 
 // Compare puts the better first: those that have a Score by that, then those
 // whose values have not diverged, and among equals those that leave the data least.
@@ -186,7 +186,9 @@ func (l *Log) weigh(v *Verdict) {
 	if values != nil && !values.Clipped && values.Gamma == l.options.Gamma && !v.Has(Diverged, Blind) {
 		v.note(Overestimates, values.Chosen > max(e.Later, values.Real)+boastful*(span.High-span.Low))
 	}
-	if excess := l.excess(v); !v.Has(Diverged, Blind, Unsettled) {
+	// An unsettled estimate still ranks. The further a policy outdoes the log, the less firm its
+	// estimate is, so without a score the best policies would come after the log's imitation.
+	if excess := l.excess(v); !v.Has(Diverged, Blind) {
 		v.Score = new((1-excess)*e.Value + excess*worst)
 	}
 }

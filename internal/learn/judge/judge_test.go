@@ -227,6 +227,24 @@ func TestQValuesAreHeldAgainstWhatTheRewardsAllow(t *testing.T) {
 	}
 }
 
+// The figures are those of BC and CQL on random CartPole episodes, where CQL lasts ten times as long.
+func TestAnUnsettledEstimateRanksButIsNotSound(t *testing.T) {
+	l := &Log{Summary: Summary{Discounted: []float64{8, 20, 58}}, behaviour: &behaviour{}}
+	weighed := func(value, low, high float64, concerns ...Concern) *Verdict {
+		v := &Verdict{Concerns: concerns, Estimate: &Estimate{Value: value, Range: Range{low, high}, Course: []float64{value}}}
+		l.weigh(v)
+		return v
+	}
+	high, firm, low, diverged := weighed(68, 28, 100), weighed(22, 19, 25), weighed(15, 1, 70), weighed(90, 28, 100, Diverged)
+	if !high.Has(Unsettled) || high.Sound() || !firm.Sound() || !low.Has(Unsettled) {
+		t.Errorf("the concerns are %v, %v and %v", high.Concerns, firm.Concerns, low.Concerns)
+	}
+	got := []*Verdict{diverged, low, firm, high}
+	if slices.SortFunc(got, Compare); !slices.Equal(got, []*Verdict{high, firm, low, diverged}) {
+		t.Errorf("the estimates rank as %v, %v, %v, %v", got[0].Estimate.Value, got[1].Estimate.Value, got[2].Estimate.Value, got[3].Estimate.Value)
+	}
+}
+
 func TestRanking(t *testing.T) {
 	want := []*Verdict{
 		{Score: new(-3.0), Outside: 0.5}, {Score: new(-8.0)}, {Concerns: []Concern{Unsettled}, Outside: 0.1},
