@@ -56,7 +56,13 @@ its start-up file. bash needs the package bash-completion, and zsh needs compini
 func offerValues(cmd *cobra.Command) {
 	if cmd.ValidArgsFunction == nil && !cmd.DisableFlagParsing {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, given []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-			return argumentOffer(cmd, len(given)).complete(cmd, given, typed)
+			words, directive := argumentOffer(cmd, len(given)).complete(cmd, given, typed)
+			// cobra adds the verbs that fit, and a shell would take those for extensions too.
+			fits := func(verb *cobra.Command) bool { return strings.HasPrefix(verb.Name(), typed) }
+			if directive == cobra.ShellCompDirectiveFilterFileExt && len(given) == 0 && slices.ContainsFunc(cmd.Commands(), fits) {
+				return nil, cobra.ShellCompDirectiveDefault
+			}
+			return words, directive
 		}
 	}
 	cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
