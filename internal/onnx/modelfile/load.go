@@ -86,7 +86,7 @@ func (f *File) read(path string, mapFrom int64) ([]byte, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errors.New("does not exist; check the path")
+		return nil, fmt.Errorf("cannot be read: %w; check the path", atomicfile.Cause(err))
 	case err != nil:
 		return nil, fmt.Errorf("cannot be read: %w", atomicfile.Cause(err))
 	case info.IsDir():

@@ -185,7 +185,7 @@ func TestRefusesOtherFiles(t *testing.T) {
 		_, err := Load(write(t, "cut.onnx", []byte(content)))
 		refused(t, err, want)
 	}
-	for path, want := range map[string]string{".": "is a folder", "absent.onnx": "absent.onnx: does not exist"} {
+	for path, want := range map[string]string{".": "is a folder", "absent.onnx": "absent.onnx: cannot be read: no such file"} {
 		_, err := Load(path)
 		refused(t, err, want)
 	}
