@@ -90,8 +90,11 @@ Ctrl-C writes the best checked result so far. A second Ctrl-C stops at once.`,
 	}})
 	remote = addClusterFlags(cmd, "search on the workers of the cluster at `URL`")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		if _, unknown := errors.AsType[*pflag.NotExistError](err); unknown {
+		if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
 			err = fmt.Errorf("%w; a compiler's flags go after --", err)
+			if unknown.GetSpecifiedName() == "target" { // it is clang's, and no slip for --budget
+				return fault.Inputf("%w", err)
+			}
 		}
 		return cmd.Parent().FlagErrorFunc()(cmd, err)
 	})
