@@ -16,7 +16,7 @@ import (
 
 func (a *app) cluster() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "cluster",
+		Use:   "cluster COMMAND",
 		Short: "Run the server that spreads tasks over machines, and look at it",
 		Example: `  burnish cluster start --listen :4222
   burnish cluster status`,
