@@ -64,7 +64,8 @@ type Verdict struct {
 	// Estimate is nil without rewards, after a Glance, or if its fit broke down.
 	Estimate *Estimate `json:"estimate,omitempty"`
 	// Score ranks it: the estimate, with the log's worst return in its place for the share
-	// of the actions that leave the data. It is nil without an estimate, and if it is Diverged or Blind.
+	// of the actions that leave the data. It is nil without an estimate, if it is Diverged or Blind,
+	// and if it is Unsettled and Leaves too.
 	Score *float64 `json:"score,omitempty"`
 	// Values is nil without Q-values or rewards.
 	Values *Values `json:"values,omitempty"`
@@ -188,7 +189,9 @@ func (l *Log) weigh(v *Verdict) {
 	}
 	// An unsettled estimate still ranks. The further a policy outdoes the log, the less firm its
 	// estimate is, so without a score the best policies would come after the log's imitation.
-	if excess := l.excess(v); !v.Has(Diverged, Blind) {
+	// One that rests on actions outside the data as well is a guess, and often far too high.
+	guess := v.Has(Unsettled) && v.Has(Leaves)
+	if excess := l.excess(v); !guess && !v.Has(Diverged, Blind) {
 		v.Score = new((1-excess)*e.Value + excess*worst)
 	}
 }

@@ -235,13 +235,16 @@ func TestAnUnsettledEstimateRanksButIsNotSound(t *testing.T) {
 		l.weigh(v)
 		return v
 	}
-	high, firm, low, diverged := weighed(68, 28, 100), weighed(22, 19, 25), weighed(15, 1, 70), weighed(90, 28, 100, Diverged)
+	high, firm, low := weighed(68, 28, 100), weighed(22, 19, 25), weighed(15, 1, 70)
+	guess, diverged := weighed(80, 1, 100, Leaves), weighed(90, 28, 100, Diverged)
 	if !high.Has(Unsettled) || high.Sound() || !firm.Sound() || !low.Has(Unsettled) {
 		t.Errorf("the concerns are %v, %v and %v", high.Concerns, firm.Concerns, low.Concerns)
 	}
-	got := []*Verdict{diverged, low, firm, high}
-	if slices.SortFunc(got, Compare); !slices.Equal(got, []*Verdict{high, firm, low, diverged}) {
-		t.Errorf("the estimates rank as %v, %v, %v, %v", got[0].Estimate.Value, got[1].Estimate.Value, got[2].Estimate.Value, got[3].Estimate.Value)
+	got := []*Verdict{diverged, guess, low, firm, high}
+	if slices.SortFunc(got, Compare); !slices.Equal(got, []*Verdict{high, firm, low, guess, diverged}) {
+		for rank, v := range got {
+			t.Errorf("%d: an estimate of %v, with the concerns %v", rank+1, v.Estimate.Value, v.Concerns)
+		}
 	}
 }
 
