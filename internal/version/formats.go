@@ -5,6 +5,7 @@ package version
 const (
 	BuildLog           = 1
 	BuildRecipes       = 1
+	BuildSettings      = 1
 	Checkpoint         = 1
 	ClusterCredentials = 1
 	Dataset            = 1
@@ -24,6 +25,7 @@ func Formats() map[string]int {
 	return map[string]int{
 		"build_log":           BuildLog,
 		"build_recipes":       BuildRecipes,
+		"build_settings":      BuildSettings,
 		"checkpoint":          Checkpoint,
 		"cluster_credentials": ClusterCredentials,
 		"dataset":             Dataset,
