@@ -37,6 +37,9 @@ type stretch struct {
 }
 
 func (s stretch) String() string {
+	if s.Episodes == 1 {
+		return "episode " + words.Grouped(s.Before)
+	}
 	return fmt.Sprintf("episodes %s to %s", words.Grouped(s.Before), words.Grouped(s.Before+s.Episodes-1))
 }
 
