@@ -15,7 +15,8 @@ from commands import UsageError, run
 from lab import Lab
 
 HERE = Path(__file__).resolve().parent
-EXPORTER = debian.ROOT / ".tools/policies/bin/python"
+ENVIRONMENT = ".tools/policies"
+EXPORTER = debian.ROOT / ENVIRONMENT / "bin/python"
 DATA = debian.ROOT.parent / "shared/data/onnx"
 QUICK_WITH_DYNAMO = ("classifier", "temporal", "encoder")
 
@@ -179,8 +180,7 @@ def files(lab: Lab, chosen: Sequence[Model]) -> Iterator[tuple[Model, list[str]]
     folder.mkdir(exist_ok=True)
     missing = [m for m in chosen if m.source != "given" and not any(folder.glob(f"{m.name}.*"))]
     if missing:
-        if not EXPORTER.exists():
-            raise UsageError(f"{EXPORTER} is missing: run `make .tools/policies/installed`")
+        run(["make", f"{ENVIRONMENT}/installed"], debian.ROOT)
         print(f"exporting {len(missing)} models", file=sys.stderr)
         orders = folder / "orders.json"
         orders.write_text(json.dumps([asdict(m) for m in missing]))
