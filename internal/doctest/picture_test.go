@@ -82,9 +82,10 @@ func (p *picture) text(x, y float64, attributes, text string) {
 	p.printf(`<text x="%.1f" y="%.1f" %s>%s</text>`, x, y, attributes, html.EscapeString(text))
 }
 
+// title takes markup for the line below, whose parts then follow each other in any font.
 func (p *picture) title(x float64, title, below string) {
 	p.text(x, 28, `font-size="15" font-weight="bold"`, title)
-	p.text(x, 47, `fill="`+grey+`"`, below)
+	p.printf(`<text x="%.1f" y="47" fill="%s">%s</text>`, x, grey, below)
 }
 
 // rule draws a line of the grid, darker at the baseline.
@@ -115,10 +116,9 @@ func (p *picture) models(rows []measured, mean []float64) {
 }
 
 func (p *picture) objects(rows []measured, mean []float64) {
-	p.title(460, fmt.Sprintf("%d C and C++ files: %.0f%% and %.0f%% smaller", len(rows), 100-100*mean[0], 100-100*mean[1]), "than with clang -Oz, on")
-	p.text(592, 47, `fill="`+blue+`" font-weight="bold"`, "● x86-64")
-	p.text(652, 47, `fill="`+orange+`" font-weight="bold"`, "■ Thumb")
-	p.text(714, 47, `fill="`+grey+`"`, "(a mark for each file)")
+	const key = `<tspan fill="%s" font-weight="bold">%s</tspan>`
+	p.title(460, fmt.Sprintf("%d C and C++ files: %.0f%% and %.0f%% smaller", len(rows), 100-100*mean[0], 100-100*mean[1]),
+		fmt.Sprintf("than with clang -Oz, on "+key+" and "+key+"; a mark a file", blue, "● x86-64", orange, "■ Thumb"))
 	var libraries []string
 	least := 1.0
 	for _, row := range rows {
