@@ -19,9 +19,9 @@ def each(values: Sequence[float], form: str) -> str:
 
 
 def spread(values: Sequence[float], form: str = ".1f") -> str:
-    """The mean, and the deviation between seeds."""
-    deviation = statistics.stdev(values) if len(values) > 1 else 0
-    return f"{each([statistics.mean(values)], form)} ± {deviation:{form}}"
+    """The mean, and the deviation between seeds if there are several."""
+    mean = each([statistics.mean(values)], form)
+    return f"{mean} ± {statistics.stdev(values):{form}}" if len(values) > 1 else mean
 
 
 def bold(cells: Iterable[str]) -> list[str]:

@@ -126,7 +126,6 @@ def moves_tool(lab: Lab, folder: Path, *words: object) -> str:
 
 def tries(lab: Lab, algorithm: str, programs: Sequence[str], seed: int, *options: str) -> Path:
     """An episode of random moves on each program. BC would copy losses, so it gets only gains."""
-    programs = programs[:3] if lab.quick else programs
     flags = [word for option in ("only-gains=true", *options) for word in ("--option", option)]
     flags += [word for program in programs for word in ("--task", program)]
     log = lab.dataset(Task("llvm-size-v0", tuple(flags)), "random", len(programs), seed)
